@@ -1,0 +1,147 @@
+/* What the core needs from a compute API.
+ *
+ * A device has one queue, and everything put on it takes effect in order. The core serialises all
+ * calls on a device but for wait, which any thread may call at any time. Different devices are
+ * used at the same time. A function that fails fills in *error and leaves nothing behind. */
+#ifndef POLYOP_BACKEND_H
+#define POLYOP_BACKEND_H
+
+#include "base/error.h"
+
+#include <polyop/device.h>
+
+enum {
+    BACKEND_MAX_DEVICES = 32,
+    BACKEND_MAX_BINDINGS = 15, /* one less than the floor of 16: long parameters take one */
+    BACKEND_MAX_CONSTANTS = 40,
+    BACKEND_MAX_PARAMETER_BYTES = 640,
+    BACKEND_PUSH_CONSTANT_BYTES = 128,
+    BACKEND_ALIGNMENT = 256 /* of every binding's offset */
+};
+
+/* Each backend casts these to its own types. */
+typedef struct BackendDevice BackendDevice;
+typedef struct BackendBuffer BackendBuffer;
+typedef struct BackendKernel BackendKernel;
+
+typedef struct {
+    PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
+    uint64_t max_buffer_bytes;         /* of one allocation */
+    uint32_t cpu_vector_floats;        /* an OpenCL CPU's native vector: 4, 8 or 16; else 4 */
+    uint32_t max_loop_iterations;      /* per invocation, all loops together; 0: no limit */
+    bool storage16;                    /* Vulkan: 16-bit stores are enabled */
+} BackendInfo;
+
+typedef struct {
+    uint32_t restrictions; /* PolyopRestriction bits */
+    bool validation;
+    PolyopGemmProvider gemm;
+    PolyopLogCallback log; /* never NULL; may be called until close returns */
+    void *log_user_data;
+} BackendOptions;
+
+typedef struct {
+    BackendBuffer *buffer;
+    size_t offset;
+    size_t bytes; /* never 0. The buffer reaches on to the next multiple of 16 at least */
+} BufferRange;
+
+typedef struct {
+    const char *name;
+    uint32_t value;
+} KernelConstant;
+
+/* One kernel with all its choices made.
+ *
+ * Vulkan: the entry point is "main"; constant i is specialization constant i, the first being the
+ * workgroup's size; binding i is a storage buffer in set 0. Parameters are push constants if they
+ * fit in BACKEND_PUSH_CONSTANT_BYTES, else a storage buffer after the last binding.
+ *
+ * OpenCL: the entry point is `name`, and constants are defined as macros with plain decimal
+ * values. Each binding is two arguments, a global pointer and a ulong offset in bytes, split into
+ * a uint2 (low word first); the parameters follow as one struct. */
+typedef struct {
+    const char *name;
+    const uint32_t *spirv;
+    size_t spirv_bytes;
+    const char *const *source; /* OpenCL C, in pieces */
+    int source_count;
+    const KernelConstant *constants;
+    int constant_count;
+    int binding_count;
+    uint32_t written_bindings; /* bit i: binding i may be written */
+    size_t parameter_bytes;
+    uint32_t group_size; /* workgroups are one-dimensional */
+} KernelSpec;
+
+typedef struct {
+    void *data; /* from malloc */
+    size_t bytes;
+} Blob;
+
+/* A row-major product, c = op(a) op(b), repeated `batches` times. Offsets, leading dimensions and
+ * batch strides count elements from the start of the buffer. No extent is 0. */
+typedef struct {
+    BackendBuffer *buffer;
+    size_t offset, leading, batch_stride;
+    bool transposed;
+} LibraryMatrix;
+
+typedef struct {
+    DataType dtype; /* float32 or float64 */
+    size_t m, n, k, batches;
+    LibraryMatrix a, b, c; /* c's old contents, NaN included, have no effect */
+} LibraryGemm;
+
+/* Numbers a submission. They count up from 1. */
+typedef uint64_t Ticket;
+
+typedef struct {
+    const char *name; /* as in selectors */
+
+    /* Fills in the usable devices, in an order that stays the same, and returns how many. With
+     * none, *why_none says what is missing. */
+    int (*list)(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none);
+    /* *info describes the device as opened: restricted, and with its GEMM provider settled. */
+    Status (*open)(int index, const BackendOptions *options, BackendDevice **device,
+                   BackendInfo *info, Error *error);
+    /* Waits for the queue. Every buffer and kernel has been destroyed. */
+    void (*close)(BackendDevice *device);
+
+    Status (*buffer_create)(BackendDevice *device, size_t bytes, BackendBuffer **buffer,
+                            Error *error);
+    /* Queued work may still use a buffer or kernel that is destroyed: the backend lets it end. */
+    void (*buffer_destroy)(BackendDevice *device, BackendBuffer *buffer);
+    /* How many buffers the driver has been asked for, the backend's own included. */
+    uint64_t (*allocation_count)(BackendDevice *device);
+
+    /* Builds from *cached, an earlier kernel_export, if that is given and the driver takes it, and
+     * else from the spec alone. *used_cache tells which. */
+    Status (*kernel_create)(BackendDevice *device, const KernelSpec *spec, const Blob *cached,
+                            BackendKernel **kernel, bool *used_cache, Error *error);
+    /* The driver's compiled form of a new kernel; data is NULL if there is none. */
+    Blob (*kernel_export)(BackendDevice *device, BackendKernel *kernel);
+    void (*kernel_destroy)(BackendDevice *device, BackendKernel *kernel);
+
+    /* These enqueue, and have copied what their arguments point to when they return. Ranges start
+     * at a multiple of BACKEND_ALIGNMENT for dispatch, and at any byte for the others. */
+    Status (*dispatch)(BackendDevice *device, BackendKernel *kernel, const BufferRange *bindings,
+                       const void *parameters, const uint32_t groups[2], Error *error);
+    Status (*write)(BackendDevice *device, BufferRange to, const void *data, Error *error);
+    Status (*copy)(BackendDevice *device, BufferRange to, BufferRange from, Error *error);
+    Status (*zero)(BackendDevice *device, BufferRange range, Error *error);
+    /* Only where the open device's provider is not POLYOP_GEMM_BUILTIN. */
+    Status (*library_gemm)(BackendDevice *device, const LibraryGemm *gemm, Error *error);
+
+    /* Waits for the queue, then copies. */
+    Status (*read)(BackendDevice *device, BufferRange from, void *data, Error *error);
+    /* Starts everything enqueued so far. A backend also starts work unasked, so that the device is
+     * busy during a long batch and the queue's memory stays bounded. */
+    Status (*submit)(BackendDevice *device, Ticket *ticket, Error *error);
+    Status (*wait)(BackendDevice *device, Ticket ticket, Error *error);
+} Backend;
+
+extern const Backend vulkan_backend;
+extern const Backend opencl_backend;
+
+#endif

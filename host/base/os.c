@@ -1,0 +1,143 @@
+#include "base/os.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+void mutex_init(Mutex *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+void mutex_destroy(Mutex *mutex)
+{
+    pthread_mutex_destroy(mutex);
+}
+
+void mutex_lock(Mutex *mutex)
+{
+    pthread_mutex_lock(mutex);
+}
+
+void mutex_unlock(Mutex *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+static pthread_key_t exit_key;
+static bool exit_key_exists;
+static _Thread_local void (*exit_cleanup)(void);
+
+static void run_exit_cleanup(void *unused)
+{
+    (void)unused;
+    exit_cleanup();
+}
+
+static void create_exit_key(void)
+{
+    exit_key_exists = pthread_key_create(&exit_key, run_exit_cleanup) == 0;
+}
+
+void os_at_thread_exit(void (*cleanup)(void))
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    exit_cleanup = cleanup;
+    if (exit_key_exists)
+        pthread_setspecific(exit_key, &exit_key);
+}
+
+double os_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void *os_library_open(const char *const *names)
+{
+    void *library = NULL;
+    for (; *names && !library; names++)
+        library = dlopen(*names, RTLD_NOW | RTLD_LOCAL);
+    return library;
+}
+
+OsFunction os_library_function(void *library, const char *name)
+{
+    union {
+        void *object;
+        OsFunction function;
+    } symbol = {.object = dlsym(library, name)};
+    return symbol.function;
+}
+
+bool os_user_cache_dir(char *path, size_t capacity)
+{
+    const char *xdg = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    int length = -1;
+    if (xdg && xdg[0] == '/') /* the XDG specification has relative paths ignored */
+        length = snprintf(path, capacity, "%s", xdg);
+    else if (home && home[0])
+        length = snprintf(path, capacity, "%s/.cache", home);
+    return length > 0 && (size_t)length < capacity;
+}
+
+void *os_file_read(const char *path, size_t max_size, size_t *size)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not block us */
+    if (file < 0)
+        return NULL;
+    struct stat status;
+    char *data = NULL;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+        (unsigned long long)status.st_size <= max_size) {
+        *size = (size_t)status.st_size;
+        data = malloc(*size + 1);
+    }
+    if (data && read(file, data, *size) != (ssize_t)*size) {
+        free(data);
+        data = NULL;
+    }
+    close(file);
+    return data;
+}
+
+static void make_parent_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700); /* whatever goes wrong here shows when the file is made */
+        *slash = '/';
+    }
+}
+
+bool os_file_replace(const char *path, const void *data, size_t size)
+{
+    size_t capacity = strlen(path) + sizeof ".XXXXXX";
+    char *temporary = malloc(capacity);
+    if (!temporary)
+        return false;
+    snprintf(temporary, capacity, "%s.XXXXXX", path);
+    make_parent_folders(temporary);
+    int file = mkstemp(temporary);
+    bool done = file >= 0;
+    if (done) {
+        done = write(file, data, size) == (ssize_t)size;
+        done = close(file) == 0 && done && rename(temporary, path) == 0;
+        if (!done)
+            unlink(temporary);
+    }
+    free(temporary);
+    return done;
+}

@@ -1,0 +1,40 @@
+/* Everything that polyop asks of the operating system. */
+#ifndef POLYOP_BASE_OS_H
+#define POLYOP_BASE_OS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef pthread_mutex_t Mutex;
+#define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+
+/* A mutex from mutex_init is recursive; one from MUTEX_INITIALIZER is not. */
+void mutex_init(Mutex *mutex);
+void mutex_destroy(Mutex *mutex);
+void mutex_lock(Mutex *mutex);
+void mutex_unlock(Mutex *mutex);
+
+/* Has cleanup run when the calling thread exits. Every caller passes the same function. */
+void os_at_thread_exit(void (*cleanup)(void));
+
+/* Seconds on a monotonic clock. */
+double os_seconds(void);
+
+/* The first of a NULL-terminated list of libraries that loads, or NULL. It is never unloaded:
+ * drivers leave threads and exit handlers behind. */
+void *os_library_open(const char *const *names);
+
+typedef void (*OsFunction)(void);
+OsFunction os_library_function(void *library, const char *name);
+
+/* The folder for the user's caches; false if there is none or it does not fit. */
+bool os_user_cache_dir(char *path, size_t capacity);
+
+/* The whole of a regular file of at most max_size bytes, which the caller frees, or NULL. */
+void *os_file_read(const char *path, size_t max_size, size_t *size);
+
+/* Makes the folders above path, then replaces it atomically: no reader sees half a file. */
+bool os_file_replace(const char *path, const void *data, size_t size);
+
+#endif

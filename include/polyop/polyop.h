@@ -1,0 +1,19 @@
+/* polyop: neural-network operators on any GPU, through Vulkan or OpenCL. Includes everything. */
+#ifndef POLYOP_POLYOP_H
+#define POLYOP_POLYOP_H
+
+#include <polyop/activation.h>
+#include <polyop/arithmetic.h>
+#include <polyop/convolution.h>
+#include <polyop/device.h>
+#include <polyop/loss.h>
+#include <polyop/matmul.h>
+#include <polyop/normalization.h>
+#include <polyop/optimizer.h>
+#include <polyop/pooling.h>
+#include <polyop/reduce.h>
+#include <polyop/softmax.h>
+#include <polyop/tensor.h>
+#include <polyop/types.h>
+
+#endif

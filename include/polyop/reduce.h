@@ -1,0 +1,27 @@
+/* Reductions of a floating tensor over a set of axes.
+ *
+ * Axes may be negative; one that repeats or does not exist is INVALID_ARGUMENT. NULL axes means
+ * all of them. With keep_dims the reduced axes stay, with length 1. Over no elements the sum is 0,
+ * the mean NaN and the maximum INVALID_ARGUMENT. A NaN anywhere makes the maximum NaN. */
+#ifndef POLYOP_REDUCE_H
+#define POLYOP_REDUCE_H
+
+#include <polyop/types.h>
+
+POLYOP_API PolyopStatus polyop_sum(PolyopTensor *input, const int *axes, int axes_len,
+                                   bool keep_dims, PolyopTensor **output);
+POLYOP_API PolyopStatus polyop_mean(PolyopTensor *input, const int *axes, int axes_len,
+                                    bool keep_dims, PolyopTensor **output);
+POLYOP_API PolyopStatus polyop_max(PolyopTensor *input, const int *axes, int axes_len,
+                                   bool keep_dims, PolyopTensor **output);
+
+/* grad_out has the shape of the result, with or without the reduced axes. Equal maxima share the
+ * gradient evenly, as in PyTorch's amax. */
+POLYOP_API PolyopStatus polyop_sum_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                            const int *axes, int axes_len, PolyopTensor **grad_in);
+POLYOP_API PolyopStatus polyop_mean_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                             const int *axes, int axes_len, PolyopTensor **grad_in);
+POLYOP_API PolyopStatus polyop_max_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                            const int *axes, int axes_len, PolyopTensor **grad_in);
+
+#endif

@@ -1,0 +1,57 @@
+/* Tensors: dense arrays in a device's memory, behind reference-counted handles.
+ *
+ * Every function that gives a tensor gives the caller one reference to it. It never reads or
+ * releases what the output pointer held before, and on failure it leaves that untouched. */
+#ifndef POLYOP_TENSOR_H
+#define POLYOP_TENSOR_H
+
+#include <polyop/types.h>
+
+/* Copies data, which is dense and in the shape's order; NULL gives zeros. A tensor holds fewer
+ * than 2^31 elements. */
+POLYOP_API PolyopStatus polyop_tensor_create(PolyopDevice *device, PolyopDataType dtype,
+                                             PolyopShape shape, const void *data,
+                                             PolyopTensor **tensor);
+
+/* Copy the whole tensor out or in: bytes must be its size, else INVALID_ARGUMENT. */
+POLYOP_API PolyopStatus polyop_tensor_read(PolyopTensor *tensor, void *data, size_t bytes);
+POLYOP_API PolyopStatus polyop_tensor_write(PolyopTensor *tensor, const void *data, size_t bytes);
+
+/* Overwrites destination with source, which has its type and dimensions and may be on another
+ * device. */
+POLYOP_API PolyopStatus polyop_tensor_copy(PolyopTensor *source, PolyopTensor *destination);
+
+/* A new tensor on device with source's type, shape and contents. */
+POLYOP_API PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
+                                                PolyopTensor **copy);
+
+/* A view of the same elements under another shape and layout: a write to either shows in both.
+ * One dimension may be -1, and is then worked out. */
+POLYOP_API PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape shape,
+                                              PolyopTensor **view);
+
+/* For NULL these give a shape with ndim -1, float32, 0, 0 and NULL. The device is borrowed. */
+POLYOP_API PolyopShape polyop_tensor_shape(PolyopTensor *tensor);
+POLYOP_API PolyopDataType polyop_tensor_dtype(PolyopTensor *tensor);
+POLYOP_API int64_t polyop_tensor_count(PolyopTensor *tensor);
+POLYOP_API size_t polyop_tensor_bytes(PolyopTensor *tensor);
+POLYOP_API PolyopDevice *polyop_tensor_device(PolyopTensor *tensor);
+
+/* Add and drop a reference. Both ignore NULL; retain returns its argument. */
+POLYOP_API PolyopTensor *polyop_tensor_retain(PolyopTensor *tensor);
+POLYOP_API void polyop_tensor_release(PolyopTensor *tensor);
+
+/* Moves the caller's reference to next into *slot, out of any scope, and releases the tensor that
+ * was there. Either tensor may be NULL:
+ *     op_sgd(weight, grad, 0.1, &next); polyop_tensor_replace(&weight, next); */
+POLYOP_API void polyop_tensor_replace(PolyopTensor **slot, PolyopTensor *next);
+
+/* The end of a scope releases every tensor that the calling thread was given since its beginning,
+ * but for those already released, kept or moved into a slot. Scopes nest. */
+POLYOP_API PolyopStatus polyop_scope_begin(void);
+POLYOP_API PolyopStatus polyop_scope_end(void);
+
+/* Takes a tensor out of every scope, so that the caller must release it. Returns its argument. */
+POLYOP_API PolyopTensor *polyop_tensor_keep(PolyopTensor *tensor);
+
+#endif
