@@ -1,0 +1,11 @@
+/* The subcommands of `polyop`. Each takes the arguments after its name and gives the exit code. */
+#ifndef POLYOP_CLI_COMMANDS_H
+#define POLYOP_CLI_COMMANDS_H
+
+enum {
+    EXIT_USAGE = 2
+};
+
+int command_devices(int argc, char **argv);
+
+#endif

@@ -1,0 +1,123 @@
+/* `polyop devices`: a table of every device, with the default one marked. */
+#include "commands.h"
+
+#include <polyop/polyop.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COLUMN_COUNT = 6,
+    CELL_SIZE = 256
+};
+
+typedef struct {
+    char cells[COLUMN_COUNT][CELL_SIZE];
+} Row;
+
+static const Row heading = {{"SELECTOR", "NAME", "KIND", "DRIVER", "MEMORY", "FLOAT64"}};
+
+static const char usage[] = "usage: polyop devices\n\n"
+                            "Lists the Vulkan and OpenCL devices, best first, and marks the\n"
+                            "default. Set POLYOP_DEVICE to a selector, or to part of a name, to\n"
+                            "choose another.\n";
+
+static int report_library_error(void)
+{
+    fprintf(stderr, "polyop: %s\n", polyop_last_error());
+    return EXIT_FAILURE;
+}
+
+static const char *kind_name(PolyopDeviceKind kind)
+{
+    switch (kind) {
+    case POLYOP_DEVICE_DISCRETE_GPU: return "discrete GPU";
+    case POLYOP_DEVICE_INTEGRATED_GPU: return "integrated GPU";
+    case POLYOP_DEVICE_CPU: return "CPU";
+    default: return "other";
+    }
+}
+
+static PolyopStatus describe_device(int index, Row *row)
+{
+    PolyopDeviceProperties device = {.struct_size = sizeof device};
+    PolyopStatus status = polyop_device_describe(index, &device);
+    if (status != POLYOP_STATUS_SUCCESS)
+        return status;
+
+    char memory[32];
+    snprintf(memory, sizeof memory, "%.1f GiB", (double)device.memory_bytes / (1 << 30));
+    const char *cells[COLUMN_COUNT] = {
+        device.selector, device.name, kind_name(device.kind),
+        device.driver,   memory,      device.float64 ? "yes" : "no",
+    };
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        snprintf(row->cells[column], CELL_SIZE, "%s", cells[column]);
+    return POLYOP_STATUS_SUCCESS;
+}
+
+static void print_table(const Row *rows, int row_count, const char *marked_selector)
+{
+    int widths[COLUMN_COUNT] = {0}; /* the last stays 0, so that no line ends in spaces */
+    for (int row = 0; row < row_count; row++) {
+        for (int column = 0; column < COLUMN_COUNT - 1; column++) {
+            int width = (int)strlen(rows[row].cells[column]);
+            if (width > widths[column])
+                widths[column] = width;
+        }
+    }
+    for (int row = 0; row < row_count; row++) {
+        putchar(strcmp(rows[row].cells[0], marked_selector) == 0 ? '*' : ' ');
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            printf("%s%-*s", column == 0 ? " " : "  ", widths[column], rows[row].cells[column]);
+        putchar('\n');
+    }
+}
+
+static int list_devices(Row *rows, int device_count)
+{
+    rows[0] = heading;
+    for (int i = 0; i < device_count; i++)
+        if (describe_device(i, &rows[i + 1]) != POLYOP_STATUS_SUCCESS)
+            return report_library_error();
+
+    /* The library resolves POLYOP_DEVICE. If that fails, the table is what the user needs. */
+    PolyopDeviceProperties chosen = {.struct_size = sizeof chosen};
+    bool has_default = polyop_device_properties(NULL, &chosen) == POLYOP_STATUS_SUCCESS;
+    print_table(rows, device_count + 1, has_default ? chosen.selector : "");
+    if (!has_default) {
+        fflush(stdout);
+        return report_library_error();
+    }
+
+    const char *requested = getenv("POLYOP_DEVICE");
+    if (requested && *requested)
+        printf("\n* the default, chosen by POLYOP_DEVICE=%s\n", requested);
+    else
+        puts("\n* the default; set POLYOP_DEVICE to a selector to choose another");
+    return EXIT_SUCCESS;
+}
+
+int command_devices(int argc, char **argv)
+{
+    if (argc > 0 && strcmp(argv[0], "--help") == 0) {
+        fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    }
+    if (argc > 0) {
+        fprintf(stderr, "polyop devices: unexpected argument '%s'\n%s", argv[0], usage);
+        return EXIT_USAGE;
+    }
+
+    int device_count = 0;
+    if (polyop_device_count(&device_count) != POLYOP_STATUS_SUCCESS)
+        return report_library_error();
+    Row *rows = calloc((size_t)device_count + 1, sizeof *rows);
+    if (!rows) {
+        perror("polyop");
+        return EXIT_FAILURE;
+    }
+    int exit_code = list_devices(rows, device_count);
+    free(rows);
+    return exit_code;
+}
