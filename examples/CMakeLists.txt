@@ -1,0 +1,13 @@
+find_package(ZLIB REQUIRED)
+
+add_executable(train_fashion_mnist train_fashion_mnist.c fashion_mnist.c options.c progress.c)
+target_link_libraries(train_fashion_mnist PRIVATE polyop ZLIB::ZLIB m)
+
+if(POLYOP_BUILD_TESTS)
+  foreach(check steps accuracy bad_input)
+    add_test(NAME demo_${check}
+             COMMAND ${PROJECT_SOURCE_DIR}/tests/demo/check_demo.sh
+                     $<TARGET_FILE:train_fashion_mnist> ${check})
+  endforeach()
+  set_tests_properties(demo_steps demo_accuracy PROPERTIES TIMEOUT 900 PROCESSORS 2)
+endif()
