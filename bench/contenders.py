@@ -1,0 +1,100 @@
+"""The libraries being compared, behind one interface."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+
+from bench.library import FLOAT32, Device, Handle, Layout, Shape
+from bench.operations import Operation, in_memory_order
+
+POLYOP = "polyop"
+PYTORCH = "PyTorch"
+CLBLAST = "CLBlast"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """An operation whose inputs are on the device."""
+
+    run: Callable[[], None]  # allocates the output, computes it, waits, and releases it
+    result: Callable[[], torch.Tensor]  # the output on the host, its axes in memory order
+
+
+class Contender(Protocol):
+    def prepare(
+        self, operation: Operation, inputs: Sequence[torch.Tensor]
+    ) -> AbstractContextManager[Prepared]: ...
+
+
+def _permuted(tensor: torch.Tensor, layout: Layout) -> torch.Tensor:
+    return tensor.permute(in_memory_order(range(tensor.dim()), layout))
+
+
+class TorchContender:
+    def __init__(self, use_cuda: bool) -> None:
+        self.device = "cuda" if use_cuda else "cpu"
+        if use_cuda:
+            # TF32 would keep 10 bits of each float32; polyop keeps them all.
+            torch.backends.cuda.matmul.allow_tf32 = False
+            torch.backends.cudnn.allow_tf32 = False
+            torch.backends.cudnn.benchmark = True
+
+    @contextmanager
+    def prepare(self, operation: Operation, inputs: Sequence[torch.Tensor]) -> Iterator[Prepared]:
+        channels_last = operation.layout is Layout.CHANNELS_LAST
+        memory_format = torch.channels_last if channels_last else torch.contiguous_format
+        tensors = [tensor.to(self.device, memory_format=memory_format) for tensor in inputs]
+
+        def run() -> None:
+            operation.run_torch(tensors)
+            if self.device == "cuda":
+                torch.cuda.synchronize()
+
+        yield Prepared(run, lambda: _permuted(operation.run_torch(tensors).cpu(), operation.layout))
+
+
+class PolyopContender:
+    """Stands for CLBlast too, on a device opened with that GEMM provider."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.library = device.library
+
+    def _upload(self, tensor: torch.Tensor, layout: Layout) -> Handle:
+        dense = _permuted(tensor, layout).contiguous()
+        shape = Shape.of(dense.shape, layout)
+        return self.library.produce(
+            "polyop_tensor_create", self.device.handle, FLOAT32, shape, dense.data_ptr()
+        )
+
+    def _download(self, handle: Handle) -> torch.Tensor:
+        shape = self.library.c.polyop_tensor_shape(handle)
+        tensor = torch.empty(shape.dims[: shape.ndim], dtype=torch.float32)
+        size = tensor.numel() * tensor.element_size()
+        self.library.call("polyop_tensor_read", handle, tensor.data_ptr(), size)
+        return tensor
+
+    @contextmanager
+    def prepare(self, operation: Operation, inputs: Sequence[torch.Tensor]) -> Iterator[Prepared]:
+        library = self.library
+        with ExitStack() as cleanup:
+            handles = []
+            for tensor in inputs:
+                handles.append(self._upload(tensor, operation.layout))
+                cleanup.callback(library.release, handles[-1])
+            function, arguments = operation.polyop_call(handles)
+
+            def run() -> None:
+                library.release(library.produce(function, *arguments))
+
+            def result() -> torch.Tensor:
+                output = library.produce(function, *arguments)
+                try:
+                    return self._download(output)
+                finally:
+                    library.release(output)
+
+            yield Prepared(run, result)
