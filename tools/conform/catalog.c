@@ -1,0 +1,81 @@
+#include "catalog.h"
+
+#include <stdio.h>
+
+enum {
+    INTEGER_TYPES = TYPE_UINT64 + 1,
+    NUMERIC_TYPES = TYPE_BFLOAT16 + 1,
+    LAYOUTS = 2
+};
+
+/* FNV-1a */
+static uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325u;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+    return hash;
+}
+
+CaseKey catalog_key(const Operator *op, PolyopDataType dtype, PolyopLayout layout, int index)
+{
+    CaseKey key = {.op = op, .dtype = dtype, .layout = layout, .index = index};
+    snprintf(key.id, sizeof key.id, "%s/%s/%s/%d", op->name, dtype_tag(dtype),
+             layout == LAYOUT_CHANNELS_LAST ? "last" : "first", index);
+    return key;
+}
+
+/* Shifted by operator, so that operators with one table do not all leave out the same cases. */
+static bool type_is_in_cut(const CaseKey *key, Cut cut)
+{
+    static const PolyopDataType others[] = {TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT64};
+    static const PolyopDataType narrow[] = {TYPE_FLOAT16, TYPE_FLOAT32, TYPE_BFLOAT16};
+    int shift = (int)(hash_text(key->op->name) % 12), turn = key->index + shift;
+    if (!dtype_is_floating(key->dtype))
+        return cut != CUT_THIN && key->op->flags & INTEGERS_TOO &&
+               key->index % INTEGER_TYPES == (int)key->dtype;
+    if (cut == CUT_THIN)
+        return key->dtype == (turn % 4 ? TYPE_FLOAT32 : others[shift % LENGTH(others)]);
+    return cut == CUT_FULL || key->dtype == narrow[turn % LENGTH(narrow)];
+}
+
+static bool layout_is_in_cut(const CaseKey *key, Cut cut)
+{
+    if (!(key->op->flags & BOTH_LAYOUTS))
+        return (int)key->layout == key->index % LAYOUTS;
+    uint64_t turn = hash_text(key->op->name) / 12 + (uint64_t)key->index;
+    return cut == CUT_FULL || key->layout == turn % LAYOUTS;
+}
+
+bool catalog_next(const Operator *op, Cut cut, int *position, CaseKey *key)
+{
+    while (*position < NUMERIC_TYPES * LAYOUTS * op->case_count) {
+        int index = *position % op->case_count, rest = *position / op->case_count;
+        ++*position;
+        *key = catalog_key(op, (PolyopDataType)(rest / LAYOUTS), (PolyopLayout)(rest % LAYOUTS),
+                           index);
+        if (type_is_in_cut(key, cut) && layout_is_in_cut(key, cut))
+            return true;
+    }
+    return false;
+}
+
+Outcome catalog_run(const CaseKey *key, uint64_t seed, PolyopDevice *device)
+{
+    Case c = {.id = key->id,
+              .index = key->index,
+              .variant = key->op->variant,
+              .dtype = key->dtype,
+              .layout = key->layout,
+              .device = device,
+              .random_state = hash_text(key->id) ^ seed};
+    case_call(&c, polyop_scope_begin());
+    if (c.outcome.verdict != VERDICT_PASS)
+        return c.outcome;
+    key->op->run(&c);
+    case_call(&c, polyop_scope_end());
+    arena_release(&c.arena, NULL);
+    if (c.outcome.checks == 0)
+        case_fail(&c, "the case checked nothing");
+    return c.outcome;
+}

@@ -1,0 +1,34 @@
+/* Listing cases and running them. */
+#ifndef CONFORM_CATALOG_H
+#define CONFORM_CATALOG_H
+
+#include "case.h"
+
+/* Ends with NULL. */
+extern const Family *const catalog_families[];
+
+/* The smaller cuts run each case of each operator once, in one type and one layout. */
+typedef enum {
+    CUT_FULL,
+    CUT_THIN,  /* float32, and every fourth case in one other floating type */
+    CUT_NARROW /* float16, float32 and bfloat16 in turn, and the integer cases */
+} Cut;
+
+typedef struct {
+    const Operator *op;
+    PolyopDataType dtype;
+    PolyopLayout layout;
+    int index;
+    char id[96]; /* such as "conv2d_backward_data/f16/last/7" */
+} CaseKey;
+
+CaseKey catalog_key(const Operator *op, PolyopDataType dtype, PolyopLayout layout, int index);
+
+/* Steps through an operator's cases: for (int at = 0; catalog_next(op, cut, &at, &key);) */
+bool catalog_next(const Operator *op, Cut cut, int *position, CaseKey *key);
+
+/* The id and the seed alone decide the operands. A case that checks nothing fails. A gradient
+ * check does not use device. */
+Outcome catalog_run(const CaseKey *key, uint64_t seed, PolyopDevice *device);
+
+#endif
