@@ -1,0 +1,68 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
+file(MAKE_DIRECTORY ${cache}/pocl ${cache}/mesa)
+
+# A configuration is a driver and a kernel shape. Each driver's own shape runs every case.
+set(configurations opencl.cpu vulkan.gpu opencl.gpu vulkan.cpu vulkan.weak)
+set(opencl.cpu POLYOP_DEVICE=opencl POLYOP_KERNELS=cpu POLYOP_TEST_CUT=full)
+set(vulkan.gpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=full)
+set(opencl.gpu POLYOP_DEVICE=opencl POLYOP_KERNELS=gpu POLYOP_TEST_CUT=thin)
+set(vulkan.cpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=cpu POLYOP_TEST_CUT=thin)
+set(vulkan.weak POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=narrow
+    POLYOP_RESTRICT=staging,no-storage16,no-push-descriptors,small-groups)
+set(common_environment
+    POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR=${cache}/polyop
+    XDG_CACHE_HOME=${cache} POCL_CACHE_DIR=${cache}/pocl MESA_SHADER_CACHE_DIR=${cache}/mesa)
+
+# The arguments after the target are its environment.
+function(add_suite name target)
+  add_test(NAME ${name} COMMAND ${target})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${common_environment};${ARGN}" TIMEOUT 900)
+endfunction()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(polyop_test_support STATIC ${support_sources})
+target_include_directories(polyop_test_support PUBLIC support)
+target_compile_definitions(polyop_test_support PRIVATE SCRATCH_PARENT="${cache}")
+target_link_libraries(polyop_test_support PUBLIC polyop_conform PkgConfig::CHECK Threads::Threads)
+
+file(GLOB suite_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS suite_sources)
+  cmake_path(GET source STEM target)
+  string(REGEX REPLACE "^test_" "" suite ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE polyop_test_support)
+  if(suite MATCHES "^host_")
+    add_suite(${suite} ${target})
+  elseif(suite MATCHES "^opencl_")
+    add_suite(${suite} ${target} ${opencl.cpu})
+  elseif(NOT suite STREQUAL "conformance")
+    foreach(configuration IN LISTS configurations)
+      add_suite(${suite}.${configuration} ${target} ${${configuration}})
+    endforeach()
+  endif()
+endforeach()
+
+get_target_property(families polyop_conform POLYOP_FAMILIES)
+foreach(family IN LISTS families)
+  foreach(configuration IN LISTS configurations)
+    add_suite(${family}.${configuration} test_conformance ${${configuration}}
+              POLYOP_TEST_FAMILY=${family})
+    # The status with which a family says that POLYOP_TEST_FILTER matched none of its cases.
+    set_tests_properties(${family}.${configuration} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()
+
+add_test(NAME host_exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:polyop>
+                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
+
+file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder_list IN LISTS folder_lists)
+  cmake_path(GET folder_list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

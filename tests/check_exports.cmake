@@ -1,0 +1,28 @@
+# Fails unless LIBRARY exports exactly the functions that the files in HEADERS declare.
+cmake_minimum_required(VERSION 3.20)
+
+file(GLOB headers ${HEADERS}/*.h)
+set(declared "")
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "\nPOLYOP_API[^(;]*" declarations "${text}")
+  list(TRANSFORM declarations REPLACE ".*[ *\n]" "")
+  list(APPEND declared ${declarations})
+endforeach()
+
+execute_process(COMMAND ${NM} --dynamic --defined-only --format=posix ${LIBRARY}
+                OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[^\n]+" exported "${table}")
+list(TRANSFORM exported REPLACE "[ @].*" "")
+list(REMOVE_ITEM exported _init _fini _edata _end __bss_start) # some linkers' own
+if(NOT declared OR NOT exported)
+  message(FATAL_ERROR "Found no declarations in ${HEADERS}, or no symbols in ${LIBRARY}")
+endif()
+
+set(missing ${declared})
+list(REMOVE_ITEM missing ${exported})
+set(extra ${exported})
+list(REMOVE_ITEM extra ${declared})
+if(missing OR extra)
+  message(FATAL_ERROR "Declared but not exported: ${missing}\nExported but not declared: ${extra}")
+endif()

@@ -1,0 +1,36 @@
+# The project's own flags include some that only C has.
+set_property(DIRECTORY PROPERTY COMPILE_OPTIONS -Wall -Wextra -Wpedantic -Werror)
+
+set(sources use_headers.c)
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 11)
+  configure_file(use_headers.c use_headers.cpp COPYONLY)
+  list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/use_headers.cpp)
+else()
+  message(STATUS "No C++ compiler: the headers are tested as C only")
+endif()
+
+foreach(source IN LISTS sources)
+  cmake_path(GET source EXTENSION LAST_ONLY extension)
+  foreach(mode STANDARD_NAMES AFTER_XLIB POLYOP_NO_STANDARD_NAMES)
+    string(TOLOWER host_headers.${mode}${extension} name)
+    string(MAKE_C_IDENTIFIER ${name} target)
+    add_executable(${target} ${source})
+    target_compile_definitions(${target} PRIVATE ${mode})
+    target_link_libraries(${target} PRIVATE polyop)
+    add_test(NAME ${name} COMMAND ${target})
+  endforeach()
+endforeach()
+
+# Each header must also compile with nothing before it.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+     ${PROJECT_SOURCE_DIR}/include/polyop/*.h)
+add_library(headers_alone OBJECT)
+target_link_libraries(headers_alone PRIVATE polyop)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT ${header}.c CONTENT "#include <${header}>\n")
+  target_sources(headers_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.c)
+endforeach()
