@@ -1,0 +1,195 @@
+/* Buffers, and transfers to, from and between them. */
+#include "backend/opencl/device.h"
+
+#include "backend/shared/limits.h"
+
+#include <string.h>
+
+/* Mapping and unmapping are two commands and a round trip, which cost more than copying this. */
+enum {
+    MIN_MAPPED_BYTES = 64 << 10
+};
+
+static Status allocate(OpenclDevice *device, cl_mem_flags flags, size_t bytes, cl_mem *buffer,
+                       Error *error)
+{
+    cl_int code;
+    device->allocation_count++;
+    *buffer = opencl.clCreateBuffer(device->context, CL_MEM_READ_WRITE | flags, bytes, NULL, &code);
+    return code ? opencl_fail(device, "clCreateBuffer", code, error) : STATUS_SUCCESS;
+}
+
+/* A card's driver allocates at first use, when the pool can no longer make room and try again. */
+static Status make_resident(OpenclDevice *device, cl_mem buffer, Error *error)
+{
+    cl_int code = opencl.clEnqueueMigrateMemObjects(
+        device->queue, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    if (opencl_is_out_of_memory(code))
+        return opencl_fail(device, "clEnqueueMigrateMemObjects", code, error);
+    return STATUS_SUCCESS;
+}
+
+Status opencl_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
+                            Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    bool unified = device->info.properties.unified_memory;
+    cl_mem memory = NULL;
+    Status status = timeline_check(&device->timeline, error);
+    if (!status)
+        status = limits_check_buffer(&device->info, bytes, error);
+    if (!status)
+        status = allocate(device, unified ? CL_MEM_ALLOC_HOST_PTR : 0, bytes, &memory, error);
+    if (!status && !unified)
+        status = make_resident(device, memory, error);
+    if (!status)
+        *buffer = (BackendBuffer *)memory;
+    else if (memory)
+        opencl.clReleaseMemObject(memory);
+    return status;
+}
+
+void opencl_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer)
+{
+    /* The pool destroys buffers to make room, and the memory is not free while work uses it. */
+    Error kept_by_timeline;
+    timeline_drain(&((OpenclDevice *)handle)->timeline, &kept_by_timeline);
+    opencl.clReleaseMemObject((cl_mem)buffer);
+}
+
+uint64_t opencl_allocation_count(BackendDevice *handle)
+{
+    return ((OpenclDevice *)handle)->allocation_count;
+}
+
+/* Waits for the queue. */
+static Status map(OpenclDevice *device, BufferRange range, cl_map_flags flags, void **mapped,
+                  Error *error)
+{
+    Status status = timeline_drain(&device->timeline, error);
+    if (status)
+        return status;
+    cl_int code;
+    *mapped = opencl.clEnqueueMapBuffer(device->queue, (cl_mem)range.buffer, CL_TRUE, flags,
+                                        range.offset, range.bytes, 0, NULL, NULL, &code);
+    return code ? opencl_fail(device, "clEnqueueMapBuffer", code, error) : STATUS_SUCCESS;
+}
+
+/* The timeline need not know: whatever could see the difference is queued behind it. */
+static Status unmap(OpenclDevice *device, cl_mem buffer, void *mapped, Error *error)
+{
+    cl_int code = opencl.clEnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
+    return code ? opencl_fail(device, "clEnqueueUnmapMemObject", code, error) : STATUS_SUCCESS;
+}
+
+static Status upload(BackendDevice *handle, BufferRange to, size_t offset, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    Status status = timeline_begin_command(&device->timeline, error);
+    if (status)
+        return status;
+    cl_event event = NULL;
+    cl_int code =
+        opencl.clEnqueueWriteBuffer(device->queue, (cl_mem)to.buffer, CL_FALSE, to.offset, to.bytes,
+                                    device->staging.memory + offset, 0, NULL, &event);
+    return opencl_end_command(device, "clEnqueueWriteBuffer", code, event, to.bytes, error);
+}
+
+static Status download(BackendDevice *handle, BufferRange from, size_t offset, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    Status status = timeline_begin_command(&device->timeline, error);
+    if (status)
+        return status;
+    cl_event event = NULL;
+    cl_int code =
+        opencl.clEnqueueReadBuffer(device->queue, (cl_mem)from.buffer, CL_FALSE, from.offset,
+                                   from.bytes, device->staging.memory + offset, 0, NULL, &event);
+    return opencl_end_command(device, "clEnqueueReadBuffer", code, event, from.bytes, error);
+}
+
+/* The ring is a buffer that stays mapped, which is how OpenCL hands out pinned host memory. */
+Status opencl_staging_create(OpenclDevice *device, Error *error)
+{
+    Status status =
+        allocate(device, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, &device->staging_buffer, error);
+    BufferRange whole = {(BackendBuffer *)device->staging_buffer, 0, STAGING_BYTES};
+    void *mapped = NULL;
+    if (!status)
+        status = map(device, whole, CL_MAP_READ | CL_MAP_WRITE, &mapped, error);
+    device->staging = (Staging){
+        .timeline = &device->timeline, .memory = mapped, .upload = upload, .download = download};
+    return status;
+}
+
+void opencl_staging_destroy(OpenclDevice *device)
+{
+    if (device->staging.memory) {
+        Error ignored;
+        unmap(device, device->staging_buffer, device->staging.memory, &ignored);
+        opencl.clFinish(device->queue);
+    }
+    if (device->staging_buffer)
+        opencl.clReleaseMemObject(device->staging_buffer);
+}
+
+static bool is_worth_mapping(const OpenclDevice *device, BufferRange range)
+{
+    return device->info.properties.unified_memory && range.bytes >= MIN_MAPPED_BYTES;
+}
+
+Status opencl_write(BackendDevice *handle, BufferRange to, const void *data, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    if (!is_worth_mapping(device, to) || staging_spares_a_wait(&device->staging, to.bytes))
+        return staging_write(&device->staging, to, data, error);
+    void *mapped;
+    Status status = map(device, to, CL_MAP_WRITE_INVALIDATE_REGION, &mapped, error);
+    if (status)
+        return status;
+    memcpy(mapped, data, to.bytes);
+    return unmap(device, (cl_mem)to.buffer, mapped, error);
+}
+
+Status opencl_read(BackendDevice *handle, BufferRange from, void *data, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    if (!is_worth_mapping(device, from))
+        return staging_read(&device->staging, from, data, error);
+    void *mapped;
+    Status status = map(device, from, CL_MAP_READ, &mapped, error);
+    if (status)
+        return status;
+    memcpy(data, mapped, from.bytes);
+    return unmap(device, (cl_mem)from.buffer, mapped, error);
+}
+
+Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    Status status = timeline_begin_command(&device->timeline, error);
+    if (status || (to.buffer == from.buffer && to.offset == from.offset))
+        return status;
+    cl_event event = NULL;
+    cl_int code = opencl.clEnqueueCopyBuffer(device->queue, (cl_mem)from.buffer, (cl_mem)to.buffer,
+                                             from.offset, to.offset, to.bytes, 0, NULL, &event);
+    return opencl_end_command(device, "clEnqueueCopyBuffer", code, event, to.bytes, error);
+}
+
+Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    Status status = timeline_begin_command(&device->timeline, error);
+    if (status)
+        return status;
+    /* Drivers store one pattern at a time, so take the widest that divides the range. */
+    static const cl_uint4 zeros;
+    size_t pattern_bytes = sizeof zeros;
+    while ((range.offset | range.bytes) % pattern_bytes)
+        pattern_bytes /= 2;
+    cl_event event = NULL;
+    cl_int code =
+        opencl.clEnqueueFillBuffer(device->queue, (cl_mem)range.buffer, &zeros, pattern_bytes,
+                                   range.offset, range.bytes, 0, NULL, &event);
+    return opencl_end_command(device, "clEnqueueFillBuffer", code, event, range.bytes, error);
+}

@@ -1,0 +1,88 @@
+#include "backend/opencl/device.h"
+
+#include "backend/shared/limits.h"
+
+#include <stdlib.h>
+
+static void CL_CALLBACK log_complaint(const char *text, const void *details, size_t detail_bytes,
+                                      void *user_data)
+{
+    (void)details;
+    (void)detail_bytes;
+    const BackendOptions *options = user_data;
+    options->log(options->log_user_data, POLYOP_LOG_ERROR, text);
+}
+
+static Status create_context(OpenclDevice *device, cl_platform_id platform, Error *error)
+{
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)platform, 0};
+    cl_int code;
+    device->context =
+        opencl.clCreateContext(properties, 1, &device->id, log_complaint, &device->options, &code);
+    return code ? opencl_fail(device, "clCreateContext", code, error) : STATUS_SUCCESS;
+}
+
+/* Also takes a device that is half open. */
+static void close_device(BackendDevice *handle)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    if (device->queue)
+        opencl.clFinish(device->queue);
+    opencl_release_gemm(device);
+    opencl_staging_destroy(device);
+    opencl_queue_destroy(device);
+    if (device->context)
+        opencl.clReleaseContext(device->context);
+    free(device);
+}
+
+static Status open_device(int index, const BackendOptions *options, BackendDevice **opened,
+                          BackendInfo *info, Error *error)
+{
+    const OpenclAdapter *adapter = opencl_adapter(index);
+    if (!adapter)
+        return error_set(error, STATUS_OUT_OF_RANGE, "there is no OpenCL device %d", index);
+    OpenclDevice *device = malloc(sizeof *device);
+    if (!device)
+        return error_out_of_host_memory(error);
+    *device = (OpenclDevice){.info = adapter->info, .options = *options, .id = adapter->id};
+    limits_restrict(&device->info, options->restrictions);
+    opencl_timeline_init(device);
+
+    Status status = opencl_choose_gemm(device, error);
+    if (!status)
+        status = create_context(device, adapter->platform, error);
+    if (!status)
+        status = opencl_queue_create(device, error);
+    if (!status)
+        status = opencl_staging_create(device, error);
+    if (status) {
+        close_device((BackendDevice *)device);
+        return status;
+    }
+    *opened = (BackendDevice *)device;
+    *info = device->info;
+    return STATUS_SUCCESS;
+}
+
+const Backend opencl_backend = {
+    .name = "opencl",
+    .list = opencl_list,
+    .open = open_device,
+    .close = close_device,
+    .buffer_create = opencl_buffer_create,
+    .buffer_destroy = opencl_buffer_destroy,
+    .allocation_count = opencl_allocation_count,
+    .kernel_create = opencl_kernel_create,
+    .kernel_export = opencl_kernel_export,
+    .kernel_destroy = opencl_kernel_destroy,
+    .dispatch = opencl_dispatch,
+    .write = opencl_write,
+    .copy = opencl_copy,
+    .zero = opencl_zero,
+    .library_gemm = opencl_library_gemm,
+    .read = opencl_read,
+    .submit = opencl_submit,
+    .wait = opencl_wait,
+};

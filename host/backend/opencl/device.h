@@ -1,0 +1,70 @@
+/* An open OpenCL device, and what the files of this backend offer each other. A BackendBuffer is a
+ * cl_mem. The driver keeps released objects alive for the commands that use them. */
+#ifndef POLYOP_OPENCL_DEVICE_H
+#define POLYOP_OPENCL_DEVICE_H
+
+#include "backend/opencl/loader.h"
+#include "backend/shared/staging.h"
+
+typedef struct {
+    BackendInfo info;
+    BackendOptions options;
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue queue;
+    uint64_t allocation_count;
+
+    Timeline timeline;
+    cl_event slot_events[TIMELINE_SLOTS]; /* each submission's last command */
+    cl_event last_event;                  /* of the last command enqueued, if it gave one */
+
+    Staging staging;
+    cl_mem staging_buffer;
+
+    bool used_clblast;
+    cl_mem gemm_scratch;
+    size_t gemm_scratch_bytes;
+} OpenclDevice;
+
+/* errors.c. Reports a call's failure, and loses the device if the code means that. */
+Status opencl_fail(OpenclDevice *device, const char *call, cl_int code, Error *error);
+bool opencl_is_out_of_memory(cl_int code);
+
+/* queue.c */
+void opencl_timeline_init(OpenclDevice *device);
+Status opencl_queue_create(OpenclDevice *device, Error *error);
+void opencl_queue_destroy(OpenclDevice *device);
+/* Follows timeline_begin_command and an enqueuing call, taking over its event, which may be NULL.
+ */
+Status opencl_end_command(OpenclDevice *device, const char *call, cl_int code, cl_event event,
+                          uint64_t bytes_touched, Error *error);
+Status opencl_submit(BackendDevice *handle, Ticket *ticket, Error *error);
+Status opencl_wait(BackendDevice *handle, Ticket ticket, Error *error);
+
+/* buffers.c */
+Status opencl_staging_create(OpenclDevice *device, Error *error);
+void opencl_staging_destroy(OpenclDevice *device);
+Status opencl_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
+                            Error *error);
+void opencl_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer);
+uint64_t opencl_allocation_count(BackendDevice *handle);
+Status opencl_write(BackendDevice *handle, BufferRange to, const void *data, Error *error);
+Status opencl_read(BackendDevice *handle, BufferRange from, void *data, Error *error);
+Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error);
+Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error);
+
+/* kernels.c */
+Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
+                            BackendKernel **created, bool *used_cache, Error *error);
+Blob opencl_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle);
+void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
+Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
+                       const BufferRange *bindings, const void *parameters,
+                       const uint32_t groups[2], Error *error);
+
+/* clblast.c */
+Status opencl_choose_gemm(OpenclDevice *device, Error *error);
+void opencl_release_gemm(OpenclDevice *device);
+Status opencl_library_gemm(BackendDevice *handle, const LibraryGemm *gemm, Error *error);
+
+#endif

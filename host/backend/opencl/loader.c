@@ -1,0 +1,258 @@
+#include "backend/opencl/loader.h"
+
+#include "base/numbers.h"
+#include "base/os.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_PLATFORMS = 16,
+    TEXT_SIZE = 256
+};
+
+cl_icd_dispatch opencl;
+
+/* Written once, under the lock. */
+static struct {
+    Mutex lock;
+    bool done;
+    OpenclAdapter adapters[BACKEND_MAX_DEVICES];
+    int count;
+    int unusable;
+    Error why_none;
+} found = {.lock = MUTEX_INITIALIZER};
+
+#define ENTRY(name)                                                                                \
+    {                                                                                              \
+#name, offsetof(cl_icd_dispatch, name)                                                     \
+    }
+static const struct {
+    const char *name;
+    size_t offset;
+} entries[] = {
+    ENTRY(clBuildProgram),
+    ENTRY(clCreateBuffer),
+    ENTRY(clCreateCommandQueue),
+    ENTRY(clCreateContext),
+    ENTRY(clCreateKernel),
+    ENTRY(clCreateProgramWithBinary),
+    ENTRY(clCreateProgramWithSource),
+    ENTRY(clEnqueueCopyBuffer),
+    ENTRY(clEnqueueFillBuffer),
+    ENTRY(clEnqueueMapBuffer),
+    ENTRY(clEnqueueMarkerWithWaitList),
+    ENTRY(clEnqueueMigrateMemObjects),
+    ENTRY(clEnqueueNDRangeKernel),
+    ENTRY(clEnqueueReadBuffer),
+    ENTRY(clEnqueueUnmapMemObject),
+    ENTRY(clEnqueueWriteBuffer),
+    ENTRY(clFinish),
+    ENTRY(clFlush),
+    ENTRY(clGetDeviceIDs),
+    ENTRY(clGetDeviceInfo),
+    ENTRY(clGetKernelWorkGroupInfo),
+    ENTRY(clGetPlatformIDs),
+    ENTRY(clGetPlatformInfo),
+    ENTRY(clGetProgramBuildInfo),
+    ENTRY(clGetProgramInfo),
+    ENTRY(clReleaseCommandQueue),
+    ENTRY(clReleaseContext),
+    ENTRY(clReleaseEvent),
+    ENTRY(clReleaseKernel),
+    ENTRY(clReleaseMemObject),
+    ENTRY(clReleaseProgram),
+    ENTRY(clSetKernelArg),
+    ENTRY(clWaitForEvents),
+};
+
+static Status load_functions(Error *error)
+{
+    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
+                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
+    void *library = os_library_open(names);
+    if (!library)
+        return error_set(error, STATUS_NOT_SUPPORTED,
+                         "no OpenCL loader (install ocl-icd-libopencl1, and a driver such as "
+                         "pocl-opencl-icd)");
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        OsFunction function = os_library_function(library, entries[i].name);
+        if (!function)
+            return error_set(error, STATUS_NOT_SUPPORTED,
+                             "the OpenCL loader lacks %s (install ocl-icd-libopencl1)",
+                             entries[i].name);
+        memcpy((char *)&opencl + entries[i].offset, &function, sizeof function);
+    }
+    return STATUS_SUCCESS;
+}
+
+/* A query that fails gives 0 or "". */
+static cl_uint device_uint(cl_device_id id, cl_device_info what)
+{
+    cl_uint value;
+    return opencl.clGetDeviceInfo(id, what, sizeof value, &value, NULL) ? 0 : value;
+}
+
+static cl_ulong device_ulong(cl_device_id id, cl_device_info what)
+{
+    cl_ulong value;
+    return opencl.clGetDeviceInfo(id, what, sizeof value, &value, NULL) ? 0 : value;
+}
+
+/* Drivers refuse a short buffer rather than truncate, and pad their names with spaces. */
+static void keep_text(char text[TEXT_SIZE], const char *answer, cl_int code)
+{
+    snprintf(text, TEXT_SIZE, "%.*s", TEXT_SIZE - 1, code ? "" : answer + strspn(answer, " "));
+    for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--)
+        text[end - 1] = '\0';
+}
+
+static void device_text(cl_device_id id, cl_device_info what, char text[TEXT_SIZE])
+{
+    char answer[4096];
+    keep_text(text, answer, opencl.clGetDeviceInfo(id, what, sizeof answer, answer, NULL));
+}
+
+static void platform_text(cl_platform_id platform, cl_platform_info what, char text[TEXT_SIZE])
+{
+    char answer[4096];
+    keep_text(text, answer, opencl.clGetPlatformInfo(platform, what, sizeof answer, answer, NULL));
+}
+
+/* The version strings read "OpenCL 1.2 ..." and "OpenCL C 1.2 ...". */
+static bool reaches_floor(cl_device_id id, cl_device_info which_version)
+{
+    char text[TEXT_SIZE];
+    device_text(id, which_version, text);
+    char *end;
+    long major = strtol(text + strcspn(text, "0123456789"), &end, 10);
+    return major > 1 || (major == 1 && *end == '.' && strtol(end + 1, NULL, 10) >= 2);
+}
+
+static bool is_usable(cl_device_id id)
+{
+    return device_uint(id, CL_DEVICE_AVAILABLE) && device_uint(id, CL_DEVICE_COMPILER_AVAILABLE) &&
+           reaches_floor(id, CL_DEVICE_VERSION) && reaches_floor(id, CL_DEVICE_OPENCL_C_VERSION);
+}
+
+static PolyopDeviceKind kind_of(cl_device_id id, bool unified_memory)
+{
+    /* A simulator such as Oclgrind claims every type at once. */
+    switch (device_ulong(id, CL_DEVICE_TYPE) & ~(cl_ulong)CL_DEVICE_TYPE_DEFAULT) {
+    case CL_DEVICE_TYPE_CPU: return POLYOP_DEVICE_CPU;
+    case CL_DEVICE_TYPE_GPU:
+        return unified_memory ? POLYOP_DEVICE_INTEGRATED_GPU : POLYOP_DEVICE_DISCRETE_GPU;
+    default: return POLYOP_DEVICE_OTHER;
+    }
+}
+
+static uint32_t max_group_size(cl_device_id id)
+{
+    size_t group = 1, items[16] = {1};
+    opencl.clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL);
+    opencl.clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL);
+    return (uint32_t)MIN(MIN(group, items[0]), UINT32_MAX);
+}
+
+static void describe_driver(cl_platform_id platform, cl_device_id id,
+                            PolyopDeviceProperties *properties)
+{
+    char name[TEXT_SIZE], version[TEXT_SIZE], driver[TEXT_SIZE];
+    platform_text(platform, CL_PLATFORM_NAME, name);
+    platform_text(platform, CL_PLATFORM_VERSION, version);
+    device_text(id, CL_DRIVER_VERSION, driver);
+    snprintf(properties->driver, sizeof properties->driver, "%.44s %.80s (%.127s)", name, driver,
+             version);
+}
+
+static BackendInfo describe(cl_platform_id platform, cl_device_id id)
+{
+    bool unified_memory = device_uint(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    uint64_t max_bytes = MIN(device_ulong(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE), SIZE_MAX);
+    max_bytes -= max_bytes % BACKEND_ALIGNMENT;
+    cl_ulong shared_bytes = device_ulong(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    BackendInfo info = {
+        .properties =
+            {
+                .backend = POLYOP_BACKEND_OPENCL,
+                .kind = kind_of(id, unified_memory),
+                .vendor_id = device_uint(id, CL_DEVICE_VENDOR_ID),
+                .compute_units = device_uint(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+                .max_group_size = max_group_size(id),
+                .shared_memory_bytes = (uint32_t)MIN(shared_bytes, UINT32_MAX),
+                .memory_bytes = device_ulong(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+                .max_tensor_bytes = max_bytes,
+                .unified_memory = unified_memory,
+                .float64 = device_ulong(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+            },
+        .max_buffer_bytes = max_bytes,
+        .cpu_vector_floats = 4,
+    };
+    if (info.properties.kind == POLYOP_DEVICE_CPU) {
+        cl_uint width = device_uint(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+        info.cpu_vector_floats = width >= 16 ? 16 : width >= 8 ? 8 : 4;
+    }
+    _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");
+    device_text(id, CL_DEVICE_NAME, info.properties.name);
+    describe_driver(platform, id, &info.properties);
+    return info;
+}
+
+static void add_platform(cl_platform_id platform)
+{
+    cl_device_id ids[BACKEND_MAX_DEVICES];
+    cl_uint count = 0;
+    if (opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT_OF(ids), ids, &count))
+        return;
+    for (size_t i = 0; i < MIN(count, COUNT_OF(ids)) && found.count < BACKEND_MAX_DEVICES; i++) {
+        if (is_usable(ids[i]))
+            found.adapters[found.count++] =
+                (OpenclAdapter){platform, ids[i], describe(platform, ids[i])};
+        else
+            found.unusable++;
+    }
+}
+
+static void search(void)
+{
+    if (load_functions(&found.why_none))
+        return;
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (opencl.clGetPlatformIDs(COUNT_OF(platforms), platforms, &count))
+        count = 0;
+    for (size_t i = 0; i < MIN(count, COUNT_OF(platforms)); i++)
+        add_platform(platforms[i]);
+    error_set(&found.why_none, STATUS_NOT_SUPPORTED,
+              "%s (install pocl-opencl-icd for the CPU, or intel-opencl-icd, mesa-opencl-icd or "
+              "nvidia-opencl-icd for a GPU)",
+              found.unusable ? "no OpenCL device is available with version 1.2 and a compiler"
+              : count        ? "no OpenCL driver has a device"
+                             : "no OpenCL driver");
+}
+
+static void search_once(void)
+{
+    mutex_lock(&found.lock);
+    if (!found.done)
+        search();
+    found.done = true;
+    mutex_unlock(&found.lock);
+}
+
+int opencl_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none)
+{
+    search_once();
+    for (int i = 0; i < found.count; i++)
+        devices[i] = found.adapters[i].info;
+    if (found.count == 0)
+        *why_none = found.why_none;
+    return found.count;
+}
+
+const OpenclAdapter *opencl_adapter(int index)
+{
+    search_once();
+    return index >= 0 && index < found.count ? &found.adapters[index] : NULL;
+}

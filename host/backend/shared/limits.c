@@ -1,0 +1,38 @@
+#include "backend/shared/limits.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+
+void limits_restrict(BackendInfo *info, uint32_t restrictions)
+{
+    PolyopDeviceProperties *properties = &info->properties;
+    if (restrictions & POLYOP_RESTRICT_STAGING)
+        properties->unified_memory = false;
+    if (restrictions & POLYOP_RESTRICT_NO_STORAGE16)
+        info->storage16 = false;
+    if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
+        properties->float64 = false;
+    if (restrictions & POLYOP_RESTRICT_SMALL_GROUPS) {
+        properties->max_group_size = MIN(properties->max_group_size, 128u);
+        properties->shared_memory_bytes = MIN(properties->shared_memory_bytes, 16384u);
+    }
+}
+
+Status limits_check_buffer(const BackendInfo *info, size_t bytes, Error *error)
+{
+    if (bytes <= info->max_buffer_bytes)
+        return STATUS_SUCCESS;
+    return error_set(error, STATUS_ALLOC_FAILED,
+                     "a buffer of %zu bytes is over the device's limit of %" PRIu64, bytes,
+                     info->max_buffer_bytes);
+}
+
+Status limits_check_group(const KernelSpec *spec, size_t max_group_size, Error *error)
+{
+    if (spec->group_size <= max_group_size)
+        return STATUS_SUCCESS;
+    return error_set(error, STATUS_NOT_SUPPORTED,
+                     "kernel %s needs workgroups of %" PRIu32 ", but the device allows it %zu",
+                     spec->name, spec->group_size, max_group_size);
+}

@@ -1,0 +1,125 @@
+#include "backend/shared/timeline.h"
+
+/* Large commands are submitted sooner: a watchdog resets a GPU whose submission runs long. */
+static const uint64_t bytes_per_submission = (uint64_t)256 << 20;
+
+void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunction start,
+                   SlotFunction finish)
+{
+    *timeline = (Timeline){.device = device, .start = start, .finish = finish};
+    for (int i = 0; i < TIMELINE_SLOTS; i++)
+        mutex_init(&timeline->slots[i].lock);
+    mutex_init(&timeline->loss_lock);
+}
+
+void timeline_destroy(Timeline *timeline)
+{
+    for (int i = 0; i < TIMELINE_SLOTS; i++)
+        mutex_destroy(&timeline->slots[i].lock);
+    mutex_destroy(&timeline->loss_lock);
+}
+
+Status timeline_check(Timeline *timeline, Error *error)
+{
+    if (!timeline->lost)
+        return STATUS_SUCCESS;
+    *error = timeline->loss;
+    return error->status;
+}
+
+Status timeline_lose(Timeline *timeline, Error *error)
+{
+    mutex_lock(&timeline->loss_lock);
+    if (!timeline->lost) {
+        error_set(&timeline->loss, STATUS_DEVICE_LOST, "the device is lost: %s", error->text);
+        timeline->lost = true;
+    }
+    mutex_unlock(&timeline->loss_lock);
+    return timeline_check(timeline, error);
+}
+
+static int slot_of(Ticket ticket)
+{
+    return (int)(ticket % TIMELINE_SLOTS);
+}
+
+int timeline_open_slot(const Timeline *timeline)
+{
+    return slot_of(timeline->submitted + 1);
+}
+
+/* Waits for a submission and frees its slot, unless another thread has done so. */
+static Status retire(Timeline *timeline, Ticket ticket, Error *error)
+{
+    TimelineSlot *slot = &timeline->slots[slot_of(ticket)];
+    mutex_lock(&slot->lock);
+    Status status = timeline_check(timeline, error);
+    if (!status && slot->ticket == ticket) {
+        if (timeline->finish(timeline->device, slot_of(ticket), error)) {
+            status = timeline_lose(timeline, error);
+        } else {
+            slot->ticket = 0;
+            Ticket known = timeline->finished;
+            while (known < ticket &&
+                   !atomic_compare_exchange_weak(&timeline->finished, &known, ticket))
+                continue;
+        }
+    }
+    mutex_unlock(&slot->lock);
+    return status;
+}
+
+Status timeline_begin_command(Timeline *timeline, Error *error)
+{
+    if (timeline->enqueued == 0 && timeline->submitted >= TIMELINE_SLOTS)
+        return retire(timeline, timeline->submitted + 1 - TIMELINE_SLOTS, error);
+    return timeline_check(timeline, error);
+}
+
+Status timeline_end_command(Timeline *timeline, uint64_t bytes_touched, Error *error)
+{
+    timeline->enqueued++;
+    timeline->queued_bytes += bytes_touched;
+    if (timeline->enqueued < TIMELINE_COMMANDS_PER_SLOT &&
+        timeline->queued_bytes < bytes_per_submission)
+        return STATUS_SUCCESS;
+    Ticket ticket;
+    return timeline_submit(timeline, &ticket, error);
+}
+
+Status timeline_submit(Timeline *timeline, Ticket *ticket, Error *error)
+{
+    *ticket = timeline->submitted;
+    Status status = timeline_check(timeline, error);
+    if (status || timeline->enqueued == 0)
+        return status;
+    int open = timeline_open_slot(timeline);
+    if (timeline->start(timeline->device, open, error))
+        return timeline_lose(timeline, error);
+    timeline->enqueued = 0;
+    timeline->queued_bytes = 0;
+    *ticket = ++timeline->submitted;
+    mutex_lock(&timeline->slots[open].lock);
+    timeline->slots[open].ticket = *ticket;
+    mutex_unlock(&timeline->slots[open].lock);
+    return STATUS_SUCCESS;
+}
+
+Status timeline_wait(Timeline *timeline, Ticket ticket, Error *error)
+{
+    if (ticket <= timeline->finished)
+        return timeline_check(timeline, error);
+    return retire(timeline, ticket, error);
+}
+
+Status timeline_drain(Timeline *timeline, Error *error)
+{
+    Ticket ticket;
+    Status status = timeline_submit(timeline, &ticket, error);
+    return status ? status : timeline_wait(timeline, ticket, error);
+}
+
+bool timeline_is_idle(const Timeline *timeline)
+{
+    return timeline->enqueued == 0 && timeline->finished == timeline->submitted;
+}
