@@ -1,5 +1,6 @@
 #include "backend/opencl/device.h"
 
+#include "backend/shared/complaints.h"
 #include "backend/shared/limits.h"
 
 #include <stdlib.h>
@@ -9,8 +10,8 @@ static void CL_CALLBACK log_complaint(const char *text, const void *details, siz
 {
     (void)details;
     (void)detail_bytes;
-    const BackendOptions *options = user_data;
-    options->log(options->log_user_data, POLYOP_LOG_ERROR, text);
+    if (user_data) /* Oclgrind passes NULL */
+        complaint_log(user_data, "OpenCL driver", text);
 }
 
 static Status create_context(OpenclDevice *device, cl_platform_id platform, Error *error)
