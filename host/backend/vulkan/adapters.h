@@ -1,0 +1,29 @@
+/* The physical devices that polyop can use, and what each offers. */
+#ifndef POLYOP_VULKAN_ADAPTERS_H
+#define POLYOP_VULKAN_ADAPTERS_H
+
+#include "backend/vulkan/instance.h"
+
+/* Its macro is in the beta header. */
+#define PORTABILITY_SUBSET_EXTENSION "VK_KHR_portability_subset"
+
+typedef struct {
+    BackendInfo info;
+    VkInstance instance;
+    VkPhysicalDevice physical;
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceIDProperties identity;
+    VkPhysicalDeviceMemoryProperties memory;
+    uint32_t queue_family;
+    bool push_descriptors;
+    bool portability_subset;
+} VulkanAdapter;
+
+int vulkan_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none);
+/* NULL if there is no such device. */
+const VulkanAdapter *vulkan_adapter(int index);
+
+/* Turns *adapter into the same device as another instance sees it. The caller has entered that. */
+Status vulkan_adapter_move(VulkanAdapter *adapter, VkInstance instance, Error *error);
+
+#endif

@@ -1,0 +1,138 @@
+/* An open Vulkan device, and what the files of this backend offer each other. */
+#ifndef POLYOP_VULKAN_DEVICE_H
+#define POLYOP_VULKAN_DEVICE_H
+
+#include "backend/shared/staging.h"
+#include "backend/vulkan/adapters.h"
+#include "backend/vulkan/hazards.h"
+
+enum {
+    VULKAN_MAX_DESCRIPTORS = BACKEND_MAX_BINDINGS + 1,
+    VULKAN_RANGE_STEP = 16 /* kernels may load whole vectors at the end of a binding */
+};
+
+typedef struct {
+    VkBuffer handle;
+    VkDeviceMemory memory;
+    VkDeviceSize memory_bytes;
+    VkMemoryPropertyFlags flags;
+    char *mapped; /* NULL: out of the host's reach */
+} VulkanBuffer;
+
+typedef enum {
+    MEMORY_FOR_TENSORS,
+    MEMORY_FOR_STAGING,
+    MEMORY_FOR_PARAMETERS
+} MemoryUse;
+
+typedef struct {
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkPipelineCache cache;
+    VkPipeline pipeline;
+    int binding_count;
+    uint32_t written_bindings;
+    uint32_t parameter_bytes;
+} VulkanKernel;
+
+/* What one submission needs. */
+typedef struct {
+    VkCommandPool command_pool;
+    VkCommandBuffer commands;
+    VkDescriptorPool descriptor_pool; /* only without push descriptors */
+    VkFence fence;
+} VulkanSlot;
+
+typedef struct {
+    BackendInfo info; /* the adapter's, restricted */
+    BackendOptions options;
+    VulkanAdapter adapter;
+    Validation validation;
+    VkDevice handle;
+    struct VolkDeviceTable vk;
+    VkQueue queue;
+    bool push_descriptors;
+    uint64_t allocation_count;
+    uint32_t live_allocations;
+
+    Timeline timeline;
+    VulkanSlot slots[TIMELINE_SLOTS];
+    VkCommandBuffer recording; /* the open slot's, once it has been begun */
+    VkPipeline bound_pipeline;
+    Hazards hazards;
+
+    Staging staging;
+    VulkanBuffer *staging_buffer;
+    VulkanBuffer *parameter_arena; /* a place for each command of each slot */
+} VulkanDevice;
+
+/* device.c. As vulkan_status, and it loses the device if the result says so. */
+Status vulkan_check(VulkanDevice *device, const char *call, VkResult result, Error *error);
+
+/* Calls a device-level function that takes the device first and returns a VkResult. */
+#define VULKAN_CALL(device, error, function, ...)                                                  \
+    vulkan_check(device, #function, (device)->vk.function((device)->handle, __VA_ARGS__), error)
+
+/* The same for the calls that make a handle from one struct. A failure leaves the handle undefined,
+ * so it is made null here, which is safe to destroy. */
+#define VULKAN_CREATE(device, error, function, info, created)                                      \
+    (VULKAN_CALL(device, error, function, info, NULL, &(created))                                  \
+         ? ((created) = VK_NULL_HANDLE, (error)->status)                                           \
+         : STATUS_SUCCESS)
+
+/* queue.c */
+void vulkan_timeline_init(VulkanDevice *device);
+void vulkan_queue_destroy(VulkanDevice *device);
+/* Makes device->recording ready for one command. timeline_end_command follows that. */
+Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int count, Error *error);
+/* Returns once the device uses nothing, even if it is lost. */
+void vulkan_settle(VulkanDevice *device);
+Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error);
+Status vulkan_wait(BackendDevice *handle, Ticket ticket, Error *error);
+
+/* memory.c */
+Status vulkan_allocate(VulkanDevice *device, size_t bytes, MemoryUse use, VulkanBuffer **allocated,
+                       Error *error);
+/* The device must be done with the buffer. NULL is ignored. */
+void vulkan_free(VulkanDevice *device, VulkanBuffer *buffer);
+/* For mapped memory: the first follows the host's writes; the second comes before its reads. */
+Status vulkan_flush(VulkanDevice *device, const VulkanBuffer *buffer, size_t offset, size_t bytes,
+                    Error *error);
+Status vulkan_invalidate(VulkanDevice *device, const VulkanBuffer *buffer, size_t offset,
+                         size_t bytes, Error *error);
+Status vulkan_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
+                            Error *error);
+void vulkan_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer);
+uint64_t vulkan_allocation_count(BackendDevice *handle);
+
+/* transfers.c */
+Status vulkan_staging_create(VulkanDevice *device, Error *error);
+Status vulkan_write(BackendDevice *handle, BufferRange to, const void *data, Error *error);
+Status vulkan_read(BackendDevice *handle, BufferRange from, void *data, Error *error);
+Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error);
+Status vulkan_zero(BackendDevice *handle, BufferRange range, Error *error);
+
+/* kernels.c */
+Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
+                            BackendKernel **created, bool *used_cache, Error *error);
+Blob vulkan_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle);
+void vulkan_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
+
+static inline bool vulkan_has_long_parameters(const VulkanKernel *kernel)
+{
+    return kernel->parameter_bytes > BACKEND_PUSH_CONSTANT_BYTES;
+}
+
+/* Push constants come in whole words. */
+static inline uint32_t vulkan_push_bytes(const VulkanKernel *kernel)
+{
+    return vulkan_has_long_parameters(kernel) ? 0 : (kernel->parameter_bytes + 3) & ~3u;
+}
+
+/* dispatch.c */
+Status vulkan_parameter_arena_create(VulkanDevice *device, Error *error);
+Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
+                       const BufferRange *bindings, const void *parameters,
+                       const uint32_t groups[2], Error *error);
+
+#endif

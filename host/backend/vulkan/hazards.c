@@ -1,0 +1,23 @@
+#include "backend/vulkan/hazards.h"
+
+#include <string.h>
+
+static bool conflict(const Access *a, const Access *b)
+{
+    return (a->written || b->written) && a->range.buffer == b->range.buffer &&
+           a->range.offset < b->range.offset + b->range.bytes &&
+           b->range.offset < a->range.offset + a->range.bytes;
+}
+
+bool hazards_add(Hazards *hazards, const Access *accesses, int count)
+{
+    bool needs_barrier = hazards->count + count > HAZARDS_CAPACITY;
+    for (int earlier = 0; !needs_barrier && earlier < hazards->count; earlier++)
+        for (int i = 0; !needs_barrier && i < count; i++)
+            needs_barrier = conflict(&hazards->accesses[earlier], &accesses[i]);
+    if (needs_barrier)
+        hazards->count = 0;
+    memcpy(hazards->accesses + hazards->count, accesses, (size_t)count * sizeof *accesses);
+    hazards->count += count;
+    return needs_barrier;
+}

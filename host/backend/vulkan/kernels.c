@@ -1,0 +1,183 @@
+/* Compute pipelines. Each has a pipeline cache of its own, which is its compiled form. */
+#include "backend/vulkan/device.h"
+
+#include "backend/shared/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Status create_layouts(VulkanDevice *device, VulkanKernel *kernel, Error *error)
+{
+    bool long_parameters = vulkan_has_long_parameters(kernel);
+    VkDescriptorSetLayoutBinding bindings[VULKAN_MAX_DESCRIPTORS];
+    uint32_t count = (uint32_t)kernel->binding_count + long_parameters;
+    for (uint32_t i = 0; i < count; i++)
+        bindings[i] = (VkDescriptorSetLayoutBinding){
+            .binding = i,
+            .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+            .descriptorCount = 1,
+            .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+        };
+    const VkDescriptorSetLayoutCreateInfo set = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .flags =
+            device->push_descriptors ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0,
+        .bindingCount = count,
+        .pBindings = bindings,
+    };
+    Status status =
+        VULKAN_CREATE(device, error, vkCreateDescriptorSetLayout, &set, kernel->set_layout);
+    if (status)
+        return status;
+
+    const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, vulkan_push_bytes(kernel)};
+    const VkPipelineLayoutCreateInfo layout = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .setLayoutCount = 1,
+        .pSetLayouts = &kernel->set_layout,
+        .pushConstantRangeCount = range.size ? 1 : 0,
+        .pPushConstantRanges = &range,
+    };
+    return VULKAN_CREATE(device, error, vkCreatePipelineLayout, &layout, kernel->layout);
+}
+
+/* Drivers should ignore another's data, but do not say when they have, and some crash on it. */
+static bool suits_driver(const VulkanDevice *device, const Blob *cached)
+{
+    const VkPhysicalDeviceProperties *properties = &device->adapter.properties;
+    VkPipelineCacheHeaderVersionOne header;
+    if (!cached || !cached->data || cached->bytes <= sizeof header)
+        return false;
+    memcpy(&header, cached->data, sizeof header);
+    return header.headerSize == sizeof header &&
+           header.headerVersion == VK_PIPELINE_CACHE_HEADER_VERSION_ONE &&
+           header.vendorID == properties->vendorID && header.deviceID == properties->deviceID &&
+           memcmp(header.pipelineCacheUUID, properties->pipelineCacheUUID, VK_UUID_SIZE) == 0;
+}
+
+static Status create_pipeline(VulkanDevice *device, const KernelSpec *spec, VkShaderModule module,
+                              VulkanKernel *kernel, Error *error)
+{
+    VkSpecializationMapEntry entries[BACKEND_MAX_CONSTANTS];
+    uint32_t values[BACKEND_MAX_CONSTANTS];
+    uint32_t count = (uint32_t)spec->constant_count;
+    for (uint32_t i = 0; i < count; i++) {
+        entries[i] = (VkSpecializationMapEntry){i, i * (uint32_t)sizeof *values, sizeof *values};
+        values[i] = spec->constants[i].value;
+    }
+    const VkSpecializationInfo constants = {count, entries, count * sizeof *values, values};
+    const VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage =
+            {
+                .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main",
+                .pSpecializationInfo = &constants,
+            },
+        .layout = kernel->layout,
+        .basePipelineIndex = -1,
+    };
+    return VULKAN_CALL(device, error, vkCreateComputePipelines, kernel->cache, 1, &info, NULL,
+                       &kernel->pipeline);
+}
+
+/* Leaves no cache behind if it fails, so that it can be tried again from nothing. */
+static Status compile(VulkanDevice *device, const KernelSpec *spec, VkShaderModule module,
+                      Blob cached, VulkanKernel *kernel, Error *error)
+{
+    const VkPipelineCacheCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+        .initialDataSize = cached.bytes,
+        .pInitialData = cached.data,
+    };
+    Status status = VULKAN_CREATE(device, error, vkCreatePipelineCache, &info, kernel->cache);
+    if (!status)
+        status = create_pipeline(device, spec, module, kernel, error);
+    if (status) {
+        device->vk.vkDestroyPipelineCache(device->handle, kernel->cache, NULL);
+        kernel->cache = VK_NULL_HANDLE;
+    }
+    return status;
+}
+
+static Status build(VulkanDevice *device, const KernelSpec *spec, const Blob *cached,
+                    VulkanKernel *kernel, bool *used_cache, Error *error)
+{
+    const VkShaderModuleCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = spec->spirv_bytes,
+        .pCode = spec->spirv,
+    };
+    VkShaderModule module;
+    Status status = create_layouts(device, kernel, error);
+    if (!status)
+        status = VULKAN_CREATE(device, error, vkCreateShaderModule, &info, module);
+    if (status)
+        return status;
+    *used_cache =
+        suits_driver(device, cached) && !compile(device, spec, module, *cached, kernel, error);
+    if (!*used_cache)
+        status = compile(device, spec, module, (Blob){0}, kernel, error);
+    device->vk.vkDestroyShaderModule(device->handle, module, NULL);
+    return status;
+}
+
+static void free_kernel(VulkanDevice *device, VulkanKernel *kernel)
+{
+    device->vk.vkDestroyPipeline(device->handle, kernel->pipeline, NULL);
+    device->vk.vkDestroyPipelineCache(device->handle, kernel->cache, NULL);
+    device->vk.vkDestroyPipelineLayout(device->handle, kernel->layout, NULL);
+    device->vk.vkDestroyDescriptorSetLayout(device->handle, kernel->set_layout, NULL);
+    free(kernel);
+}
+
+Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
+                            BackendKernel **created, bool *used_cache, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    Status status = timeline_check(&device->timeline, error);
+    if (!status)
+        status = limits_check_group(spec, device->info.properties.max_group_size, error);
+    if (status)
+        return status;
+
+    VulkanKernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return error_out_of_host_memory(error);
+    *kernel = (VulkanKernel){.binding_count = spec->binding_count,
+                             .written_bindings = spec->written_bindings,
+                             .parameter_bytes = (uint32_t)spec->parameter_bytes};
+    Error cause;
+    status = build(device, spec, cached, kernel, used_cache, &cause);
+    if (status) {
+        free_kernel(device, kernel);
+        return error_set(error, status, "kernel %s does not build: %s", spec->name, cause.text);
+    }
+    *created = (BackendKernel *)kernel;
+    return STATUS_SUCCESS;
+}
+
+Blob vulkan_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    VkPipelineCache cache = ((VulkanKernel *)kernel_handle)->cache;
+    size_t bytes = 0;
+    /* A driver that caches nothing, such as lavapipe, still writes the header. */
+    if (device->vk.vkGetPipelineCacheData(device->handle, cache, &bytes, NULL) != VK_SUCCESS ||
+        bytes <= sizeof(VkPipelineCacheHeaderVersionOne))
+        return (Blob){0};
+    void *data = malloc(bytes);
+    if (data &&
+        device->vk.vkGetPipelineCacheData(device->handle, cache, &bytes, data) == VK_SUCCESS)
+        return (Blob){data, bytes};
+    free(data);
+    return (Blob){0};
+}
+
+void vulkan_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle)
+{
+    vulkan_settle((VulkanDevice *)handle);
+    free_kernel((VulkanDevice *)handle, (VulkanKernel *)kernel_handle);
+}

@@ -1,0 +1,170 @@
+/* Recording commands into a ring of command buffers, with the barriers that keep them in order. */
+#include "backend/vulkan/device.h"
+
+static Status create_descriptor_pool(VulkanDevice *device, VulkanSlot *slot, Error *error)
+{
+    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                       TIMELINE_COMMANDS_PER_SLOT * VULKAN_MAX_DESCRIPTORS};
+    const VkDescriptorPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+        .maxSets = TIMELINE_COMMANDS_PER_SLOT,
+        .poolSizeCount = 1,
+        .pPoolSizes = &size,
+    };
+    return VULKAN_CREATE(device, error, vkCreateDescriptorPool, &info, slot->descriptor_pool);
+}
+
+static void destroy_slot(VulkanDevice *device, VulkanSlot *slot)
+{
+    device->vk.vkDestroyCommandPool(device->handle, slot->command_pool, NULL);
+    device->vk.vkDestroyDescriptorPool(device->handle, slot->descriptor_pool, NULL);
+    device->vk.vkDestroyFence(device->handle, slot->fence, NULL);
+    *slot = (VulkanSlot){0};
+}
+
+/* Slots are made at first use, so that a driver that only compiles, and has no fences, opens too:
+ * RADV is one under RADV_FORCE_FAMILY. */
+static Status create_slot(VulkanDevice *device, VulkanSlot *slot, Error *error)
+{
+    const VkCommandPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
+        .queueFamilyIndex = device->adapter.queue_family,
+    };
+    Status status = VULKAN_CREATE(device, error, vkCreateCommandPool, &pool, slot->command_pool);
+    const VkCommandBufferAllocateInfo commands = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = slot->command_pool,
+        .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+        .commandBufferCount = 1,
+    };
+    if (!status)
+        status = VULKAN_CALL(device, error, vkAllocateCommandBuffers, &commands, &slot->commands);
+    const VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (!status)
+        status = VULKAN_CREATE(device, error, vkCreateFence, &fence, slot->fence);
+    if (!status && !device->push_descriptors)
+        status = create_descriptor_pool(device, slot, error);
+    if (status)
+        destroy_slot(device, slot);
+    return status;
+}
+
+static Status reset_slot(VulkanDevice *device, const VulkanSlot *slot, Error *error)
+{
+    Status status = VULKAN_CALL(device, error, vkResetCommandPool, slot->command_pool, 0);
+    if (!status && slot->descriptor_pool)
+        status = VULKAN_CALL(device, error, vkResetDescriptorPool, slot->descriptor_pool, 0);
+    return status;
+}
+
+void vulkan_queue_destroy(VulkanDevice *device)
+{
+    for (int i = 0; i < TIMELINE_SLOTS; i++)
+        destroy_slot(device, &device->slots[i]);
+}
+
+/* One barrier over all memory: drivers flush whole caches whatever ranges they are given. */
+static void record_barrier(VulkanDevice *device, bool before_host)
+{
+    const VkPipelineStageFlags stages =
+        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    const VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    const VkAccessFlags reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+    const VkAccessFlags host = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
+    const VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = writes,
+        .dstAccessMask = reads | writes | (before_host ? host : 0),
+    };
+    device->vk.vkCmdPipelineBarrier(device->recording, stages,
+                                    stages | (before_host ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1,
+                                    &barrier, 0, NULL, 0, NULL);
+}
+
+static Status begin_recording(VulkanDevice *device, Error *error)
+{
+    VulkanSlot *slot = &device->slots[timeline_open_slot(&device->timeline)];
+    Status status =
+        slot->commands ? reset_slot(device, slot, error) : create_slot(device, slot, error);
+    const VkCommandBufferBeginInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
+    if (!status)
+        status = vulkan_check(device, "vkBeginCommandBuffer",
+                              device->vk.vkBeginCommandBuffer(slot->commands, &info), error);
+    if (!status)
+        device->recording = slot->commands;
+    return status;
+}
+
+Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int count, Error *error)
+{
+    Status status = timeline_begin_command(&device->timeline, error);
+    if (!status && !device->recording)
+        status = begin_recording(device, error);
+    if (!status && hazards_add(&device->hazards, accesses, count))
+        record_barrier(device, false);
+    return status;
+}
+
+static Status start_slot(BackendDevice *handle, int index, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    const VulkanSlot *slot = &device->slots[index];
+    /* A fence alone shows no writes to the host. This also orders the submissions that follow. */
+    record_barrier(device, true);
+    device->hazards.count = 0;
+    device->recording = VK_NULL_HANDLE;
+    device->bound_pipeline = VK_NULL_HANDLE;
+    Status status =
+        vulkan_status("vkEndCommandBuffer", device->vk.vkEndCommandBuffer(slot->commands), error);
+    if (status)
+        return status;
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &slot->commands,
+    };
+    return vulkan_status("vkQueueSubmit",
+                         device->vk.vkQueueSubmit(device->queue, 1, &info, slot->fence), error);
+}
+
+static Status finish_slot(BackendDevice *handle, int index, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    const VkFence *fence = &device->slots[index].fence;
+    VkResult result;
+    do
+        result = device->vk.vkWaitForFences(device->handle, 1, fence, VK_TRUE, UINT64_MAX);
+    while (result == VK_TIMEOUT);
+    Status status = vulkan_status("vkWaitForFences", result, error);
+    return status ? status : VULKAN_CALL(device, error, vkResetFences, 1, fence);
+}
+
+void vulkan_timeline_init(VulkanDevice *device)
+{
+    timeline_init(&device->timeline, (BackendDevice *)device, start_slot, finish_slot);
+}
+
+void vulkan_settle(VulkanDevice *device)
+{
+    Error kept_by_timeline;
+    if (timeline_drain(&device->timeline, &kept_by_timeline))
+        device->vk.vkDeviceWaitIdle(device->handle);
+}
+
+Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    Status status = timeline_submit(&device->timeline, ticket, error);
+    return vulkan_validation_check(&device->validation, status, error);
+}
+
+Status vulkan_wait(BackendDevice *handle, Ticket ticket, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    Status status = timeline_wait(&device->timeline, ticket, error);
+    return vulkan_validation_check(&device->validation, status, error);
+}
