@@ -22,8 +22,7 @@ static void destroy_slot(VulkanDevice *device, VulkanSlot *slot)
     *slot = (VulkanSlot){0};
 }
 
-/* Slots are made at first use, so that a driver that only compiles, and has no fences, opens too:
- * RADV is one under RADV_FORCE_FAMILY. */
+/* A slot is made when its first turn comes. */
 static Status create_slot(VulkanDevice *device, VulkanSlot *slot, Error *error)
 {
     const VkCommandPoolCreateInfo pool = {
