@@ -13,8 +13,9 @@ set(opencl.gpu POLYOP_DEVICE=opencl POLYOP_KERNELS=gpu POLYOP_TEST_CUT=thin)
 set(vulkan.cpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=cpu POLYOP_TEST_CUT=thin)
 set(vulkan.weak POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=narrow
     POLYOP_RESTRICT=staging,no-storage16,no-push-descriptors,small-groups)
+# No cache of our own: exporting a kernel makes PoCL generate its code twice.
 set(common_environment
-    POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR=${cache}/polyop
+    POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR=
     XDG_CACHE_HOME=${cache} POCL_CACHE_DIR=${cache}/pocl MESA_SHADER_CACHE_DIR=${cache}/mesa)
 
 # The arguments after the target are its environment.

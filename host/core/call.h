@@ -1,0 +1,91 @@
+/* One public call, from its first argument check to the handing over of its results.
+ *
+ * The first failure sticks, and everything here does nothing after it, so an operator is straight
+ * code with no clean-up: it checks, tests call_ok before it relies on what it checked, allocates,
+ * launches and returns call_end. That waits unless a batch is open, frees the scratch memory, and
+ * either gives the caller every output or releases them all. */
+#ifndef POLYOP_CORE_CALL_H
+#define POLYOP_CORE_CALL_H
+
+#include "core/tensor.h"
+#include "core/trace.h"
+
+typedef struct {
+    const char *function;
+    Error error;
+    PolyopDevice *device; /* locked from the first input to call_end */
+    bool batched;
+    Segment *segment; /* the batch's; outside one, made only for data rules */
+    bool has_enqueued;
+    Tensor outputs;
+    Block *scratch;
+    StoredNote *notes;
+    Trace *trace; /* NULL unless calls are logged */
+} Call;
+
+static inline Call call_begin(const char *function)
+{
+    return (Call){.function = function};
+}
+
+Status call_end(Call *call);
+
+static inline bool call_ok(const Call *call)
+{
+    return call->error.status == STATUS_SUCCESS;
+}
+
+/* The message names the value and the rule; the function's name is added. Returns false. */
+bool call_fail(Call *call, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* These return call_ok. The first one puts the call on its device, where all others must be. */
+bool call_on_device(Call *call, PolyopDevice *device);
+bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
+bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
+
+/* A new tensor for *destination. If that is NULL, the first fails and the others give nothing. */
+Span call_output(Call *call, const char *name, Tensor *destination, DataType dtype, Shape shape);
+Span call_optional_output(Call *call, Tensor *destination, DataType dtype, Shape shape);
+Tensor call_output_tensor(Call *call, Tensor *destination, DataType dtype, Shape shape);
+
+/* Makes a tensor that the call already has, such as a view, an output. It takes the reference. */
+void call_hand_over(Call *call, Tensor *destination, Tensor tensor);
+
+bool call_needs_output(Call *call, const char *name, const void *destination);
+
+/* Prepares an input to be changed in place. Spans taken from it earlier are no longer its own. */
+Span call_modify(Call *call, Tensor tensor);
+
+/* Prepares a tensor to be overwritten whole, which cures it if it is poisoned. */
+Span call_overwrite(Call *call, const char *name, Tensor tensor);
+
+/* Marks what a kernel or copy is about to write as depending on the open batch. */
+void call_stamp(Call *call, Tensor tensor);
+
+/* Uninitialised memory until the call ends, or until it is rewound to an earlier mark. */
+typedef const Block *ScratchMark;
+Span call_scratch(Call *call, DataType dtype, int64_t count);
+void call_rewind_scratch(Call *call, ScratchMark mark);
+
+static inline ScratchMark call_mark_scratch(const Call *call)
+{
+    return call->scratch;
+}
+
+/* The driver's own transfers. Host data has been copied when call_upload returns. */
+void call_upload(Call *call, Span to, const void *data);
+void call_copy(Call *call, Span to, Span from);
+void call_zero(Call *call, Span span);
+
+/* What a kernel that includes lib/fault.inc needs to report a value of `operand` that breaks a
+ * rule: pass FAULT_ARGUMENTS(check) among its arguments. The call, or its batch, then fails with
+ * INVALID_ARGUMENT. */
+typedef struct {
+    Span record;
+    uint32_t rule;
+} DataCheck;
+#define FAULT_ARGUMENTS(check) .fault = (check).record, .fault_rule = (check).rule
+DataCheck call_check_data(Call *call, const char *operand, DataType dtype, const char *rule, ...)
+    PRINTF_LIKE(4, 5);
+
+#endif

@@ -1,0 +1,41 @@
+/* An open device. */
+#ifndef POLYOP_CORE_DEVICE_H
+#define POLYOP_CORE_DEVICE_H
+
+#include "backend/backend.h"
+#include "base/os.h"
+#include "core/kernel_cache.h"
+#include "core/pool.h"
+#include "core/settings.h"
+
+#include <stdatomic.h>
+
+struct PolyopDevice {
+    atomic_int references;
+    atomic_bool lost;
+    const Backend *backend;
+    BackendDevice *driver;
+    BackendInfo info;
+    Settings settings;
+
+    /* Guards the rest, the backend, and the storage of every tensor on the device. A call holds it
+     * while it enqueues, and not while it waits. */
+    Mutex lock;
+    Pool pool;
+    KernelCache kernels;
+    uint64_t launches;
+};
+
+/* A new reference to device, or with NULL to the default one; NULL and an error if that fails. */
+PolyopDevice *device_acquire(PolyopDevice *device, Error *error);
+PolyopDevice *device_retain(PolyopDevice *device);
+void device_release(PolyopDevice *device);
+
+/* Waits for all that has been enqueued. The caller holds the lock, which is let go meanwhile. */
+Status device_finish(PolyopDevice *device, Error *error);
+
+bool device_logs(const PolyopDevice *device, PolyopLogLevel level);
+void device_log(const PolyopDevice *device, PolyopLogLevel level, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+#endif

@@ -1,0 +1,16 @@
+/* The devices of all backends, ranked, and the selectors that pick among them. */
+#ifndef POLYOP_CORE_DEVICE_LIST_H
+#define POLYOP_CORE_DEVICE_LIST_H
+
+#include "backend/backend.h"
+
+typedef struct {
+    const Backend *backend;
+    int index; /* in the backend's own list */
+    PolyopDeviceProperties properties;
+} Candidate;
+
+/* An empty selector picks the best device. */
+Status device_select(const char *selector, Candidate *chosen, Error *error);
+
+#endif

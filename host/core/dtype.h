@@ -1,0 +1,28 @@
+/* Facts about element types. */
+#ifndef POLYOP_CORE_DTYPE_H
+#define POLYOP_CORE_DTYPE_H
+
+#include <polyop/types.h>
+
+/* Bit t stands for DataType t. */
+typedef unsigned TypeSet;
+#define TYPE_BIT(dtype) (1u << (dtype))
+enum {
+    TYPES_INTEGER = TYPE_BIT(TYPE_FLOAT32) - 1,
+    TYPES_FLOATING = TYPE_BIT(TYPE_BOOL) - TYPE_BIT(TYPE_FLOAT32),
+    TYPES_NUMERIC = TYPES_INTEGER | TYPES_FLOATING,
+    TYPES_ALL = TYPES_NUMERIC | TYPE_BIT(TYPE_BOOL)
+};
+
+static inline bool dtype_in(DataType dtype, TypeSet set)
+{
+    return (unsigned)dtype <= TYPE_BOOL && (TYPE_BIT(dtype) & set) != 0;
+}
+
+/* The type that kernels compute in, `real`: float64 for float64, and float32 for all others. */
+static inline DataType dtype_real(DataType dtype)
+{
+    return dtype == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* Launching the kernels that shadergen makes, and what an operator may ask to shape its work. */
+#ifndef POLYOP_CORE_LAUNCH_H
+#define POLYOP_CORE_LAUNCH_H
+
+#include "core/call.h"
+
+/* The kernel's run() is called once for each item, by a team of invocations. */
+typedef struct {
+    int64_t items;
+    uint32_t team; /* a power of two, up to device_max_team; 0 means 1 */
+} Work;
+
+static inline Work work_items(int64_t items)
+{
+    return (Work){items, 1};
+}
+
+/* One item for each vector of `count` elements. */
+Work work_vectors(const Call *call, DataType dtype, int64_t count);
+
+/* These need a call that is on its device. */
+bool device_is_cpu_shaped(const Call *call);
+/* The kernel's LANES. */
+int device_lanes(const Call *call, DataType dtype);
+/* 1 for CPU-shaped kernels, which have no barriers. */
+uint32_t device_max_team(const Call *call);
+/* The team to stride over a row of this many elements. */
+uint32_t device_team_for(const Call *call, DataType dtype, int64_t row_length);
+/* How many invocations keep the whole device busy. */
+int64_t device_parallelism(const Call *call);
+
+/* No invocation may go round loops more often than this, all its loops together: lavapipe silently
+ * stops at 65,535, and short invocations keep GPU watchdogs quiet. */
+enum {
+    MAX_LOOP_ITERATIONS = 60000
+};
+
+/* The rest is what generated code uses. */
+
+typedef enum {
+    ELEMENTS_T,
+    ELEMENTS_REAL,
+    ELEMENTS_UINT,
+    ELEMENTS_ANY
+} ElementRule;
+
+typedef struct {
+    const char *name, *type_constant;
+    ElementRule elements;
+    bool written, optional;
+} KernelBuffer;
+
+typedef struct {
+    const char *name, *entry_point;
+    const char *opencl[2];
+    struct {
+        const uint32_t *words;
+        size_t bytes;
+    } spirv[4][2]; /* float32, float16, bfloat16, float64; without and with 16-bit stores */
+    const KernelBuffer *buffers;
+    const char *const *constant_names;
+    int buffer_count, real_count, divisor_count, word_count, constant_count;
+} KernelInfo;
+
+/* arguments holds the Spans, the reals as doubles, and then as 32-bit words the divisors, the other
+ * parameters and the constants. dtype is the template's T. No items, no launch. */
+void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work work,
+                   const void *arguments);
+
+#endif

@@ -1,0 +1,163 @@
+#include "core/notes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_NOTES_PER_TENSOR = 32
+};
+
+struct StoredNote {
+    StoredNote *next;
+    NoteKey key;
+    NotePolicy policy;
+    bool ambiguous;
+    Tensor carrier; /* only while a call has it */
+    bool was_found; /* likewise: the call took it off the carrier, rather than made it */
+    Note note;
+    Tensor snapshots[];
+};
+
+int64_t note_identity(Tensor tensor)
+{
+    return tensor ? (int64_t)tensor->storage->id : 0;
+}
+
+static void drop_snapshots(StoredNote *stored)
+{
+    for (int i = 0; i < stored->note.tensor_count; i++)
+        tensor_unreference(stored->snapshots[i]);
+    stored->note.tensor_count = 0;
+}
+
+void notes_destroy(StoredNote *notes)
+{
+    while (notes) {
+        StoredNote *next = notes->next;
+        drop_snapshots(notes);
+        free(notes);
+        notes = next;
+    }
+}
+
+/* The link to the note with this key, or the NULL one at the end of the list. */
+static StoredNote **link_to(Storage *storage, const NoteKey *key)
+{
+    StoredNote **link = &storage->notes;
+    while (*link && ((*link)->key.kind != key->kind ||
+                     memcmp((*link)->key.words, key->words, sizeof key->words) != 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static StoredNote *detach(StoredNote **link)
+{
+    StoredNote *stored = *link;
+    if (stored) {
+        *link = stored->next;
+        stored->next = NULL;
+    }
+    return stored;
+}
+
+static void give_to_call(Call *call, Tensor carrier, StoredNote *stored)
+{
+    stored->carrier = carrier;
+    stored->next = call->notes;
+    call->notes = stored;
+}
+
+void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy policy, const Note *note)
+{
+    if (!call_ok(call))
+        return;
+    StoredNote *stored = calloc(1, sizeof *stored + (size_t)note->tensor_count * sizeof(Tensor));
+    if (!stored) {
+        error_out_of_host_memory(&call->error);
+        return;
+    }
+    stored->key = *key;
+    stored->policy = policy;
+    stored->note = *note;
+    stored->note.tensors = stored->snapshots;
+    for (int i = 0; i < note->tensor_count; i++)
+        if (note->tensors[i])
+            stored->snapshots[i] = tensor_snapshot(note->tensors[i], &call->error);
+    give_to_call(call, carrier, stored);
+}
+
+const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char *explicit_form)
+{
+    if (!call_ok(call))
+        return NULL;
+    StoredNote **link = link_to(carrier->storage, key);
+    StoredNote *stored = *link;
+    if (!stored) {
+        if (carrier->storage->dropped_note_kinds & (1u << key->kind))
+            call_fail(call, STATUS_INVALID_ARGUMENT,
+                      "a tensor remembers its last %d different forward calls, and this one is not "
+                      "among them; use %s",
+                      MAX_NOTES_PER_TENSOR, explicit_form);
+        return NULL;
+    }
+    if (stored->ambiguous) {
+        notes_destroy(detach(link));
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "two different forward calls were pending, and either could be meant; use %s",
+                  explicit_form);
+        return NULL;
+    }
+    if (stored->policy == NOTE_CONSUMED) {
+        stored->was_found = true;
+        give_to_call(call, carrier, detach(link));
+    }
+    return &stored->note;
+}
+
+/* A write to a tensor with a snapshot moves it to a new block, so one block means one content. */
+static bool same_contents(const Note *a, const Note *b)
+{
+    bool same =
+        a->tensor_count == b->tensor_count && memcmp(a->values, b->values, sizeof a->values) == 0;
+    for (int i = 0; same && i < a->tensor_count; i++) {
+        Tensor x = a->tensors[i], y = b->tensors[i];
+        same = x && y
+                   ? x->storage->block == y->storage->block && shape_same_dims(&x->shape, &y->shape)
+                   : x == y;
+    }
+    return same;
+}
+
+static void attach(Storage *storage, StoredNote *stored)
+{
+    StoredNote *old = detach(link_to(storage, &stored->key));
+    if (old && stored->policy == NOTE_CONSUMED &&
+        (old->ambiguous || !same_contents(&old->note, &stored->note))) {
+        stored->ambiguous = true;
+        drop_snapshots(stored);
+    }
+    notes_destroy(old);
+    stored->was_found = false;
+    stored->next = storage->notes;
+    storage->notes = stored;
+
+    StoredNote **link = &storage->notes;
+    for (int i = 0; *link && i < MAX_NOTES_PER_TENSOR; i++)
+        link = &(*link)->next;
+    if (*link) {
+        storage->dropped_note_kinds |= 1u << (*link)->key.kind;
+        notes_destroy(detach(link));
+    }
+}
+
+/* A call that succeeds leaves the notes that it made; one that fails puts back those it took. */
+void notes_end_call(Call *call)
+{
+    while (call->notes) {
+        StoredNote *stored = detach(&call->notes);
+        if (stored->was_found != call_ok(call))
+            attach(stored->carrier->storage, stored);
+        else
+            notes_destroy(stored);
+    }
+}

@@ -1,0 +1,39 @@
+/* Device memory, carved out of large driver buffers. The device's lock guards it.
+ *
+ * A released block can be handed out again at once: the queue is in order, so whatever is enqueued
+ * for its new owner comes after the last use by its old one. */
+#ifndef POLYOP_CORE_POOL_H
+#define POLYOP_CORE_POOL_H
+
+#include "backend/backend.h"
+
+typedef struct Chunk Chunk;
+
+typedef struct Block {
+    BufferRange range; /* whole multiples of BACKEND_ALIGNMENT */
+    int references;    /* 0 while it is free */
+    Chunk *chunk;
+    struct Block *before, *after; /* neighbours in the chunk */
+    struct Block *previous_free, *next_free;
+    struct Block *next_scratch; /* for the call that holds it */
+} Block;
+
+typedef struct {
+    const Backend *backend;
+    BackendDevice *device;
+    uint64_t budget; /* 0: none */
+    uint64_t max_chunk_bytes;
+    Chunk *chunks; /* oldest first */
+    uint64_t in_use, peak_in_use, reserved;
+} Pool;
+
+/* A block with one reference, or NULL and an error. bytes is not 0. */
+Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error);
+
+/* Drops a reference. NULL is ignored. */
+void pool_release(Pool *pool, Block *block);
+
+/* Gives every wholly free chunk back to the driver. */
+void pool_trim(Pool *pool);
+
+#endif

@@ -1,0 +1,16 @@
+/* The calling thread's scopes. */
+#ifndef POLYOP_CORE_SCOPE_H
+#define POLYOP_CORE_SCOPE_H
+
+#include "core/tensor.h"
+
+/* Hands a new tensor to the innermost scope, if there is one. */
+void scope_adopt(Tensor tensor);
+
+/* Any thread may take a tensor out of its scope. */
+void scope_remove(Tensor tensor);
+
+/* For a thread that exits with scopes open. */
+void scope_end_all(void);
+
+#endif

@@ -1,0 +1,42 @@
+/* The work that one thread enqueues between two waits, and whether it went well.
+ *
+ * Kernels that check their data share the segment's fault record, where the first bad value is
+ * noted. Every tensor written in a batch points to its segment, and is poisoned if that fails. The
+ * device's lock guards all of it. */
+#ifndef POLYOP_CORE_SEGMENT_H
+#define POLYOP_CORE_SEGMENT_H
+
+#include "core/device.h"
+
+/* What to say if a kernel finds a bad value: "function: operand[i] is v; rule". */
+typedef struct {
+    const char *function, *operand;
+    bool is_unsigned;
+    char rule[160];
+} DataRule;
+
+typedef struct {
+    int references;
+    bool settled;
+    Error error;
+    const char *failed_function; /* NULL if the driver failed, rather than a check */
+    Block *fault_record;
+    DataRule *rules;
+    uint32_t rule_count;
+} Segment;
+
+Segment *segment_create(Error *error);
+Segment *segment_retain(Segment *segment);
+void segment_release(PolyopDevice *device, Segment *segment);
+
+/* The number by which a kernel reports this rule, or 0 and an error. */
+uint32_t segment_add_rule(PolyopDevice *device, Segment *segment, const DataRule *rule,
+                          Error *error);
+
+/* Waits, holding the lock, and finds out how the work went. Nothing is added afterwards. */
+void segment_settle(PolyopDevice *device, Segment *segment);
+
+/* Sets *error to a failed segment's, after a preamble and the name of the call at fault. */
+void segment_explain(const Segment *segment, const char *preamble, Error *error);
+
+#endif

@@ -1,0 +1,149 @@
+#include "core/settings.h"
+
+#include "base/numbers.h"
+#include "base/os.h"
+#include "base/words.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Status read_struct_size(const char *name, const void *theirs, size_t *size, Error *error)
+{
+    enum {
+        MAX_STRUCT_BYTES = 4096
+    };
+    if (!theirs)
+        return error_set(error, STATUS_INVALID_ARGUMENT, "%s is NULL; it is required", name);
+    memcpy(size, theirs, sizeof *size);
+    if (*size < sizeof *size || *size > MAX_STRUCT_BYTES)
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "%s->struct_size is %zu; set it to the size of the struct", name, *size);
+    return STATUS_SUCCESS;
+}
+
+Status versioned_read(const char *name, const void *theirs, void *ours, size_t size, Error *error)
+{
+    size_t their_size = 0;
+    if (read_struct_size(name, theirs, &their_size, error))
+        return error->status;
+    for (size_t i = size; i < their_size; i++)
+        if (((const char *)theirs)[i] != 0)
+            return error_set(error, STATUS_NOT_SUPPORTED,
+                             "%s sets a field at byte %zu, which polyop %s does not know", name, i,
+                             polyop_version());
+    memset(ours, 0, size);
+    memcpy(ours, theirs, MIN(size, their_size));
+    return STATUS_SUCCESS;
+}
+
+Status versioned_write(const char *name, void *theirs, const void *ours, size_t size, Error *error)
+{
+    size_t their_size = 0;
+    if (read_struct_size(name, theirs, &their_size, error))
+        return error->status;
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, MIN(size, their_size));
+    memcpy(theirs, &their_size, sizeof their_size);
+    return STATUS_SUCCESS;
+}
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+/* An enum's value: the option's, else the variable's. words spells the enum, from 0 up. */
+static int resolve_choice(const char *option, int value, const char *name, const char *words,
+                          Error *error)
+{
+    if (value < 0 || value >= words_count(words))
+        error_set(error, STATUS_INVALID_ARGUMENT, "options->%s is %d; it must be 0 to %d", option,
+                  value, words_count(words) - 1);
+    const char *text = variable(name);
+    if (value != 0 || !text)
+        return value;
+    value = words_find(words, text, strlen(text));
+    if (value < 0)
+        error_set(error, STATUS_INVALID_ARGUMENT, "%s is \"%s\"; it must be one of %s", name, text,
+                  words);
+    return value;
+}
+
+static PolyopLogLevel resolve_log_level(const PolyopDeviceOptions *options, Error *error)
+{
+    const char *text = variable("POLYOP_LOG");
+    if (options->log_level == POLYOP_LOG_DEFAULT && text && strspn(text, "0123456789") > 0)
+        return text[0] == '0' ? POLYOP_LOG_OFF : POLYOP_LOG_TRACE;
+    int level = resolve_choice("log_level", (int)options->log_level, "POLYOP_LOG",
+                               "default, off, error, info, trace", error);
+    if (level == POLYOP_LOG_DEFAULT)
+        return options->log_callback ? POLYOP_LOG_TRACE : POLYOP_LOG_OFF;
+    return (PolyopLogLevel)level;
+}
+
+static uint32_t restrictions_from_environment(Error *error)
+{
+    static const char words[] =
+        "staging, no-storage16, no-push-descriptors, no-float64, small-groups";
+    uint32_t restrictions = 0;
+    for (const char *text = variable("POLYOP_RESTRICT"); text && *text;
+         text += strspn(text, ", ")) {
+        size_t length = strcspn(text, ", ");
+        int bit = words_find(words, text, length);
+        if (bit < 0)
+            error_set(error, STATUS_INVALID_ARGUMENT, "POLYOP_RESTRICT has \"%.*s\"; it takes %s",
+                      (int)length, text, words);
+        else
+            restrictions |= 1u << bit;
+        text += length;
+    }
+    return restrictions;
+}
+
+static void resolve_cache_dir(const char *option, Settings *settings)
+{
+    char *path = settings->cache_dir;
+    const char *chosen = option ? option : getenv("POLYOP_CACHE_DIR");
+    char user_cache[MAX_PATH_BYTES - sizeof "/polyop"];
+    if (chosen && strlen(chosen) < MAX_PATH_BYTES)
+        snprintf(path, MAX_PATH_BYTES, "%s", chosen);
+    else if (!chosen && os_user_cache_dir(user_cache, sizeof user_cache))
+        snprintf(path, MAX_PATH_BYTES, "%s/polyop", user_cache);
+}
+
+Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, Error *error)
+{
+    memset(settings, 0, sizeof *settings);
+    PolyopDeviceOptions *own = &settings->options;
+    error->status = STATUS_SUCCESS;
+    if (options && versioned_read("options", options, own, sizeof *own, error))
+        return error->status;
+
+    const char *selector =
+        own->selector && own->selector[0] ? own->selector : variable("POLYOP_DEVICE");
+    snprintf(settings->selector, sizeof settings->selector, "%s", selector ? selector : "");
+    resolve_cache_dir(own->cache_dir, settings);
+    own->selector = own->cache_dir = NULL;
+
+    own->log_level = resolve_log_level(own, error);
+    own->kernels = (PolyopKernelShape)resolve_choice("kernels", (int)own->kernels, "POLYOP_KERNELS",
+                                                     "auto, gpu, cpu", error);
+    own->gemm = (PolyopGemmProvider)resolve_choice("gemm", (int)own->gemm, "POLYOP_GEMM",
+                                                   "auto, builtin, clblast", error);
+    own->validation =
+        resolve_choice("validation", own->validation, "POLYOP_VALIDATION", "0, 1", error);
+    own->restrictions |= restrictions_from_environment(error);
+    return error->status;
+}
+
+bool settings_equal(const Settings *a, const Settings *b)
+{
+    const PolyopDeviceOptions *x = &a->options, *y = &b->options;
+    return strcmp(a->selector, b->selector) == 0 && strcmp(a->cache_dir, b->cache_dir) == 0 &&
+           x->log_callback == y->log_callback && x->log_user_data == y->log_user_data &&
+           x->memory_budget == y->memory_budget && x->log_level == y->log_level &&
+           x->kernels == y->kernels && x->gemm == y->gemm && x->restrictions == y->restrictions &&
+           x->validation == y->validation;
+}
