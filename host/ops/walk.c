@@ -1,0 +1,68 @@
+#include "ops/walk.h"
+
+#include "base/numbers.h"
+
+Walk walk_over(const Shape *shape)
+{
+    Walk walk = {.shape = *shape};
+    shape_strides(shape, walk.strides[0]);
+    return walk;
+}
+
+void walk_broadcast(Walk *walk, int operand, const Shape *shape)
+{
+    shape_broadcast_strides(shape, &walk->shape, walk->strides[operand]);
+}
+
+static bool continues_level(const Walk *walk, int axis, const uint32_t *strides, uint32_t extent)
+{
+    for (int operand = 0; operand < WALK_OPERANDS; operand++)
+        if ((uint32_t)walk->strides[operand][axis] != strides[operand] * extent)
+            return false;
+    return true;
+}
+
+WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk)
+{
+    WalkPlan plan = {.extent = {1}};
+    if (!call_ok(call) || shape_count(&walk->shape) == 0)
+        return plan;
+    uint32_t *strides = plan.stride;
+    for (int axis = walk->shape.ndim - 1; axis >= 0; axis--) {
+        uint32_t extent = (uint32_t)walk->shape.dims[axis];
+        if (extent == 1)
+            continue;
+        if (plan.levels > 0 && continues_level(walk, axis, strides, plan.extent[plan.levels - 1])) {
+            plan.extent[plan.levels - 1] *= extent;
+            continue;
+        }
+        strides = plan.stride + (size_t)plan.levels * WALK_OPERANDS;
+        for (int operand = 0; operand < WALK_OPERANDS; operand++)
+            strides[operand] = (uint32_t)walk->strides[operand][axis];
+        plan.extent[plan.levels++] = extent;
+    }
+    for (int operand = 0; operand < WALK_OPERANDS; operand++)
+        plan.offset[operand] = (uint32_t)walk->offsets[operand];
+    plan.length = plan.extent[0];
+    plan.extent[0] = (uint32_t)ceil_div(plan.length, device_lanes(call, dtype));
+    plan.work = work_items(shape_count(&walk->shape) / plan.length * plan.extent[0]);
+    return plan;
+}
+
+void walk_copy(Call *call, const Walk *walk, Span target, Span source, double scale)
+{
+    DataType real = source.dtype == TYPE_FLOAT64 ? TYPE_FLOAT64 : dtype_real(target.dtype);
+    WalkPlan plan = walk_plan(call, real, walk);
+    launch_scaled_copy(call, real, plan.work,
+                       &(ScaledCopyArgs){WALK_ARGUMENTS(plan), .source = source, .target = target,
+                                         .scale = scale});
+}
+
+void convert_scaled(Call *call, Span target, Span source, int64_t offset, double scale)
+{
+    Shape shape = shape_vector(span_count(target));
+    Walk walk = walk_over(&shape);
+    walk.strides[1][0] = 1;
+    walk.offsets[1] = offset;
+    walk_copy(call, &walk, target, source, scale);
+}
