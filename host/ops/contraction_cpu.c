@@ -1,0 +1,140 @@
+/* Chooses the packed operand, tiles and blocks for shaders/gemm_cpu.kernel. */
+#include "ops/contraction_plan.h"
+
+#include "base/numbers.h"
+#include "kernels/gemm_cpu.h"
+
+#include <stdlib.h>
+static int64_t knob(const char *n, int64_t d)
+{
+    const char *v = getenv(n);
+    return v ? atoi(v) : d;
+}
+
+typedef struct {
+    int64_t tile_rows, tile_vectors;
+    int64_t max_block_rows, max_block_vectors, depth;
+    int64_t block_rows, block_panels, panels;
+    bool write_along_n;
+    Span packed;
+} CpuChoice;
+
+static bool has_negative_strides(const Gemm *gemm, ContractionOperand operand)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        for (int i = 0; i < gemm->problem.axes[axis].count; i++)
+            if (gemm->problem.axes[axis].levels[i].strides[operand] < 0)
+                return true;
+    return false;
+}
+
+/* Roughly, in cycles for one batch. */
+static double cost_of(const Gemm *gemm, int lanes)
+{
+    double m = (double)round_up(gemm->m, 6), vectors = (double)ceil_div(gemm->n, lanes),
+           k = (double)gemm->k;
+    double multiplying = m * vectors * k * (vectors == 1 ? 0.8 : 0.5);
+    bool gathers =
+        gemm_step(gemm, AXIS_N, OPERAND_B) != 1 && gemm_step(gemm, AXIS_K, OPERAND_B) != 1;
+    double packing = vectors * lanes * k * (gathers ? 2 : 1);
+    double converting = gemm->problem.a.dtype != dtype_real(gemm->problem.a.dtype) ? m * k : 0;
+    return multiplying + packing + converting + (gemm_is_along_n(gemm) ? 0 : m * vectors * lanes);
+}
+
+/* b is the operand that is packed. Overlapping windows never are: that would be im2col. */
+static Gemm choose_packed_operand(const Gemm *gemm, int lanes)
+{
+    bool overlaps = gemm->batches * gemm->m > span_count(gemm->problem.a) / gemm->k;
+    if (overlaps || has_negative_strides(gemm, OPERAND_B))
+        return *gemm;
+    Gemm transposed = gemm_transposed(gemm);
+    return cost_of(&transposed, lanes) < cost_of(gemm, lanes) * (double)knob("SW", 100) / 100
+               ? transposed
+               : *gemm;
+}
+
+/* The widest tile that the registers hold and that n fills. */
+static void choose_tile(const Call *call, const Gemm *gemm, int lanes, CpuChoice *choice)
+{
+    int64_t vectors = ceil_div(gemm->n, lanes);
+    bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
+    choice->tile_vectors = knob("NV", has_32_registers ? 4 : 2);
+    while (choice->tile_vectors > 1 && round_up(vectors, choice->tile_vectors) * 4 > vectors * 5)
+        choice->tile_vectors /= 2;
+    choice->tile_rows = choice->tile_vectors == (has_32_registers ? 4 : 2) ? 6 : knob("MR", 8);
+    choice->panels = ceil_div(vectors, choice->tile_vectors);
+}
+
+/* Blocks as large as the caches like, but enough of them for every core, and of even size. */
+static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *choice)
+{
+    bool blocked = call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
+    choice->max_block_rows = blocked ? knob("MC", 96) : choice->tile_rows;
+    choice->max_block_vectors = blocked ? knob("NC", 8) : choice->tile_vectors;
+    choice->depth = blocked ? knob("KC", 256) : 32;
+
+    int64_t wanted = device_parallelism(call) * knob("W", 2);
+    int64_t row_tiles = ceil_div(gemm->m, choice->tile_rows);
+    GemmTiling tiling = {
+        .m_tiles = ceil_div(gemm->m, choice->max_block_rows),
+        .n_tiles = ceil_div(choice->panels, choice->max_block_vectors / choice->tile_vectors)};
+    gemm_split_k(
+        call, gemm,
+        MIN(wanted, gemm->batches * tiling.m_tiles * tiling.n_tiles * MAX(gemm->k / 1024, 1)),
+        choice->depth, &tiling);
+    int64_t layers = gemm->batches * tiling.splits;
+    tiling.n_tiles =
+        clamp(ceil_div(wanted, layers * tiling.m_tiles), tiling.n_tiles, choice->panels);
+    tiling.m_tiles = clamp(MIN(ceil_div(wanted, layers * tiling.n_tiles), row_tiles / 4),
+                           tiling.m_tiles, row_tiles);
+    choice->block_rows = ceil_div(row_tiles, tiling.m_tiles) * choice->tile_rows;
+    choice->block_panels = ceil_div(choice->panels, tiling.n_tiles);
+    tiling.m_tiles = ceil_div(gemm->m, choice->block_rows);
+    tiling.n_tiles = ceil_div(choice->panels, choice->block_panels);
+    return tiling;
+}
+
+static Span pack_b(Call *call, const Gemm *gemm, const CpuChoice *choice, int lanes)
+{
+    DataType dtype = gemm->problem.b.dtype;
+    int64_t panels = gemm->batches * choice->panels, slices = ceil_div(gemm->k, GEMM_PACK_SLICE);
+    Span packed =
+        call_scratch(call, dtype_real(dtype), panels * gemm->k * choice->tile_vectors * lanes);
+    launch_gemm_pack(call, dtype, work_items(panels * slices),
+                     &(GemmPackArgs){GEMM_ADDRESS_ARGUMENTS(gemm), .b = gemm->problem.b,
+                                     .packed = packed, .panels = choice->panels, .slices = slices,
+                                     .k = gemm->k, .tile_vectors = choice->tile_vectors});
+    return packed;
+}
+
+static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, int64_t pass,
+                        const void *data)
+{
+    const CpuChoice *choice = data;
+    launch_gemm_cpu(
+        call, gemm->problem.a.dtype, gemm_work(gemm, tiling),
+        &(GemmCpuArgs){GEMM_TILE_ARGUMENTS(gemm, tiling, pass), .a = gemm->problem.a,
+                       .packed = choice->packed, .block_rows = choice->block_rows,
+                       .block_panels = choice->block_panels, .panels = choice->panels,
+                       .write_along_n = choice->write_along_n, .TILE_ROWS = choice->tile_rows,
+                       .TILE_VECTORS = choice->tile_vectors, .BLOCK_ROWS = choice->max_block_rows,
+                       .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = choice->depth});
+}
+
+void gemm_cpu_shape(Call *call, const Gemm *given)
+{
+    DataType real = dtype_real(given->problem.b.dtype);
+    int lanes = device_lanes(call, real);
+    Gemm gemm = choose_packed_operand(given, lanes);
+    CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm)};
+    choose_tile(call, &gemm, lanes, &choice);
+    GemmTiling tiling = choose_blocks(call, &gemm, &choice);
+    if (gemm.problem.a.dtype != real) {
+        Span widened = call_scratch(call, real, span_count(gemm.problem.a));
+        convert_scaled(call, widened, gemm.problem.a, 0, 1);
+        gemm.problem.a = widened;
+    }
+    gemm_make_maps(call, &gemm);
+    choice.packed = pack_b(call, &gemm, &choice, lanes);
+    gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);
+}

@@ -1,0 +1,30 @@
+/* The convolution engine: 1 to 3 spatial axes, both layouts, all three directions, each as a
+ * contraction over an image that has been padded once. A transposed convolution is the same three
+ * with input and output exchanged. */
+#ifndef POLYOP_OPS_CONVOLUTION_ENGINE_H
+#define POLYOP_OPS_CONVOLUTION_ENGINE_H
+
+#include "core/call.h"
+
+/* One value for each of the `rank` spatial axes. */
+typedef struct {
+    int rank;
+    int64_t stride[3], dilation[3], padding_begin[3], padding_end[3];
+    int64_t groups;
+} ConvGeometry;
+
+/* Shapes that agree with each other and with the geometry. */
+typedef struct {
+    ConvGeometry geometry;
+    Shape input, filter, output;
+} ConvPlan;
+
+/* bias may be absent. It has one element for each channel of the result. */
+void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, Span bias,
+                  Span output);
+void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter, Span bias,
+                        Span grad_in);
+void conv_backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Span input,
+                          Span grad_filter);
+
+#endif

@@ -1,0 +1,15 @@
+/* Addressing for the GEMM engine; see ops/contraction.h. An operand's element lies at the sum of one
+ * offset for each of its axes. A map gives that offset: the index times a stride, or a table's entry. */
+@enum ContractionMap MAP_A_BATCH MAP_A_M MAP_A_K MAP_B_BATCH MAP_B_N MAP_B_K
+@enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N
+@define MAP_COUNT 12
+@read uint tables?
+@param uint maps[MAP_COUNT], uint tabled_maps, uint a_offset, uint b_offset, uint c_offset
+@param uint m, uint n
+
+#define IS_TABLED(map) ((args.tabled_maps >> (map) & 1u) != 0u)
+
+uint offset_of(uint map, uint index)
+{
+    return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
+}
