@@ -77,6 +77,20 @@ int check_axis(Call *call, Status status, const char *name, int axis, int ndim)
     return 0;
 }
 
+AxisSet check_axes(Call *call, const char *length_name, const int *axes, int length, int ndim)
+{
+    AxisSet set = 0;
+    check_between(call, length_name, length, 0, POLYOP_MAX_DIMS);
+    for (int i = 0; i < length && call_ok(call); i++) {
+        int axis = check_axis(call, STATUS_INVALID_ARGUMENT, "an axis", axes[i], ndim);
+        if (set >> axis & 1)
+            call_fail(call, STATUS_INVALID_ARGUMENT, "axis %d repeats; each may be given once",
+                      axes[i]);
+        set |= 1u << axis;
+    }
+    return set;
+}
+
 int check_word(Call *call, const char *name, const char *text, const char *words,
                const char *fallback)
 {

@@ -31,6 +31,9 @@ bool call_input_like(Call *call, Status status, const char *name, Tensor tensor,
 /* Returns the axis counted from the front, or 0 on failure. A scalar has axes 0 and -1. */
 int check_axis(Call *call, Status status, const char *name, int axis, int ndim);
 
+/* Returns the set that a list of axes names. INVALID_ARGUMENT if one repeats or does not exist. */
+AxisSet check_axes(Call *call, const char *length_name, const int *axes, int length, int ndim);
+
 /* Returns text's position in a list such as "none, mean, sum", ignoring letter case, or 0 on
  * failure. NULL stands for `fallback`, and is refused if that is NULL too. */
 int check_word(Call *call, const char *name, const char *text, const char *words,

@@ -7,6 +7,9 @@
 /* Kernels index with 32 bits, and divide by multiplying, which takes one of them. */
 #define MAX_ELEMENTS INT32_MAX
 
+/* Bit i stands for axis i. */
+typedef unsigned AxisSet;
+
 /* A tensor seen around one of its axes. */
 typedef struct {
     int64_t outer, axis, inner;

@@ -19,29 +19,15 @@ typedef struct {
     double scale;
 } ReducePlan;
 
-static AxisSet check_axes(Call *call, const int *axes, int axes_len, int ndim)
-{
-    if (!axes)
-        return (1u << ndim) - 1;
-    AxisSet set = 0;
-    check_between(call, "axes_len", axes_len, 0, POLYOP_MAX_DIMS);
-    for (int i = 0; i < axes_len && call_ok(call); i++) {
-        int axis = check_axis(call, STATUS_INVALID_ARGUMENT, "an axis", axes[i], ndim);
-        if (set >> axis & 1)
-            call_fail(call, STATUS_INVALID_ARGUMENT, "axis %d repeats; each may be given once",
-                      axes[i]);
-        set |= 1u << axis;
-    }
-    return set;
-}
-
 static bool plan_reduce(Call *call, Statistic statistic, Tensor input, const int *axes,
                         int axes_len, ReducePlan *plan)
 {
     if (!call_input(call, "input", input, TYPES_FLOATING))
         return false;
     const Shape *shape = &input->shape;
-    *plan = (ReducePlan){.axes = check_axes(call, axes, axes_len, shape->ndim), .kept = *shape};
+    *plan = (ReducePlan){.axes = axes ? check_axes(call, "axes_len", axes, axes_len, shape->ndim)
+                                      : (1u << shape->ndim) - 1,
+                         .kept = *shape};
     int64_t length = 1;
     for (int i = 0; i < shape->ndim; i++) {
         if (plan->axes >> i & 1) {

@@ -75,8 +75,7 @@ Span reduce_elements(Call *call, ReductionKind kind, Span x, AxisView view)
     return reduction_finish(call, &stage);
 }
 
-/* Reduces, in *shape, the run of neighbouring axes that shrinks it most, and returns the view. */
-static AxisView take_longest_run(Shape *shape, AxisSet axes)
+AxisView take_longest_run(Shape *shape, AxisSet axes)
 {
     int best_begin = 0, best_end = 0;
     int64_t best_length = 1;
@@ -97,14 +96,21 @@ static AxisView take_longest_run(Shape *shape, AxisSet axes)
     return view;
 }
 
-Span reduce_axes(Call *call, ReductionKind kind, Span x, const Shape *shape, AxisSet axes)
+Span reduce_result_axes(Call *call, ReductionKind kind, Span results, const Shape *shape,
+                        AxisSet axes)
 {
     Shape left = *shape;
-    Span results = reduce_elements(call, kind, x, take_longest_run(&left, axes));
     for (AxisView view = take_longest_run(&left, axes); view.axis != 1;
          view = take_longest_run(&left, axes))
         results = reduce_results(call, kind, results, view);
     return results;
+}
+
+Span reduce_axes(Call *call, ReductionKind kind, Span x, const Shape *shape, AxisSet axes)
+{
+    Shape left = *shape;
+    Span results = reduce_elements(call, kind, x, take_longest_run(&left, axes));
+    return reduce_result_axes(call, kind, results, &left, axes);
 }
 
 void sum_to_shape(Call *call, Span target, const Shape *target_shape, Span x, const Shape *shape,

@@ -42,8 +42,12 @@ Span reduce_elements(Call *call, ReductionKind kind, Span x, AxisView view);
 /* Reduces earlier results further; view describes one of their planes. */
 Span reduce_results(Call *call, ReductionKind kind, Span results, AxisView view);
 
-/* Bit i stands for axis i. */
-typedef unsigned AxisSet;
+/* Reduces, in *shape, the run of neighbouring axes that shrinks it most, and returns the view. */
+AxisView take_longest_run(Shape *shape, AxisSet axes);
+
+/* Reduces earlier results over any set of axes; shape is that of one of their planes. */
+Span reduce_result_axes(Call *call, ReductionKind kind, Span results, const Shape *shape,
+                        AxisSet axes);
 
 /* All stages over any set of a floating tensor's axes. */
 Span reduce_axes(Call *call, ReductionKind kind, Span x, const Shape *shape, AxisSet axes);
