@@ -44,4 +44,7 @@ void walk_copy(Call *call, const Walk *walk, Span target, Span source, double sc
 /* The same for all of a dense target, from source's element `offset` on. */
 void convert_scaled(Call *call, Span target, Span source, int64_t offset, double scale);
 
+/* The span itself, or a scratch copy if its type is not one that kernels compute in. */
+Span span_as_real(Call *call, Span span);
+
 #endif
