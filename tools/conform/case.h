@@ -84,6 +84,9 @@ Array *draw_uniform(Case *c, PolyopShape shape, double low, double high);
 /* Sizes from 1/4 to 1 with either sign: no term of a sum is small enough to lose unnoticed. */
 Array *draw_signed(Case *c, PolyopShape shape);
 
+/* Either sign, and sizes spread evenly over the exponents of the type's normal numbers. */
+Array *draw_any_size(Case *c, PolyopShape shape);
+
 /* Whole numbers in any type: labels, or values that tie. */
 Array *draw_integers(Case *c, PolyopDataType dtype, PolyopShape shape, int low, int high);
 

@@ -60,6 +60,20 @@ Array *draw_signed(Case *c, PolyopShape shape)
     return array;
 }
 
+Array *draw_any_size(Case *c, PolyopShape shape)
+{
+    Array *array = new_operand(c, c->dtype, shape);
+    bool floating = dtype_is_floating(c->dtype);
+    int lowest = floating ? ilogb(dtype_smallest_normal(c->dtype)) : 0;
+    int highest = floating ? -lowest : 8 * (int)dtype_bytes(c->dtype);
+    for (int64_t i = 0; i < array->count; i++) {
+        double value = draw_real(c, -1, 1);
+        value = ldexp(value + copysign(1, value), draw_int(c, lowest, highest));
+        array->values[i] = dtype_round(c->dtype, value);
+    }
+    return array;
+}
+
 Array *draw_integers(Case *c, PolyopDataType dtype, PolyopShape shape, int low, int high)
 {
     Array *array = new_operand(c, dtype, shape);
