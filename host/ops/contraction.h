@@ -37,7 +37,8 @@ typedef struct {
 } Nest;
 
 /* a and b have one floating type, but see contraction_a_type. c and the bias, which may be absent,
- * have that type or its `real`. No two results share an element of c. */
+ * have that type or its `real`. No two results share an element of c, and the bias
+ * changes along m or along n, not both. */
 typedef struct {
     Span a, b, c, bias;
     int64_t a_offset, b_offset, c_offset;

@@ -4,17 +4,23 @@
 #include "base/numbers.h"
 #include "kernels/gemm_cpu.h"
 
-#include <stdlib.h>
-static int64_t knob(const char *n, int64_t d)
-{
-    const char *v = getenv(n);
-    return v ? atoi(v) : d;
-}
+#include <string.h>
+
+/* A slab of one panel, 16 KiB at the most, stays in the first-level cache while a block's rows go
+ * by. */
+enum {
+    WIDE_TILE_ROWS = 6,
+    NARROW_TILE_ROWS = 8, /* more would not leave a register for each row's address */
+    BLOCK_ROWS = 96,
+    BLOCK_VECTORS = 8,
+    SLAB_DEPTH = 64
+};
 
 typedef struct {
     int64_t tile_rows, tile_vectors;
-    int64_t max_block_rows, max_block_vectors, depth;
+    int64_t max_block_rows, max_block_vectors;
     int64_t block_rows, block_panels, panels;
+    int64_t a_block_skip;
     bool write_along_n;
     Span packed;
 } CpuChoice;
@@ -28,11 +34,17 @@ static bool has_negative_strides(const Gemm *gemm, ContractionOperand operand)
     return false;
 }
 
+/* As a convolution's windows do. */
+static bool a_overlaps(const Gemm *gemm)
+{
+    return gemm->batches * gemm->m > span_count(gemm->problem.a) / gemm->k;
+}
+
 /* Roughly, in cycles for one batch. */
 static double cost_of(const Gemm *gemm, int lanes)
 {
-    double m = (double)round_up(gemm->m, 6), vectors = (double)ceil_div(gemm->n, lanes),
-           k = (double)gemm->k;
+    double m = (double)round_up(gemm->m, WIDE_TILE_ROWS),
+           vectors = (double)ceil_div(gemm->n, lanes), k = (double)gemm->k;
     double multiplying = m * vectors * k * (vectors == 1 ? 0.8 : 0.5);
     bool gathers =
         gemm_step(gemm, AXIS_N, OPERAND_B) != 1 && gemm_step(gemm, AXIS_K, OPERAND_B) != 1;
@@ -44,13 +56,10 @@ static double cost_of(const Gemm *gemm, int lanes)
 /* b is the operand that is packed. Overlapping windows never are: that would be im2col. */
 static Gemm choose_packed_operand(const Gemm *gemm, int lanes)
 {
-    bool overlaps = gemm->batches * gemm->m > span_count(gemm->problem.a) / gemm->k;
-    if (overlaps || has_negative_strides(gemm, OPERAND_B))
+    if (a_overlaps(gemm) || has_negative_strides(gemm, OPERAND_B))
         return *gemm;
     Gemm transposed = gemm_transposed(gemm);
-    return cost_of(&transposed, lanes) < cost_of(gemm, lanes) * (double)knob("SW", 100) / 100
-               ? transposed
-               : *gemm;
+    return cost_of(&transposed, lanes) < cost_of(gemm, lanes) ? transposed : *gemm;
 }
 
 /* The widest tile that the registers hold and that n fills. */
@@ -58,22 +67,24 @@ static void choose_tile(const Call *call, const Gemm *gemm, int lanes, CpuChoice
 {
     int64_t vectors = ceil_div(gemm->n, lanes);
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
-    choice->tile_vectors = knob("NV", has_32_registers ? 4 : 2);
+    choice->tile_vectors = has_32_registers ? 4 : 2;
     while (choice->tile_vectors > 1 && round_up(vectors, choice->tile_vectors) * 4 > vectors * 5)
         choice->tile_vectors /= 2;
-    choice->tile_rows = choice->tile_vectors == (has_32_registers ? 4 : 2) ? 6 : knob("MR", 8);
+    choice->tile_rows =
+        choice->tile_vectors == (has_32_registers ? 4 : 2) ? WIDE_TILE_ROWS : NARROW_TILE_ROWS;
     choice->panels = ceil_div(vectors, choice->tile_vectors);
 }
 
 /* Blocks as large as the caches like, but enough of them for every core, and of even size. */
 static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *choice)
 {
+    /* Under Vulkan, an invocation has neither the private memory nor the loop budget for a block.
+     */
     bool blocked = call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
-    choice->max_block_rows = blocked ? knob("MC", 96) : choice->tile_rows;
-    choice->max_block_vectors = blocked ? knob("NC", 8) : choice->tile_vectors;
-    choice->depth = blocked ? knob("KC", 256) : 32;
+    choice->max_block_rows = blocked ? BLOCK_ROWS : choice->tile_rows;
+    choice->max_block_vectors = blocked ? BLOCK_VECTORS : choice->tile_vectors;
 
-    int64_t wanted = device_parallelism(call) * knob("W", 2);
+    int64_t wanted = device_parallelism(call) * 2;
     int64_t row_tiles = ceil_div(gemm->m, choice->tile_rows);
     GemmTiling tiling = {
         .m_tiles = ceil_div(gemm->m, choice->max_block_rows),
@@ -81,7 +92,7 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     gemm_split_k(
         call, gemm,
         MIN(wanted, gemm->batches * tiling.m_tiles * tiling.n_tiles * MAX(gemm->k / 1024, 1)),
-        choice->depth, &tiling);
+        SLAB_DEPTH, &tiling);
     int64_t layers = gemm->batches * tiling.splits;
     tiling.n_tiles =
         clamp(ceil_div(wanted, layers * tiling.m_tiles), tiling.n_tiles, choice->panels);
@@ -94,17 +105,49 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     return tiling;
 }
 
-static Span pack_b(Call *call, const Gemm *gemm, const CpuChoice *choice, int lanes)
+/* b as `real`, in panels that start `columns` apart and are `vectors` wide. */
+static Span pack(Call *call, const Gemm *gemm, int64_t columns, int64_t vectors)
 {
     DataType dtype = gemm->problem.b.dtype;
-    int64_t panels = gemm->batches * choice->panels, slices = ceil_div(gemm->k, GEMM_PACK_SLICE);
+    int64_t panels = ceil_div(gemm->n, columns), slices = ceil_div(gemm->k, GEMM_PACK_SLICE);
     Span packed =
-        call_scratch(call, dtype_real(dtype), panels * gemm->k * choice->tile_vectors * lanes);
-    launch_gemm_pack(call, dtype, work_items(panels * slices),
+        call_scratch(call, dtype_real(dtype),
+                     gemm->batches * panels * gemm->k * vectors * device_lanes(call, dtype));
+    launch_gemm_pack(call, dtype, work_items(gemm->batches * panels * slices),
                      &(GemmPackArgs){GEMM_ADDRESS_ARGUMENTS(gemm), .b = gemm->problem.b,
-                                     .packed = packed, .panels = choice->panels, .slices = slices,
-                                     .k = gemm->k, .tile_vectors = choice->tile_vectors});
+                                     .packed = packed, .panels = panels, .slices = slices,
+                                     .k = gemm->k, .tile_vectors = vectors,
+                                     .panel_columns = columns});
     return packed;
+}
+
+/* a is packed only to widen it, or where each step along k would land on another page. */
+static bool should_pack_a(const Gemm *gemm)
+{
+    enum {
+        FAR = 512,
+        ENOUGH_REUSE = 128
+    };
+    bool strays =
+        gemm_step(gemm, AXIS_K, OPERAND_A) >= FAR && gemm->k > 1 && gemm->n >= ENOUGH_REUSE;
+    return !a_overlaps(gemm) &&
+           (strays || gemm->problem.a.dtype != dtype_real(gemm->problem.a.dtype));
+}
+
+static void pack_a(Call *call, Gemm *gemm, int lanes, CpuChoice *choice)
+{
+    Gemm transposed = gemm_transposed(gemm);
+    transposed.tables = gemm->tables;
+    transposed.tabled_maps = gemm->tabled_maps << MAP_B_BATCH;
+    memcpy(transposed.maps + MAP_B_BATCH, gemm->maps, MAP_B_BATCH * sizeof *gemm->maps);
+    int64_t pitch = round_up(choice->block_rows, lanes);
+    gemm->problem.a = pack(call, &transposed, choice->block_rows, pitch / lanes);
+    gemm->problem.a_offset = 0;
+    gemm->tabled_maps &= ~0u << MAP_B_BATCH;
+    gemm->maps[MAP_A_BATCH] = (uint32_t)(span_count(gemm->problem.a) / gemm->batches);
+    gemm->maps[MAP_A_M] = 1;
+    gemm->maps[MAP_A_K] = (uint32_t)pitch;
+    choice->a_block_skip = gemm->k * pitch - choice->block_rows;
 }
 
 static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, int64_t pass,
@@ -114,11 +157,12 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     launch_gemm_cpu(
         call, gemm->problem.a.dtype, gemm_work(gemm, tiling),
         &(GemmCpuArgs){GEMM_TILE_ARGUMENTS(gemm, tiling, pass), .a = gemm->problem.a,
-                       .packed = choice->packed, .block_rows = choice->block_rows,
-                       .block_panels = choice->block_panels, .panels = choice->panels,
-                       .write_along_n = choice->write_along_n, .TILE_ROWS = choice->tile_rows,
-                       .TILE_VECTORS = choice->tile_vectors, .BLOCK_ROWS = choice->max_block_rows,
-                       .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = choice->depth});
+                       .a_block_skip = choice->a_block_skip, .packed = choice->packed,
+                       .block_rows = choice->block_rows, .block_panels = choice->block_panels,
+                       .panels = choice->panels, .write_along_n = choice->write_along_n,
+                       .TILE_ROWS = choice->tile_rows, .TILE_VECTORS = choice->tile_vectors,
+                       .BLOCK_ROWS = choice->max_block_rows,
+                       .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = SLAB_DEPTH});
 }
 
 void gemm_cpu_shape(Call *call, const Gemm *given)
@@ -129,12 +173,14 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
     CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm)};
     choose_tile(call, &gemm, lanes, &choice);
     GemmTiling tiling = choose_blocks(call, &gemm, &choice);
-    if (gemm.problem.a.dtype != real) {
+    gemm_make_maps(call, &gemm);
+    if (should_pack_a(&gemm)) {
+        pack_a(call, &gemm, lanes, &choice);
+    } else if (gemm.problem.a.dtype != real) {
         Span widened = call_scratch(call, real, span_count(gemm.problem.a));
         convert_scaled(call, widened, gemm.problem.a, 0, 1);
         gemm.problem.a = widened;
     }
-    gemm_make_maps(call, &gemm);
-    choice.packed = pack_b(call, &gemm, &choice, lanes);
+    choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
     gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);
 }

@@ -21,8 +21,10 @@ typedef struct {
     .c_offset = (gemm)->problem.c_offset, .m = (gemm)->m, .n = (gemm)->n
 
 #define GEMM_OUTPUT_ARGUMENTS(gemm)                                                                \
-    GEMM_ADDRESS_ARGUMENTS(gemm), .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,            \
-                                  .accumulate = (gemm)->problem.accumulate
+    GEMM_ADDRESS_ARGUMENTS(gemm),                                                                  \
+        .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,                                      \
+        .accumulate = (gemm)->problem.accumulate,                                                  \
+        .bias_along_n = (gemm)->maps[MAP_BIAS_N] != 0 || ((gemm)->tabled_maps >> MAP_BIAS_N & 1)
 
 /* Orders the levels as they lie in memory, and works out the lengths. */
 Gemm gemm_describe(const Contraction *contraction);

@@ -11,6 +11,12 @@ enum {
     MAX_STEPS_ALONG_CPU_ROWS = 1024
 };
 
+/* Going down rows that are pages apart, a CPU prefetches only this many of them at once. */
+enum {
+    WIDE_ROW = 512,
+    CPU_STREAMS = 16
+};
+
 static int64_t plane_count(ReductionKind kind)
 {
     return kind == REDUCE_MOMENTS ? 3 : kind == REDUCE_SUM || kind == REDUCE_MAX ? 1 : 2;
@@ -33,6 +39,8 @@ Reduction reduction_plan(const Call *call, ReductionKind kind, DataType dtype, A
     int64_t steps =
         clamp(ceil_div(ceil_div(view.axis, step), wanted_parts), cpu ? MAX_STEPS : MIN_STEPS,
               cpu && rows ? MAX_STEPS_ALONG_CPU_ROWS : MAX_STEPS);
+    if (cpu && view.inner >= WIDE_ROW && view.axis > MAX_STEPS)
+        steps = CPU_STREAMS;
     stage.chunk = steps * step;
     stage.parts = MAX(ceil_div(view.axis, stage.chunk), 1);
     stage.work.items = view.outer * stage.parts * stage.vectors;

@@ -7,6 +7,14 @@
 @param uint maps[MAP_COUNT], uint tabled_maps, uint a_offset, uint b_offset, uint c_offset
 @param uint m, uint n
 
+#if GLSL
+#define MAX_LANES 4
+#define FOR_EVERY_LANE(l) UNROLL for (uint l = 0u; l < LANES; l++)
+#else
+#define MAX_LANES LANE_COUNT
+#define FOR_EVERY_LANE(l) FOR_EACH_LANE(l, LANES)
+#endif
+
 #define IS_TABLED(map) ((args.tabled_maps >> (map) & 1u) != 0u)
 
 uint offset_of(uint map, uint index)

@@ -2,7 +2,7 @@
 @include lib/contraction.inc
 @read any bias?
 @write any c
-@param uint accumulate, uint c_split_stride
+@param uint bias_along_n, uint accumulate, uint c_split_stride
 
 struct Output {
     uint c, bias;
@@ -16,37 +16,48 @@ Output output_of(uint batch, uint split)
     return start;
 }
 
-/* `count` results that lie `stride` apart in c, and `bias_stride` apart in the bias. */
-void write_run(uint at, uint stride, uint bias_at, uint bias_stride, uint count, realv value)
+/* What is the same for all vectors of results at one place along m, or along n. */
+struct Run {
+    uint count;
+    bool adjacent;
+    uint offsets[MAX_LANES];
+    realv biases;
+};
+
+Run run_at(Output start, bool along_n, uint index, uint count)
 {
-    if (present(bias))
-        value += bias_stride == 0u ? splat(load(bias, bias_at)) : load_strided(bias, bias_at, bias_stride, count);
-    if (args.accumulate != 0u)
-        value += load_strided(c, at, stride, count);
-    store_strided(c, at, stride, count, value);
+    Run lanes;
+    real biases[MAX_LANES];
+    lanes.count = min(count, LANES);
+    FOR_EVERY_LANE(l) {
+        uint own = index + min(l, lanes.count - 1u);
+        lanes.offsets[l] = start.c + offset_of(along_n ? MAP_C_N : MAP_C_M, own);
+        biases[l] = 0.0;
+        if (present(bias) && (args.bias_along_n != 0u) == along_n)
+            biases[l] = load(bias, start.bias + offset_of(along_n ? MAP_BIAS_N : MAP_BIAS_M, own));
+    }
+    lanes.biases = vector_from(biases, 0u);
+    /* c's maps only ever rise, so the ends tell whether the lanes are neighbours. */
+    lanes.adjacent = lanes.offsets[LANES - 1u] - lanes.offsets[0] == lanes.count - 1u;
+    return lanes;
 }
 
-/* The results from (m, n) on, the lanes running along n or else along m. */
-void write_results(Output start, uint m, uint n, bool along_n, uint count, realv value)
+/* `across` is the index on the other axis. */
+void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
 {
-    uint c_map = along_n ? MAP_C_N : MAP_C_M, bias_map = along_n ? MAP_BIAS_N : MAP_BIAS_M;
-    uint index = along_n ? n : m;
-    uint at = start.c + (along_n ? offset_of(MAP_C_M, m) : offset_of(MAP_C_N, n));
-    uint bias_at = start.bias + (along_n ? offset_of(MAP_BIAS_M, m) : offset_of(MAP_BIAS_N, n));
-    count = min(count, LANES);
-    /* c's tables only ever rise, so their ends tell whether the lanes are neighbours. */
-    bool whole = !IS_TABLED(bias_map) && (!IS_TABLED(c_map) || offset_of(c_map, index + count - 1u) - offset_of(c_map, index) == count - 1u);
-    if (whole) {
-        write_run(at + offset_of(c_map, index), IS_TABLED(c_map) ? 1u : args.maps[c_map], bias_at + index * args.maps[bias_map], args.maps[bias_map], count, value);
+    uint at = offset_of(along_n ? MAP_C_M : MAP_C_N, across);
+    value += lanes.biases;
+    if (present(bias) && (args.bias_along_n != 0u) != along_n)
+        value += load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
+    if (lanes.adjacent) {
+        if (args.accumulate != 0u)
+            value += loadv(c, at + lanes.offsets[0], lanes.count);
+        storev(c, at + lanes.offsets[0], lanes.count, value);
         return;
     }
-    NO_UNROLL for (uint l = 0u; l < count; l++) {
-        uint own = at + offset_of(c_map, index + l);
-        real result = lane(value, l);
-        if (present(bias))
-            result += load(bias, bias_at + offset_of(bias_map, index + l));
-        if (args.accumulate != 0u)
-            result += load(c, own);
-        store(c, own, result);
+    UNROLL for (uint l = 0u; l < LANES; l++) {
+        uint own = at + lanes.offsets[l];
+        if (l < lanes.count)
+            store(c, own, lane(value, l) + (args.accumulate != 0u ? load(c, own) : 0.0));
     }
 }
