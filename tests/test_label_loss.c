@@ -17,11 +17,11 @@ END_TEST
 
 START_TEST(labels_have_any_integer_type)
 {
-    Tensor x = tensor_of("2x3", -1, -2, -3, -4, -5, -6), loss = NULL;
+    Tensor x = tensor_of("2x3", -1), g = tensor_of("2", 3, 5), gradient = NULL;
     for (int type = TYPE_INT8; type <= TYPE_UINT64; type++) {
-        assert_ok(op_nll_loss_forward(x, typed_tensor((DataType)type, "2", 2, 1), NULL, -100,
-                                      "NONE", &loss));
-        assert_values(loss, "2", 3, 5);
+        Tensor labels = typed_tensor((DataType)type, "2", 2, 1);
+        assert_ok(op_nll_loss_backward(g, x, labels, NULL, -100, "NONE", &gradient));
+        assert_values(gradient, "2x3", 0, 0, -3, 0, -5, 0);
     }
 }
 END_TEST

@@ -28,13 +28,28 @@ void loss_finish(Call *call, const LossPlan *plan, Span loss, Span terms)
     convert_scaled(call, loss, terms, 0, plan->scale);
 }
 
+/* A single part is one workgroup whatever its team, and a new batch size should compile nothing. */
+static Reduction with_full_team(const Call *call, Reduction stage, DataType dtype)
+{
+    if (call_ok(call) && stage.parts == 1)
+        stage.work.team = device_team_for(call, dtype, MAX_ELEMENTS);
+    return stage;
+}
+
+Reduction loss_divide_work(const Call *call, const LossPlan *plan, ReductionKind kind,
+                           DataType dtype)
+{
+    int64_t count = shape_count(&plan->unreduced);
+    AxisView view = {count > 0 ? 1 : 0, count, 1};
+    return with_full_team(call, reduction_plan(call, kind, dtype, view), dtype);
+}
+
 Reduction loss_begin(Call *call, const LossPlan *plan, ReductionKind kind, DataType dtype)
 {
+    if (plan->reduction == LOSS_NONE)
+        return loss_divide_work(call, plan, kind, dtype);
     AxisView view = {1, shape_count(&plan->unreduced), 1};
-    if (plan->reduction != LOSS_NONE)
-        return reduction_begin(call, kind, dtype, view);
-    view.outer = view.axis > 0; /* nothing to write, so no work */
-    return reduction_plan(call, kind, dtype, view);
+    return with_full_team(call, reduction_begin(call, kind, dtype, view), dtype);
 }
 
 bool call_grad_loss(Call *call, const LossPlan *plan, Tensor grad_loss, Tensor input)

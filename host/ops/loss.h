@@ -26,7 +26,10 @@ Span loss_output(Call *call, const LossPlan *plan, Tensor *loss, DataType dtype)
  * of them. */
 void loss_finish(Call *call, const LossPlan *plan, Span loss, Span terms);
 
-/* A first stage along all the unreduced losses. Under "none" it has no partial results. */
+/* A first stage along all the unreduced losses. The former has no partial results, nor has the
+ * latter under "none". */
+Reduction loss_divide_work(const Call *call, const LossPlan *plan, ReductionKind kind,
+                           DataType dtype);
 Reduction loss_begin(Call *call, const LossPlan *plan, ReductionKind kind, DataType dtype);
 
 /* The input named "grad_loss": of input's type, and the loss's shape or one element. */

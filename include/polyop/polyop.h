@@ -12,6 +12,7 @@
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
 #include <polyop/reduce.h>
+#include <polyop/regularization.h>
 #include <polyop/softmax.h>
 #include <polyop/tensor.h>
 #include <polyop/types.h>

@@ -9,15 +9,18 @@ Term term(Chunk chunk, uint position)
     return single_term(chunk_load(x, chunk, position));
 }
 
-/* The line's maximum and its sum of exp(x - maximum). With `keep`, y gets those exponentials. */
-Term line_totals(Chunk chunk, bool keep)
+/* An exponential costs a CPU more than a trip to its cache, and a GPU less. */
+#define KEEPS_EXPONENTIALS (CPU_SHAPE != 0u && T_TYPE == REAL_TYPE && !present(totals))
+
+/* The line's maximum and its sum of exp(x - maximum). */
+Term line_totals(Chunk chunk, bool softmax_follows)
 {
     if (present(totals))
         return pair_term(line_load(totals, 0u, chunk), line_load(totals, args.line_count, chunk));
     realv most = chunk_maximum(chunk), sums = splat(0.0);
     FOR_EACH_POSITION(position, chunk) {
         realv each = exponential(inside(chunk_load(x, chunk, position) - most, chunk, position, 0.0));
-        if (keep)
+        if (softmax_follows && KEEPS_EXPONENTIALS)
             chunk_store(y, chunk, position, each);
         sums += inside(each, chunk, position, 0.0);
     }
@@ -26,14 +29,11 @@ Term line_totals(Chunk chunk, bool keep)
 
 /* y = scale * (softmax - one-hot). `hot` counts from the chunk's beginning, which makes it exact as
  * a real wherever it can match. */
-void store_softmax(Chunk chunk, realv scale, realv hot)
+void store_softmax(Chunk chunk, Term line, realv scale, realv hot)
 {
-    /* An exponential costs a CPU more than a trip to its cache, and a GPU less. */
-    bool keep = CPU_SHAPE != 0u && T_TYPE == REAL_TYPE && !present(totals);
-    Term line = line_totals(chunk, keep);
     realv reciprocal = 1.0 / line.second;
     FOR_EACH_POSITION(position, chunk) {
-        realv each = keep ? chunk_load(y, chunk, position) : exponential(chunk_load(x, chunk, position) - line.value);
+        realv each = KEEPS_EXPONENTIALS ? chunk_load(y, chunk, position) : exponential(chunk_load(x, chunk, position) - line.value);
         realv here = to_real(position - chunk.begin) + (ALONG_ROWS != 0u ? lane_numbers : splat(0.0));
         if (team_is_live)
             chunk_store(y, chunk, position, scale * (each * reciprocal - where(is_equal(here, hot), 1.0, 0.0)));

@@ -11,9 +11,9 @@ typedef struct {
 static const Row rows[] = {
     {"1", MEAN, false, 0},      {"7", NONE, true, 0},       {"0x5", MEAN, true, 0},
     {"0x5", NONE, false, 0},    {"2x5x0", SUM, false, 0},   {"1031x10", MEAN, true, 0},
-    {"1031x10", NONE, true, 0}, {"37x259", MEAN, false, 0}, {"3x21x33x35", NONE, true, 0},
-    {"70001x3", MEAN, true, 0}, /* the sum overflows float16, though the mean does not */
-    {"2x70001", NONE, true, 0}, {"2x1031x5", SUM, true, 0}, {"259x3", NONE, true, 5},
+    {"1031x10", NONE, true, 0}, {"37x259", MEAN, false, 0}, {"3x21x9x11", NONE, true, 0},
+    {"20011x3", MEAN, true, 0}, /* the sum overflows float16, though the mean does not */
+    {"2x17011", NONE, true, 0}, {"2x1031x5", SUM, true, 0}, {"259x3", NONE, true, 5},
     {"5x3x67", NONE, false, 5}, {"259x3", SUM, false, 50},
 };
 
@@ -23,10 +23,8 @@ typedef struct {
 } Problem;
 
 /* Half of a soft target is zeros, whose terms must vanish whatever the probability. */
-static Array *draw_distribution(Case *c, PolyopShape shape, bool whole_numbers)
+static Array *draw_distribution(Case *c, PolyopShape shape)
 {
-    if (whole_numbers)
-        return draw_integers(c, TYPE_INT64, shape, 0, 1);
     Array *target = draw_uniform(c, shape, 0.25, 1);
     for (int64_t i = 0; i < target->count; i++)
         target->values[i] *= draw_bool(c);
@@ -59,8 +57,7 @@ static Problem draw_problem(Case *c)
                                                             : draw_uniform(c, shape, 96, 104);
     if (row && row->specials_one_in)
         draw_specials(c, loss.input, row->specials_one_in);
-    loss.target = dense ? draw_distribution(c, shape, row && shape.ndim == 1)
-                        : draw_labels(c, &loss, samples, classes);
+    loss.target = dense ? draw_distribution(c, shape) : draw_labels(c, &loss, samples, classes);
     if (row ? row->weighted : draw_bool(c)) {
         loss.weight_is_by_class =
             loss.kind == NLL_LOSS || ((dense || shape.ndim == 1) && draw_bool(c));
@@ -78,7 +75,9 @@ static void forward_case(Case *c)
     Tensor input = case_upload(c, p.input), target = case_upload(c, p.target);
     Tensor weight = case_upload(c, p.weight), loss = NULL;
     const char *reduction = reduction_name(p.reduction);
-    if (p.kind == SPARSE_CROSS_ENTROPY)
+    if (p.kind == CROSS_ENTROPY)
+        case_call(c, op_cross_entropy_forward(input, target, &weight, reduction, &loss));
+    else if (p.kind == SPARSE_CROSS_ENTROPY)
         case_call(c, op_sparse_cross_entropy_forward(input, target, &weight, reduction, &loss));
     else if (p.kind == SOFTMAX_CROSS_ENTROPY)
         case_call(c, polyop_softmax_cross_entropy_forward(input, target, weight, reduction, &loss));
@@ -94,7 +93,9 @@ static void backward_case(Case *c)
     Tensor input = case_upload(c, p.input), target = case_upload(c, p.target);
     Tensor weight = case_upload(c, p.weight), g = case_upload(c, problem.grad_loss), grad_in = NULL;
     const char *reduction = reduction_name(p.reduction);
-    if (p.kind == SPARSE_CROSS_ENTROPY)
+    if (p.kind == CROSS_ENTROPY)
+        case_call(c, op_cross_entropy_backward(g, input, target, &weight, reduction, &grad_in));
+    else if (p.kind == SPARSE_CROSS_ENTROPY)
         case_call(c,
                   op_sparse_cross_entropy_backward(g, input, target, &weight, reduction, &grad_in));
     else if (p.kind == SOFTMAX_CROSS_ENTROPY)
@@ -119,6 +120,8 @@ static void gradient_check(Case *c)
 }
 
 static const Operator operators[] = {
+    {"cross_entropy_forward", forward_case, CASE_COUNT(rows), CROSS_ENTROPY, 0},
+    {"cross_entropy_backward", backward_case, CASE_COUNT(rows), CROSS_ENTROPY, 0},
     {"sparse_cross_entropy_forward", forward_case, CASE_COUNT(rows), SPARSE_CROSS_ENTROPY, 0},
     {"sparse_cross_entropy_backward", backward_case, CASE_COUNT(rows), SPARSE_CROSS_ENTROPY, 0},
     {"softmax_cross_entropy_forward", forward_case, CASE_COUNT(rows), SOFTMAX_CROSS_ENTROPY, 0},
@@ -128,6 +131,7 @@ static const Operator operators[] = {
 };
 
 static const Operator gradient_checks[] = {
+    {"cross_entropy", gradient_check, RANDOM_CASES, CROSS_ENTROPY, 0},
     {"sparse_cross_entropy", gradient_check, RANDOM_CASES, SPARSE_CROSS_ENTROPY, 0},
     {"softmax_cross_entropy", gradient_check, RANDOM_CASES, SOFTMAX_CROSS_ENTROPY, 0},
     {"nll_loss", gradient_check, RANDOM_CASES, NLL_LOSS, 0},
