@@ -25,15 +25,6 @@ bool check_activation_gradient(Call *call, Status shape_status, Tensor grad_out,
     return check_same_shape(call, shape_status, "grad_out", grad_out, "input", &input->shape);
 }
 
-Span span_as_type(Call *call, Span span, DataType dtype)
-{
-    if (!span_present(span) || span.dtype == dtype)
-        return span;
-    Span copy = call_scratch(call, dtype, span_count(span));
-    convert_scaled(call, copy, span, 0, 1);
-    return copy;
-}
-
 /* A whole number in 96-bit two's complement, lowest word first; held to just beyond 64 bits. */
 static void spell_in_words(double whole, uint32_t words[3])
 {

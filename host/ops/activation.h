@@ -24,7 +24,4 @@ void activation_run_backward(Call *call, Activation activation, Span grad_in, Sp
 /* Checks grad_out for that rule, and for x's shape. */
 bool check_activation_gradient(Call *call, Status shape_status, Tensor grad_out, Tensor input);
 
-/* The span itself if it has that floating type, else a converted copy in scratch memory. */
-Span span_as_type(Call *call, Span span, DataType dtype);
-
 #endif

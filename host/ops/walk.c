@@ -67,11 +67,11 @@ void convert_scaled(Call *call, Span target, Span source, int64_t offset, double
     walk_copy(call, &walk, target, source, scale);
 }
 
-Span span_as_real(Call *call, Span span)
+Span span_as_type(Call *call, Span span, DataType dtype)
 {
-    if (!span_present(span) || span.dtype == dtype_real(span.dtype))
+    if (!span_present(span) || span.dtype == dtype)
         return span;
-    Span copy = call_scratch(call, dtype_real(span.dtype), span_count(span));
+    Span copy = call_scratch(call, dtype, span_count(span));
     convert_scaled(call, copy, span, 0, 1);
     return copy;
 }

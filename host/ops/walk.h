@@ -44,7 +44,12 @@ void walk_copy(Call *call, const Walk *walk, Span target, Span source, double sc
 /* The same for all of a dense target, from source's element `offset` on. */
 void convert_scaled(Call *call, Span target, Span source, int64_t offset, double scale);
 
-/* The span itself, or a scratch copy if its type is not one that kernels compute in. */
-Span span_as_real(Call *call, Span span);
+/* The span itself if it has that floating type, or else a scratch copy that has. */
+Span span_as_type(Call *call, Span span, DataType dtype);
+
+static inline Span span_as_real(Call *call, Span span)
+{
+    return span_as_type(call, span, dtype_real(span.dtype));
+}
 
 #endif
