@@ -54,6 +54,24 @@ POLYOP_API PolyopStatus op_leaky_relu_forward(PolyopTensor *x, float alpha, Poly
 POLYOP_API PolyopStatus op_leaky_relu_backward(PolyopTensor *grad_out, PolyopTensor *input,
                                                float alpha, PolyopTensor **grad_in);
 
+/* leaky_relu with one alpha, or one for each channel; x's layout says which axis that is, and below
+ * rank 2 there is one channel. A NULL array is the single value 0.25, whatever its length. Any
+ * other length, or a grad_out of another shape: INVALID_ARGUMENT. */
+POLYOP_API PolyopStatus op_prelu_forward(PolyopTensor *x, const float *alpha_array,
+                                         int alpha_array_len, PolyopTensor **y);
+POLYOP_API PolyopStatus op_prelu_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                          const float *alpha_array, int alpha_array_len,
+                                          PolyopTensor **grad_in);
+
+/* The same with slopes that can be learnt: a scalar, [1] or [C], else DIMENSIONS_MISMATCH. x is
+ * floating; the slopes have its type, or are float32 beside a 16-bit x. grad_slopes has their type
+ * and shape, and sums grad_out * min(input, 0). Either gradient may be NULL. */
+POLYOP_API PolyopStatus polyop_prelu_forward(PolyopTensor *x, PolyopTensor *slopes,
+                                             PolyopTensor **y);
+POLYOP_API PolyopStatus polyop_prelu_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                              PolyopTensor *slopes, PolyopTensor **grad_slopes,
+                                              PolyopTensor **grad_in);
+
 /* y = scale elu(x, alpha); usually 1.05070098 and 1.67326324. */
 POLYOP_API PolyopStatus op_selu_forward(PolyopTensor *x, float scale, float alpha,
                                         PolyopTensor **y);

@@ -16,5 +16,6 @@
 #include <polyop/softmax.h>
 #include <polyop/tensor.h>
 #include <polyop/types.h>
+#include <polyop/unary.h>
 
 #endif

@@ -147,20 +147,67 @@ static void gradient_check(Case *c)
                         reference_activation_backward(p.formula, p.grad_out, p.x));
 }
 
-#define EACH_ACTIVATION(X)                                                                         \
-    X(sigmoid, SIGMOID)                                                                            \
-    X(log_sigmoid, LOG_SIGMOID) X(hard_sigmoid, HARD_SIGMOID) X(relu, RELU)                        \
-        X(thresholded_relu, THRESHOLDED_RELU) X(elu, ELU) X(leaky_relu, LEAKY_RELU) X(selu, SELU)  \
-            X(brelu, BRELU) X(gelu, GELU) X(softplus, SOFTPLUS) X(softsign, SOFTSIGN)              \
-                X(swish, SWISH) X(hard_swish, HARD_SWISH) X(erf, ERF) X(hard_shrink, HARD_SHRINK)  \
-                    X(tanh_shrink, TANH_SHRINK) X(hard_tanh, HARD_TANH) X(tanh, TANH)
+static const Operator operators[] = {
+    {"sigmoid_forward", forward_case, CASE_COUNT(rows), SIGMOID, INTEGERS_TOO},
+    {"sigmoid_backward", backward_case, CASE_COUNT(rows), SIGMOID, INTEGERS_TOO},
+    {"log_sigmoid_forward", forward_case, CASE_COUNT(rows), LOG_SIGMOID, INTEGERS_TOO},
+    {"log_sigmoid_backward", backward_case, CASE_COUNT(rows), LOG_SIGMOID, INTEGERS_TOO},
+    {"hard_sigmoid_forward", forward_case, CASE_COUNT(rows), HARD_SIGMOID, INTEGERS_TOO},
+    {"hard_sigmoid_backward", backward_case, CASE_COUNT(rows), HARD_SIGMOID, INTEGERS_TOO},
+    {"relu_forward", forward_case, CASE_COUNT(rows), RELU, INTEGERS_TOO},
+    {"relu_backward", backward_case, CASE_COUNT(rows), RELU, INTEGERS_TOO},
+    {"thresholded_relu_forward", forward_case, CASE_COUNT(rows), THRESHOLDED_RELU, INTEGERS_TOO},
+    {"thresholded_relu_backward", backward_case, CASE_COUNT(rows), THRESHOLDED_RELU, INTEGERS_TOO},
+    {"elu_forward", forward_case, CASE_COUNT(rows), ELU, INTEGERS_TOO},
+    {"elu_backward", backward_case, CASE_COUNT(rows), ELU, INTEGERS_TOO},
+    {"leaky_relu_forward", forward_case, CASE_COUNT(rows), LEAKY_RELU, INTEGERS_TOO},
+    {"leaky_relu_backward", backward_case, CASE_COUNT(rows), LEAKY_RELU, INTEGERS_TOO},
+    {"selu_forward", forward_case, CASE_COUNT(rows), SELU, INTEGERS_TOO},
+    {"selu_backward", backward_case, CASE_COUNT(rows), SELU, INTEGERS_TOO},
+    {"brelu_forward", forward_case, CASE_COUNT(rows), BRELU, INTEGERS_TOO},
+    {"brelu_backward", backward_case, CASE_COUNT(rows), BRELU, INTEGERS_TOO},
+    {"gelu_forward", forward_case, CASE_COUNT(rows), GELU, INTEGERS_TOO},
+    {"gelu_backward", backward_case, CASE_COUNT(rows), GELU, INTEGERS_TOO},
+    {"softplus_forward", forward_case, CASE_COUNT(rows), SOFTPLUS, INTEGERS_TOO},
+    {"softplus_backward", backward_case, CASE_COUNT(rows), SOFTPLUS, INTEGERS_TOO},
+    {"softsign_forward", forward_case, CASE_COUNT(rows), SOFTSIGN, INTEGERS_TOO},
+    {"softsign_backward", backward_case, CASE_COUNT(rows), SOFTSIGN, INTEGERS_TOO},
+    {"swish_forward", forward_case, CASE_COUNT(rows), SWISH, INTEGERS_TOO},
+    {"swish_backward", backward_case, CASE_COUNT(rows), SWISH, INTEGERS_TOO},
+    {"hard_swish_forward", forward_case, CASE_COUNT(rows), HARD_SWISH, INTEGERS_TOO},
+    {"hard_swish_backward", backward_case, CASE_COUNT(rows), HARD_SWISH, INTEGERS_TOO},
+    {"erf_forward", forward_case, CASE_COUNT(rows), ERF, INTEGERS_TOO},
+    {"erf_backward", backward_case, CASE_COUNT(rows), ERF, INTEGERS_TOO},
+    {"hard_shrink_forward", forward_case, CASE_COUNT(rows), HARD_SHRINK, INTEGERS_TOO},
+    {"hard_shrink_backward", backward_case, CASE_COUNT(rows), HARD_SHRINK, INTEGERS_TOO},
+    {"tanh_shrink_forward", forward_case, CASE_COUNT(rows), TANH_SHRINK, INTEGERS_TOO},
+    {"tanh_shrink_backward", backward_case, CASE_COUNT(rows), TANH_SHRINK, INTEGERS_TOO},
+    {"hard_tanh_forward", forward_case, CASE_COUNT(rows), HARD_TANH, INTEGERS_TOO},
+    {"hard_tanh_backward", backward_case, CASE_COUNT(rows), HARD_TANH, INTEGERS_TOO},
+    {"tanh_forward", forward_case, CASE_COUNT(rows), TANH, INTEGERS_TOO},
+    {"tanh_backward", backward_case, CASE_COUNT(rows), TANH, INTEGERS_TOO},
+};
 
-#define BOTH_PASSES(name, variant)                                                                 \
-    {#name "_forward", forward_case, CASE_COUNT(rows), variant, INTEGERS_TOO},                     \
-        {#name "_backward", backward_case, CASE_COUNT(rows), variant, INTEGERS_TOO},
-#define GRADIENT_CHECK(name, variant) {#name, gradient_check, RANDOM_CASES, variant, 0},
-
-static const Operator operators[] = {EACH_ACTIVATION(BOTH_PASSES)};
-static const Operator gradient_checks[] = {EACH_ACTIVATION(GRADIENT_CHECK)};
+static const Operator gradient_checks[] = {
+    {"sigmoid", gradient_check, RANDOM_CASES, SIGMOID, 0},
+    {"log_sigmoid", gradient_check, RANDOM_CASES, LOG_SIGMOID, 0},
+    {"hard_sigmoid", gradient_check, RANDOM_CASES, HARD_SIGMOID, 0},
+    {"relu", gradient_check, RANDOM_CASES, RELU, 0},
+    {"thresholded_relu", gradient_check, RANDOM_CASES, THRESHOLDED_RELU, 0},
+    {"elu", gradient_check, RANDOM_CASES, ELU, 0},
+    {"leaky_relu", gradient_check, RANDOM_CASES, LEAKY_RELU, 0},
+    {"selu", gradient_check, RANDOM_CASES, SELU, 0},
+    {"brelu", gradient_check, RANDOM_CASES, BRELU, 0},
+    {"gelu", gradient_check, RANDOM_CASES, GELU, 0},
+    {"softplus", gradient_check, RANDOM_CASES, SOFTPLUS, 0},
+    {"softsign", gradient_check, RANDOM_CASES, SOFTSIGN, 0},
+    {"swish", gradient_check, RANDOM_CASES, SWISH, 0},
+    {"hard_swish", gradient_check, RANDOM_CASES, HARD_SWISH, 0},
+    {"erf", gradient_check, RANDOM_CASES, ERF, 0},
+    {"hard_shrink", gradient_check, RANDOM_CASES, HARD_SHRINK, 0},
+    {"tanh_shrink", gradient_check, RANDOM_CASES, TANH_SHRINK, 0},
+    {"hard_tanh", gradient_check, RANDOM_CASES, HARD_TANH, 0},
+    {"tanh", gradient_check, RANDOM_CASES, TANH, 0},
+};
 
 DEFINE_FAMILY(activation, operators, gradient_checks);
