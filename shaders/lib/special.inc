@@ -2,7 +2,7 @@
  * exp_minus_one, log_one_plus, hyperbolic_tangent, logistic, error_function, normal_distribution
  * and power. sine and cosine are in lib/trigonometry.inc, which this includes.
  *
- * Most are built here for OpenCL too, as CPU drivers' own go lane by lane. The polynomials are
+ * They are built here for OpenCL too, so that no driver goes lane by lane. The polynomials are
  * Chebyshev interpolants on the stated ranges, with errors below a tenth of a rounding. */
 @include lib/math.inc
 @include lib/trigonometry.inc
@@ -115,18 +115,26 @@ realv normal_distribution(realv x)
     return where(is_less(x, 0.0), tail, 1.0 - tail);
 }
 
-/* C's pow, but for the sign of a zero. Either argument may be a scalar. */
+/* C's pow, but for the sign of a zero. Either argument may be a scalar. PoCL 3.1's own pow of a
+ * double vector is wrong in some lanes. */
 #define power(x, y) vector_power(splat(x), splat(y))
-
-#if GLSL
 
 #define LOG2_E 1.44269504088896340736
 
-realv times_power_of_two(realv x, realv exponent)
+/* 2^n for a whole n among the normal numbers' exponents. */
+#if GLSL
+#define two_to_the(n) power_of_two(ivec4(n))
+#elif REAL_TYPE == FLOAT64
+#define two_to_the(n) WIDE(as_double)(WIDE(convert_long)(WIDE(convert_int)(n) + 1023) << 52)
+#else
+#define two_to_the(n) WIDE(as_float)((WIDE(convert_int)(n) + 127) << 23)
+#endif
+
+realv times_power_of_two(realv x, realv n)
 {
-    ivec4 whole = ivec4(exponent);
-    PRECISE realv halfway = x * power_of_two(whole >> 1);
-    PRECISE realv result = halfway * power_of_two(whole - (whole >> 1));
+    realv first = floor(0.5 * n);
+    PRECISE realv halfway = x * two_to_the(first);
+    PRECISE realv result = halfway * two_to_the(n - first);
     return result;
 }
 
@@ -137,11 +145,11 @@ realv positive_power(realv x, realv y)
     real limit = REAL_TYPE == FLOAT64 ? 1080.0 : 155.0;
     realv log2_x = logarithm(x) * LOG2_E, log2_result = y * log2_x;
     realv n = rint(clamp(log2_x, -limit, limit)), k = rint(clamp(log2_result, -limit, limit));
-    realv log_m = small_log1p(times_power_of_two(x, -n) - 1.0);
+    realv log_m = logarithm(times_power_of_two(x, -n));
     PRECISE realv coarse = rint(y * 256.0) * (1.0 / 256.0);
     PRECISE realv fraction = where(is_equal(n, 0.0), -k, (n * coarse - k) + n * (y - coarse));
-    PRECISE realv r = (fraction * LN2_HIGH + y * log_m) + fraction * LN2_LOW;
-    realv result = times_power_of_two(1.0 + small_expm1(r), k);
+    PRECISE realv r = fraction * 0.693147180559945309417 + y * log_m;
+    realv result = times_power_of_two(exponential(r), k);
     result = where(is_less(log2_result, -limit), 0.0, where(is_less(limit, log2_result), REAL_INFINITY, result));
     return where(is_nan(log2_result), log2_result, result);
 }
@@ -153,12 +161,3 @@ realv vector_power(realv x, realv y)
     realv of_negative = where(either(whole, is_less(x, -REAL_MAX)), where(odd, -size, size), REAL_NAN);
     return where(is_equal(y, 0.0), 1.0, where(is_less(x, 0.0), of_negative, size));
 }
-
-#else
-
-realv vector_power(realv x, realv y)
-{
-    return pow(x, y);
-}
-
-#endif

@@ -113,14 +113,25 @@ realv cosine(realv x)
 
 #else
 
+/* PoCL 3.1 spoils the small lanes of a vector that has a huge one, so those go lane by lane. */
+realv sine_or_cosine(realv x, bool wants_cosine)
+{
+    if (all(is_less(fabs(x), 65536.0)))
+        return wants_cosine ? cos(x) : sin(x);
+    Lanes each = {x};
+    NO_UNROLL for (uint i = 0u; i < LANES; i++)
+        each.lanes[i] = wants_cosine ? cos(each.lanes[i]) : sin(each.lanes[i]);
+    return each.vector;
+}
+
 realv sine(realv x)
 {
-    return sin(x);
+    return sine_or_cosine(x, false);
 }
 
 realv cosine(realv x)
 {
-    return cos(x);
+    return sine_or_cosine(x, true);
 }
 
 #endif
