@@ -20,6 +20,8 @@ enum {
     CPU_BLOCK_VECTORS = 8,
     MAX_SPAN_ALONG_X = 4096 /* there the kernels count taps in floating point */
 };
+_Static_assert(sizeof((PoolingForwardArgs *)0)->geometry == sizeof(uint32_t[3][POOLING_FIELDS]),
+               "the kernels' geometry holds three axes");
 _Static_assert(2 * MAX_TAPS * CPU_BLOCK_VECTORS < MAX_LOOP_ITERATIONS, "a block loops too long");
 
 typedef struct {
