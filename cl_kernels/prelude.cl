@@ -175,6 +175,19 @@ PACK_TYPE(double)
     (((bits)&0x7fffffffu) > 0x7f800000u ? 0x7fc0u                                                  \
                                         : ((bits) + 0x7fffu + (((bits) >> 16) & 1u)) >> 16)
 
+/* Through private memory: PoCL's vector forms crash on an address that is only element-aligned. */
+FUNCTION WIDE(ushort) halves_from(realv value)
+{
+    WIDE(ushort) bits;
+    JOIN(WIDE(vstore_half), _rte)(WIDE(convert_float)(value), 0, (private half *)&bits);
+    return bits;
+}
+
+FUNCTION realv from_halves(WIDE(ushort) bits)
+{
+    return to_realv(WIDE(vload_half)(0, (const private half *)&bits));
+}
+
 FUNCTION uint2 widen_integer(uint2 bits, uint type)
 {
     int low = type == INT8 ? (char)bits.x : type == INT16 ? (short)bits.x : (int)bits.x;
@@ -268,7 +281,7 @@ FUNCTION real decode_integer(uint2 bits, uint type)
         else if (NAME##_type == FLOAT32)                                                           \
             return to_realv(AS(float_pack, at));                                                   \
         else if (NAME##_type == FLOAT16)                                                           \
-            return to_realv(WIDE(vload_half)(0, (global half *)at));                               \
+            return from_halves(AS(ushort_pack, at));                                               \
         else if (NAME##_type == BFLOAT16)                                                          \
             return to_realv(WIDE(as_float)(WIDE(convert_uint)(AS(ushort_pack, at)) << 16));        \
         else if (NAME##_type == UINT8 || NAME##_type == BOOL)                                      \
@@ -321,7 +334,7 @@ FUNCTION real decode_integer(uint2 bits, uint type)
         if (NAME##_type == REAL_TYPE && whole) {                                                   \
             AS(double_or_float_pack, at) = value;                                                  \
         } else if (NAME##_type == FLOAT16 && whole) {                                              \
-            JOIN(WIDE(vstore_half), _rte)(WIDE(convert_float)(value), 0, (global half *)at);       \
+            AS(ushort_pack, at) = halves_from(value);                                              \
         } else if (NAME##_type == BFLOAT16 && whole) {                                             \
             WIDE(uint) bits = WIDE(as_uint)(WIDE(convert_float)(value));                           \
             AS(ushort_pack, at) = WIDE(convert_ushort)(BFLOAT_BITS(bits));                         \
