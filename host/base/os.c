@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -62,6 +63,14 @@ double os_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+uint64_t os_entropy(void)
+{
+    uint64_t bits = 0;
+    if (getentropy(&bits, sizeof bits) == 0)
+        return bits;
+    return (uint64_t)(os_seconds() * 1e9) ^ (uint64_t)getpid() << 40;
 }
 
 void *os_library_open(const char *const *names)

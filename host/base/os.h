@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef pthread_mutex_t Mutex;
 #define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
@@ -20,6 +21,9 @@ void os_at_thread_exit(void (*cleanup)(void));
 
 /* Seconds on a monotonic clock. */
 double os_seconds(void);
+
+/* Unpredictable bits; where the system refuses to give any, the time and the process. */
+uint64_t os_entropy(void);
 
 /* The first of a NULL-terminated list of libraries that loads, or NULL. It is never unloaded:
  * drivers leave threads and exit handlers behind. */
