@@ -2,7 +2,8 @@
  *
  * A device has one queue, and everything put on it takes effect in order. The core serialises all
  * calls on a device but for wait, which any thread may call at any time. Different devices are
- * used at the same time. A function that fails fills in *error and leaves nothing behind. */
+ * used at the same time. A function that fails fills in *error and leaves nothing behind; one that
+ * succeeds leaves *error alone. */
 #ifndef POLYOP_BACKEND_H
 #define POLYOP_BACKEND_H
 

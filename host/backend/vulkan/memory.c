@@ -48,8 +48,9 @@ static Status allocate_memory(VulkanDevice *device, VulkanBuffer *buffer, Memory
     device->vk.vkGetBufferMemoryRequirements(device->handle, buffer->handle, &needs);
     buffer->memory_bytes = needs.size;
     uint32_t untried = needs.memoryTypeBits;
-    Status status = error_set(error, STATUS_ALLOC_FAILED, "no memory heap can hold %llu bytes",
-                              (unsigned long long)needs.size);
+    Error attempt; /* *error is touched only if every type fails */
+    error_set(&attempt, STATUS_ALLOC_FAILED, "no memory heap can hold %llu bytes",
+              (unsigned long long)needs.size);
     for (const VkMemoryPropertyFlags *wish = wishes_for(device, use); *wish; wish++) {
         for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
             const VkMemoryType *type = &memory->memoryTypes[i];
@@ -63,12 +64,13 @@ static Status allocate_memory(VulkanDevice *device, VulkanBuffer *buffer, Memory
                 .memoryTypeIndex = i,
             };
             buffer->flags = type->propertyFlags;
-            status = VULKAN_CREATE(device, error, vkAllocateMemory, &info, buffer->memory);
-            if (status != STATUS_ALLOC_FAILED)
-                return status;
+            if (attempt.status == STATUS_ALLOC_FAILED &&
+                !VULKAN_CREATE(device, &attempt, vkAllocateMemory, &info, buffer->memory))
+                return STATUS_SUCCESS;
         }
     }
-    return status;
+    *error = attempt;
+    return error->status;
 }
 
 static Status build_buffer(VulkanDevice *device, VulkanBuffer *buffer, size_t bytes, MemoryUse use,
