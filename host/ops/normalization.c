@@ -94,6 +94,9 @@ static Sources gather_sources(Call *call, const Normalization *norm, const Lines
     if (span_present(norm->mean)) {
         sources.mean = span_as_real(call, norm->mean);
         sources.variance = span_as_real(call, norm->variance);
+    } else if (lines->view.axis == 1) { /* the lines are the elements, as in group norm of [N,C] */
+        sources.moments =
+            reduce_axes(call, REDUCE_MOMENTS, norm->input, &lines->shape, lines->reduced);
     } else {
         Span of_lines = reduce_elements(call, REDUCE_MOMENTS, norm->input, lines->view);
         sources.moments =

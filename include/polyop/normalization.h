@@ -91,4 +91,55 @@ POLYOP_API PolyopStatus op_instance_norm_backward(PolyopTensor *grad_out, Polyop
                                                   PolyopTensor **grad_scale,
                                                   PolyopTensor **grad_bias, PolyopTensor **grad_in);
 
+/* Statistics for each row, a row being the L elements of the axes from begin_norm_axis on. scale
+ * and bias are [L] or have those axes' shape; with both absent, their gradients are [L].
+ * running_mean and running_var are the rows' own statistics, 1-D, and NaN if L is 0. */
+POLYOP_API PolyopStatus op_layer_norm_forward(PolyopTensor *input, PolyopTensor *const *scale,
+                                              PolyopTensor *const *bias, double epsilon,
+                                              int begin_norm_axis, PolyopTensor **output,
+                                              PolyopTensor **running_mean,
+                                              PolyopTensor **running_var);
+POLYOP_API PolyopStatus op_layer_norm_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                               PolyopTensor *output_cache, PolyopTensor *scale,
+                                               PolyopTensor *bias, int begin_norm_axis,
+                                               double epsilon, PolyopTensor **grad_scale,
+                                               PolyopTensor **grad_bias, PolyopTensor **grad_in);
+
+/* Local response normalisation: x / (bias + alpha * sum(x^2))^beta, summed over the channels at
+ * most `radius`, 0 or more, from x's own. The layout says which axis holds them, and the rank is 2
+ * or more. Usually alpha is 1e-4, beta 0.75 and bias 1; they must be finite. alpha is not divided
+ * by the window's length, as PyTorch's is. */
+POLYOP_API PolyopStatus op_lrn_norm_forward(PolyopTensor *input, int radius, double alpha,
+                                            double beta, double bias, PolyopTensor **output);
+POLYOP_API PolyopStatus op_lrn_norm_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                             int radius, double alpha, double beta, double bias,
+                                             PolyopTensor **grad_in);
+
+/* x / sqrt(sum(x^2) + epsilon), summed along `axis`. */
+POLYOP_API PolyopStatus op_l2_norm_forward(PolyopTensor *input, int axis, double epsilon,
+                                           PolyopTensor **output);
+POLYOP_API PolyopStatus op_l2_norm_backward(PolyopTensor *grad_out, PolyopTensor *input, int axis,
+                                            double epsilon, PolyopTensor **grad_in);
+
+/* x / max(sum(|x|^p)^(1/p), epsilon), summed along `axis`. p is above 0, usually 2; infinity gives
+ * the largest |x|. The norm has no gradient at an x of 0, and equal largest ones share theirs. */
+POLYOP_API PolyopStatus op_lp_norm_forward(PolyopTensor *input, float p, int axis, double epsilon,
+                                           PolyopTensor **output);
+POLYOP_API PolyopStatus op_lp_norm_backward(PolyopTensor *grad_out, PolyopTensor *input, float p,
+                                            int axis, double epsilon, PolyopTensor **grad_in);
+
+/* Splits a weight into g * v / |v|. weight_g, 1-D and of the weight's type, is the 2-norm over all
+ * axes but `axis`. weight_v, which may be NULL, is a copy of the weight. */
+POLYOP_API PolyopStatus op_weight_norm(PolyopTensor *weight, int axis, PolyopTensor **weight_g,
+                                       PolyopTensor **weight_v);
+
+/* weight / sigma, where sigma estimates the largest singular value of the matrix W whose rows go
+ * along `axis`. From a fixed pseudo-random u, num_iters (1 to 10,000) rounds of
+ *
+ *     v = W^T u / (|W^T u| + epsilon),  u = W v / (|W v| + epsilon)
+ *
+ * give sigma = u^T W v. */
+POLYOP_API PolyopStatus op_spectral_norm(PolyopTensor *weight, int axis, int num_iters,
+                                         double epsilon, PolyopTensor **output);
+
 #endif

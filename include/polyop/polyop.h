@@ -6,6 +6,7 @@
 #include <polyop/arithmetic.h>
 #include <polyop/convolution.h>
 #include <polyop/device.h>
+#include <polyop/distance.h>
 #include <polyop/fill.h>
 #include <polyop/loss.h>
 #include <polyop/matmul.h>

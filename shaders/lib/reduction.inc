@@ -59,6 +59,13 @@ Chunk chunk_of(uint item)
     return chunk;
 }
 
+/* The chunk, or none of it: skips a reduction's work without putting its barriers in a branch. */
+Chunk chunk_unless(bool skip, Chunk chunk)
+{
+    chunk.end = skip ? chunk.begin : chunk.end;
+    return chunk;
+}
+
 #define FOR_EACH_POSITION(position, chunk) NO_UNROLL for (uint position = chunk.begin + team_rank * LANES; position < chunk.end; position += ALONG_ROWS != 0u ? TEAM * LANES : 1u)
 
 /* The vector at a position is loadv(x, chunk_index(chunk, position), chunk_lanes(chunk, position)). */
@@ -78,6 +85,12 @@ uint chunk_lanes(Chunk chunk, uint position)
 
 /* From an array with one element for each (outer, inner), such as a finished reduction's plane. */
 #define line_load(x, start, chunk) (ALONG_ROWS != 0u ? splat(load(x, (start) + chunk.outer)) : loadv(x, (start) + chunk.outer * args.reduction_inner + chunk.inner, args.reduction_inner - chunk.inner))
+
+/* To such an array. The first part of each line writes it. */
+#define line_store(x, start, chunk, value) if (chunk.part == 0u && team_rank == 0u && team_is_live) storev(x, (start) + chunk.outer * args.reduction_inner + chunk.inner, args.reduction_inner - chunk.inner, value)
+
+/* From an array with one element for each position along the axis. */
+#define position_load(x, chunk, position) (ALONG_ROWS != 0u ? loadv(x, position, chunk.end - (position)) : splat(load(x, position)))
 
 /* Lanes past the end of a row must not count. */
 realv inside(realv value, Chunk chunk, uint position, real neutral)

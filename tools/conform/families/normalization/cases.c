@@ -67,6 +67,18 @@ static const Row instance_rows[] = {
     {"3x19x35", SPECIALS, 0, NULL},
 };
 
+static const Row layer_rows[] = {
+    {"", 0, 0, NULL},
+    {"7x1", 0, 1, NULL},
+    {"0x5", 0, 1, NULL},
+    {"3x0", 0, 1, NULL},
+    {"4x9x768", WIDE, 2, NULL},
+    {"1031x13", NO_SCALE | NO_BIAS, 1, NULL},
+    {"5x3x37x11", FAR | FLAT, 1, NULL},
+    {"2x70001", FAR, 1, NULL},
+    {"19x67", SPECIALS, 1, NULL},
+};
+
 typedef struct {
     Kind kind;
     unsigned options;
@@ -79,7 +91,7 @@ typedef struct {
 
 static Row choose_row(Case *c, PolyopShape *shape)
 {
-    static const Row *const tables[] = {batch_rows, group_rows, instance_rows};
+    static const Row *const tables[] = {batch_rows, group_rows, instance_rows, layer_rows};
     if (c->index >= RANDOM_CASES) {
         Row row = tables[c->variant][c->index - RANDOM_CASES];
         *shape = shape_parse(row.shape);
@@ -134,6 +146,24 @@ static void view_by_channel(Case *c, Problem *p, const Row *row)
     }
 }
 
+static void view_by_row(Problem *p, int begin)
+{
+    Norm *norm = &p->norm;
+    PolyopShape shape = norm->input->shape, row = {0};
+    int64_t rows = 1;
+    for (int axis = 0; axis < shape.ndim; axis++) {
+        add_view_axis(norm, shape.dims[axis], axis >= begin, axis >= begin);
+        if (axis >= begin)
+            row = shape_append(row, shape.dims[axis]);
+        else
+            rows *= shape.dims[axis];
+    }
+    bool flat = p->options & FLAT || (p->options & NO_SCALE && p->options & NO_BIAS);
+    norm->parameter_shape = flat ? shape_append((PolyopShape){0}, shape_count(row)) : row;
+    norm->statistic_shape = shape_append((PolyopShape){0}, rows);
+    p->axis = begin;
+}
+
 static Array *widened(Array *operand, unsigned options)
 {
     if (options & WIDE && operand->dtype != TYPE_FLOAT64)
@@ -174,7 +204,10 @@ static Problem draw_problem(Case *c)
     double spread = fmax(1, 40000 * dtype_epsilon(c->dtype));
     p.norm.input = row.options & FAR ? draw_uniform(c, shape, 10000 - spread, 10000 + spread)
                                      : draw_signed(c, shape);
-    view_by_channel(c, &p, &row);
+    if (p.kind == LAYER)
+        view_by_row(&p, row.number);
+    else
+        view_by_channel(c, &p, &row);
     draw_operands(c, &p);
     if (draw_bool(c))
         p.axis -= shape.ndim;
@@ -210,6 +243,9 @@ static PolyopStatus call_forward(const Problem *p, const Uploaded *t, Tensor *ou
         return op_group_norm_forward(t->input, p->axis, p->has_axes ? p->axes : NULL, p->axes_len,
                                      &t->mean, &t->variance, t->scale, t->bias, epsilon, p->groups,
                                      output, mean, variance);
+    if (p->kind == LAYER)
+        return op_layer_norm_forward(t->input, &t->scale, &t->bias, epsilon, p->axis, output, mean,
+                                     variance);
     return op_instance_norm_forward(t->input, p->axis, t->scale, t->bias, epsilon, output);
 }
 
@@ -240,6 +276,9 @@ static PolyopStatus call_backward(const Problem *p, const Uploaded *t, Tensor gr
         return op_group_norm_backward(
             grad_out, t->input, NULL, p->groups, p->axis, p->has_axes ? p->axes : NULL, p->axes_len,
             t->scale, t->bias, &t->mean, &t->variance, epsilon, grad_scale, grad_bias, grad_in);
+    if (p->kind == LAYER)
+        return op_layer_norm_backward(grad_out, t->input, NULL, t->scale, t->bias, p->axis, epsilon,
+                                      grad_scale, grad_bias, grad_in);
     return op_instance_norm_backward(grad_out, t->input, NULL, t->scale, t->bias, p->axis, epsilon,
                                      grad_scale, grad_bias, grad_in);
 }
@@ -288,12 +327,15 @@ static const Operator operators[] = {
     {"group_norm_backward", backward_case, CASE_COUNT(group_rows), GROUP, BOTH_LAYOUTS},
     {"instance_norm_forward", forward_case, CASE_COUNT(instance_rows), INSTANCE, BOTH_LAYOUTS},
     {"instance_norm_backward", backward_case, CASE_COUNT(instance_rows), INSTANCE, BOTH_LAYOUTS},
+    {"layer_norm_forward", forward_case, CASE_COUNT(layer_rows), LAYER, 0},
+    {"layer_norm_backward", backward_case, CASE_COUNT(layer_rows), LAYER, 0},
 };
 
 static const Operator gradient_checks[] = {
     {"batch_norm", gradient_check, RANDOM_CASES, BATCH, 0},
     {"group_norm", gradient_check, RANDOM_CASES, GROUP, 0},
     {"instance_norm", gradient_check, RANDOM_CASES, INSTANCE, 0},
+    {"layer_norm", gradient_check, RANDOM_CASES, LAYER, 0},
 };
 
 DEFINE_FAMILY(normalization, operators, gradient_checks);

@@ -27,6 +27,7 @@ static Array *new_statistic(const Norm *norm)
 {
     Array *statistic = array_result(norm->input, norm->statistic_shape);
     statistic->dtype = norm->input->dtype == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
+    statistic->any_layout |= statistic->shape.ndim == 1;
     statistic->terms = statistic_length(norm);
     return statistic;
 }
