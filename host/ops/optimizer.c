@@ -339,7 +339,7 @@ static bool read_state(Call *call, const Tensor *state, int state_len, Step *ste
 static bool check_separate_memory(Call *call, const Step *step)
 {
     const Kind *kind = &kinds[step->options.kind];
-    for (int i = 0; i < kind->state_count; i++)
+    for (int i = 0; i < MAX_STATES && step->state[i]; i++)
         for (int j = -1; j < i; j++)
             if (step->state[i]->storage == (j < 0 ? step->param : step->state[j])->storage)
                 call_fail(call, STATUS_INVALID_ARGUMENT,

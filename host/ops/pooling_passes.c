@@ -182,7 +182,7 @@ static uint32_t fraction_of(int64_t numerator, int64_t denominator)
 static void describe_axis(const PoolingAxis *axis, int64_t taps, uint32_t fields[POOLING_FIELDS])
 {
     int64_t gcd = greatest_common_divisor(axis->stride, axis->dilation);
-    int64_t reader_step = axis->dilation / gcd;
+    int64_t reader_step = MAX(axis->dilation / gcd, 1);
     int64_t inverse = modular_inverse(axis->stride / gcd, reader_step);
     fields[AXIS_LENGTH] = axis->length;
     fields[AXIS_WINDOWS] = axis->windows;
