@@ -30,8 +30,9 @@ static void append_axis(Lines *lines, int64_t extent, bool reduced, bool channel
         lines->shape.dims[last] *= extent;
         return;
     }
-    lines->reduced |= (AxisSet)reduced << lines->shape.ndim;
-    lines->channel |= (AxisSet)channel << lines->shape.ndim;
+    AxisSet bit = 1u << lines->shape.ndim;
+    lines->reduced |= reduced ? bit : 0;
+    lines->channel |= channel ? bit : 0;
     lines->shape.dims[lines->shape.ndim++] = extent;
 }
 
