@@ -62,6 +62,38 @@ START_TEST(bad_geometry_is_refused)
 }
 END_TEST
 
+START_TEST(transposed_and_explicit_forms_check_their_own_rules)
+{
+    Tensor x = tensor_of("1x1x2", 1, 10), w = tensor_of("1x1x3", 1, 2, 3), y = NULL, out = x;
+    PolyopConvOptions options = {
+        .struct_size = sizeof options, .stride = {2}, .output_padding = {1}};
+    assert_ok(op_conv1d_transpose_forward(x, w, (int[]){2, 2}, 2, NULL, 0, NULL, 0, 1, &y));
+    assert_values(y, "1x1x5", 1, 2, 13, 20, 30);
+    assert_ok(polyop_conv_transpose_forward(x, w, tensor_of("1", 100), &options, &y));
+    assert_values(y, "1x1x6", 101, 102, 113, 120, 130, 100);
+
+    assert_invalid(op_conv1d_forward(w, x, (int[]){2, 3}, 2, NULL, 0, NULL, 0, 1, &out), "stride");
+    assert_invalid(op_conv1d_transpose_forward(x, tensor_of("17x1x3", 1), PLAIN, &out),
+                   "op_conv1d_transpose_forward", "17");
+    assert_invalid(op_conv1d_transpose_forward(x, w, NULL, 0, (int[]){2}, 1, NULL, 0, 1, &out),
+                   "padding");
+    assert_invalid(op_conv3d_forward(x, w, PLAIN, &out), "op_conv3d_forward", "rank");
+    Tensor integers = typed_tensor(TYPE_INT32, "1x1x1x1x1", 1);
+    assert_fails(op_conv3d_transpose_forward(integers, integers, PLAIN, &out), STATUS_TYPE_MISMATCH,
+                 "int32");
+    assert_invalid(polyop_conv_forward(w, x, NULL, &options, &out), "output_padding");
+    options.output_padding[0] = 2;
+    assert_invalid(polyop_conv_transpose_forward(x, w, NULL, &options, &out), "output_padding",
+                   "2");
+    options.output_padding[0] = 1;
+    options.activation = POLYOP_ACTIVATION_RELU;
+    assert_invalid(polyop_conv_transpose_backward_data(y, w, &options, &out), "activation");
+    options.activation = (PolyopActivation)99;
+    assert_invalid(polyop_conv_transpose_forward(x, w, NULL, &options, &out), "activation", "99");
+    ck_assert_ptr_eq(out, x);
+}
+END_TEST
+
 /* At stride 2, inputs 5 and 6 wide under a filter of 3 both give an output of 2; so do filters 3
  * and 4 wide over an input of 6. */
 
@@ -131,6 +163,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, left_out_geometry_has_its_defaults);
     tcase_add_test(tests, bad_tensors_are_refused);
     tcase_add_test(tests, bad_geometry_is_refused);
+    tcase_add_test(tests, transposed_and_explicit_forms_check_their_own_rules);
     tcase_add_test(tests, without_a_note_there_is_no_remainder);
     tcase_add_test(tests, a_note_gives_the_size_and_is_not_used_up);
     tcase_add_test(tests, the_newest_matching_note_wins);

@@ -8,6 +8,7 @@
 #define POLYOP_OPS_CONTRACTION_H
 
 #include "kernels/contraction.h"
+#include "ops/activation.h"
 
 typedef enum {
     AXIS_BATCH,
@@ -42,7 +43,8 @@ typedef struct {
 typedef struct {
     Span a, b, c, bias;
     int64_t a_offset, b_offset, c_offset;
-    bool accumulate; /* adds to what c holds */
+    bool accumulate;       /* adds to what c holds */
+    Activation activation; /* applied last. Its c is taken to be half its a */
     Nest axes[AXIS_COUNT];
 } Contraction;
 

@@ -147,6 +147,13 @@ void gemm_make_maps(Call *call, Gemm *gemm)
                         (ContractionOperand)(map / 3));
 }
 
+uint32_t gemm_flags(const Gemm *gemm)
+{
+    bool bias_along_n = gemm->maps[MAP_BIAS_N] != 0 || (gemm->tabled_maps >> MAP_BIAS_N & 1);
+    return gemm->tabled_maps | (gemm->problem.accumulate ? GEMM_FLAG_ACCUMULATE : 0) |
+           (bias_along_n ? GEMM_FLAG_BIAS_ALONG_N : 0);
+}
+
 void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_items, int64_t slab,
                   GemmTiling *tiling)
 {
@@ -171,6 +178,7 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits)
     problem->c_offset = 0;
     problem->bias = (Span){0};
     problem->accumulate = false;
+    problem->activation = (Activation){0};
     bool along_n = gemm_is_along_n(gemm);
     target.maps[MAP_C_BATCH] = (uint32_t)(gemm->m * gemm->n);
     target.maps[MAP_C_M] = along_n ? (uint32_t)gemm->n : 1;
@@ -195,7 +203,8 @@ void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits)
 void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, GemmPass launch_pass,
                      const void *choice)
 {
-    if (tiling->splits * tiling->passes == 1) {
+    if (tiling->splits * tiling->passes == 1 &&
+        gemm->problem.activation.kind < ACTIVATION_SIGMOID) {
         launch_pass(call, gemm, tiling, 0, choice);
         return;
     }

@@ -14,17 +14,19 @@ typedef struct {
     uint32_t tabled_maps;
 } Gemm;
 
+uint32_t gemm_flags(const Gemm *gemm);
+
 #define GEMM_ADDRESS_ARGUMENTS(gemm)                                                               \
-    .tables = (gemm)->tables, .tabled_maps = (gemm)->tabled_maps,                                  \
+    .tables = (gemm)->tables, .flags = gemm_flags(gemm),                                           \
     .maps = {WALK_EIGHT((gemm)->maps, 0), WALK_FOUR((gemm)->maps, 8)},                             \
     .a_offset = (gemm)->problem.a_offset, .b_offset = (gemm)->problem.b_offset,                    \
     .c_offset = (gemm)->problem.c_offset, .m = (gemm)->m, .n = (gemm)->n
 
 #define GEMM_OUTPUT_ARGUMENTS(gemm)                                                                \
-    GEMM_ADDRESS_ARGUMENTS(gemm),                                                                  \
-        .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,                                      \
-        .accumulate = (gemm)->problem.accumulate,                                                  \
-        .bias_along_n = (gemm)->maps[MAP_BIAS_N] != 0 || ((gemm)->tabled_maps >> MAP_BIAS_N & 1)
+    GEMM_ADDRESS_ARGUMENTS(gemm), .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,            \
+                                  .ACTIVATION = (gemm)->problem.activation.kind,                   \
+                                  .activation_a = (gemm)->problem.activation.a,                    \
+                                  .activation_b = (gemm)->problem.activation.b
 
 /* Orders the levels as they lie in memory, and works out the lengths. */
 Gemm gemm_describe(const Contraction *contraction);
@@ -68,14 +70,15 @@ static inline Work gemm_work(const Gemm *gemm, const GemmTiling *tiling)
     return (Work){gemm->batches * tiling->splits * tiling->m_tiles * tiling->n_tiles, tiling->team};
 }
 
-/* The product with no bias, and in c's place dense scratch memory: [split][batch], then m and n in
- * the order that c has them. */
+/* The product with no bias or activation, and in c's place dense scratch memory: [split][batch],
+ * then m and n in the order that c has them. */
 Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits);
 
-/* Adds up partial results and writes them to c, with the bias. */
+/* Adds up partial results and writes them to c, with the bias and the activation. */
 void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits);
 
-/* Runs launch_pass for each pass, into c or, where k is cut, through partial results. */
+/* Runs launch_pass for each pass, into c or, where k is cut or the activation is not piecewise,
+ * through partial results. */
 typedef void (*GemmPass)(Call *call, const Gemm *target, const GemmTiling *tiling, int64_t pass,
                          const void *choice);
 void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, GemmPass launch_pass,
@@ -84,6 +87,7 @@ void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, Gem
 /* The providers. Those that return a bool may decline. */
 void gemm_cpu_shape(Call *call, const Gemm *gemm);
 void gemm_gpu_shape(Call *call, const Gemm *gemm);
+bool gemm_directly(Call *call, const Gemm *gemm);
 bool gemm_by_library(Call *call, const Gemm *gemm);
 
 #endif

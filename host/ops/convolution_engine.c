@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "kernels/convolution.h"
 #include "ops/contraction.h"
-#include "ops/walk.h"
 
 /* An image [batch, channels, spatial...], or a filter [outputs, inputs, taps...], in either layout.
  */
@@ -97,7 +96,8 @@ static Image windowed_input(Call *call, const ConvPlan *plan, Span input, const 
     return image;
 }
 
-void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, Span bias, Span output)
+void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, ConvEpilogue epilogue,
+                  Span output)
 {
     if (!call_ok(call) || !span_present(output))
         return;
@@ -107,7 +107,12 @@ void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, Spa
     Image x = windowed_input(call, plan, input, &w, &y);
     int64_t outputs = w.outer / geometry->groups;
 
-    Contraction c = {.a = x.span, .b = filter, .c = output, .bias = bias, .a_offset = x.origin};
+    Contraction c = {.a = x.span,
+                     .b = filter,
+                     .c = output,
+                     .bias = epilogue.bias,
+                     .activation = epilogue.activation,
+                     .a_offset = x.origin};
     contraction_add(&c, AXIS_BATCH,
                     (Level){geometry->groups,
                             {w.channels * x.channel_stride, outputs * w.outer_stride,
@@ -235,19 +240,24 @@ static void contract_phases(Call *call, const DataGradient *job, int axis,
     }
 }
 
-static void fill_with_bias(Call *call, Span target, const Shape *shape, Span bias)
+/* What the positions that no tap reaches come to: a product over nothing. */
+static void fill_unreached(Call *call, Span target, const Shape *shape, ConvEpilogue epilogue)
 {
-    if (!span_present(bias)) {
+    if (!span_present(epilogue.bias) && epilogue.activation.kind == ACTIVATION_IDENTITY) {
         call_zero(call, target);
         return;
     }
-    Walk walk = walk_over(shape);
-    walk.strides[1][shape_channel_axis(shape)] = 1;
-    walk_copy(call, &walk, target, bias, 1);
+    AxisView view = shape_around(shape, shape_channel_axis(shape));
+    Contraction c = {.c = target, .bias = epilogue.bias, .activation = epilogue.activation};
+    contraction_add(&c, AXIS_M, (Level){view.outer, {[OPERAND_C] = view.axis * view.inner}});
+    contraction_add(&c, AXIS_N, (Level){view.axis, {[OPERAND_C] = view.inner, [OPERAND_BIAS] = 1}});
+    contraction_add(&c, AXIS_M, (Level){view.inner, {[OPERAND_C] = 1}});
+    contraction_add(&c, AXIS_K, (Level){0});
+    contract(call, &c);
 }
 
-void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter, Span bias,
-                        Span grad_in)
+void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter,
+                        ConvEpilogue epilogue, Span grad_in)
 {
     if (!call_ok(call) || !span_present(grad_in))
         return;
@@ -266,12 +276,17 @@ void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span fi
         reaches_everything &= reached == x.extent[axis];
     }
     if (!reaches_everything)
-        fill_with_bias(call, grad_in, &plan->input, bias);
+        fill_unreached(call, grad_in, &plan->input, epilogue);
 
     ScratchMark mark = call_mark_scratch(call);
     Image y = image_reaching(call, grad_out, &plan->output, lowest, highest);
     int64_t outputs = w.outer / plan->geometry.groups;
-    Contraction c = {.a = y.span, .b = filter, .c = grad_in, .bias = bias, .a_offset = y.origin};
+    Contraction c = {.a = y.span,
+                     .b = filter,
+                     .c = grad_in,
+                     .bias = epilogue.bias,
+                     .activation = epilogue.activation,
+                     .a_offset = y.origin};
     contraction_add(&c, AXIS_BATCH,
                     (Level){plan->geometry.groups,
                             {outputs * y.channel_stride, outputs * w.outer_stride,

@@ -4,12 +4,13 @@
 #ifndef POLYOP_OPS_CONVOLUTION_ENGINE_H
 #define POLYOP_OPS_CONVOLUTION_ENGINE_H
 
-#include "core/call.h"
+#include "ops/activation.h"
 
 /* One value for each of the `rank` spatial axes. */
 typedef struct {
     int rank;
-    int64_t stride[3], dilation[3], padding_begin[3], padding_end[3];
+    int64_t stride[3], dilation[3], padding_begin[3];
+    int64_t padding_end[3]; /* less a transposed convolution's output padding, so maybe negative */
     int64_t groups;
 } ConvGeometry;
 
@@ -19,11 +20,16 @@ typedef struct {
     Shape input, filter, output;
 } ConvPlan;
 
-/* bias may be absent. It has one element for each channel of the result. */
-void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, Span bias,
+/* What is done to the sums. All zeros: nothing. */
+typedef struct {
+    Span bias; /* one element for each channel of the result */
+    Activation activation;
+} ConvEpilogue;
+
+void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, ConvEpilogue epilogue,
                   Span output);
-void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter, Span bias,
-                        Span grad_in);
+void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter,
+                        ConvEpilogue epilogue, Span grad_in);
 void conv_backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Span input,
                           Span grad_filter);
 

@@ -22,20 +22,62 @@ ConvGeometry conv_geometry_from_arrays(Call *call, const ConvArrays *arrays)
     return geometry;
 }
 
-ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *options, int rank)
+static Activation activation_of(Call *call, const PolyopConvOptions *options)
+{
+    double alpha = options->activation_alpha, beta = options->activation_beta;
+    const Activation activations[] = {
+        [POLYOP_ACTIVATION_NONE] = {ACTIVATION_IDENTITY},
+        [POLYOP_ACTIVATION_RELU] = {ACTIVATION_RELU},
+        [POLYOP_ACTIVATION_LEAKY_RELU] = {ACTIVATION_LEAKY_RELU, alpha},
+        [POLYOP_ACTIVATION_CLIP] = {ACTIVATION_CLIP, alpha, beta},
+        [POLYOP_ACTIVATION_HARD_SIGMOID] = {ACTIVATION_HARD_SIGMOID, alpha, beta},
+        [POLYOP_ACTIVATION_HARD_SWISH] = {ACTIVATION_HARD_SWISH, 6, 6},
+        [POLYOP_ACTIVATION_SIGMOID] = {ACTIVATION_SIGMOID},
+        [POLYOP_ACTIVATION_TANH] = {ACTIVATION_TANH},
+        [POLYOP_ACTIVATION_ELU] = {ACTIVATION_ELU, 1, alpha},
+        [POLYOP_ACTIVATION_GELU] = {ACTIVATION_GELU},
+        [POLYOP_ACTIVATION_SWISH] = {ACTIVATION_SWISH, 1},
+    };
+    check_between(call, "options->activation", (int)options->activation, 0,
+                  POLYOP_ACTIVATION_SWISH);
+    check_between(call, "options->activation_alpha", alpha, -INFINITY, INFINITY);
+    check_between(call, "options->activation_beta", beta,
+                  options->activation == POLYOP_ACTIVATION_CLIP ? alpha : -INFINITY, INFINITY);
+    return activations[call_ok(call) ? options->activation : POLYOP_ACTIVATION_NONE];
+}
+
+ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *options, int rank,
+                                        bool transposed, Activation *activation)
 {
     PolyopConvOptions own = {0};
     if (options && call_ok(call))
         versioned_read("options", options, &own, sizeof own, &call->error);
+    if (activation)
+        *activation = activation_of(call, &own);
+    else if (own.activation != POLYOP_ACTIVATION_NONE)
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "options->activation is %d; a gradient takes none, so pass grad_out through the "
+                  "activation's backward first",
+                  (int)own.activation);
     int padding[6] = {0};
     for (size_t i = 0; i < (size_t)rank; i++) {
         own.stride[i] = own.stride[i] ? own.stride[i] : 1;
         padding[2 * i] = own.padding_begin[i];
         padding[2 * i + 1] = own.padding_end[i];
     }
-    return conv_geometry_from_arrays(call, &(ConvArrays){rank, own.stride, rank, padding, 2 * rank,
-                                                         own.dilation, rank,
-                                                         own.groups ? own.groups : 1});
+    ConvGeometry geometry = conv_geometry_from_arrays(
+        call, &(ConvArrays){rank, own.stride, rank, padding, 2 * rank, own.dilation, rank,
+                            own.groups ? own.groups : 1});
+    for (int i = 0; i < rank; i++) {
+        int64_t most = transposed ? MAX(geometry.stride[i], geometry.dilation[i]) - 1 : 0;
+        if (own.output_padding[i] < 0 || own.output_padding[i] > most)
+            call_fail(call, STATUS_INVALID_ARGUMENT,
+                      "options->output_padding[%d] is %d; it must be %s", i, own.output_padding[i],
+                      transposed ? "0 or more, and below the stride or the dilation"
+                                 : "0, as the convolution is not transposed");
+        geometry.padding_end[i] -= own.output_padding[i];
+    }
+    return geometry;
 }
 
 bool conv_inputs(Call *call, const char *first_name, Tensor first, const char *second_name,

@@ -19,7 +19,10 @@ typedef struct {
 } ConvArrays;
 
 ConvGeometry conv_geometry_from_arrays(Call *call, const ConvArrays *arrays);
-ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *options, int rank);
+
+/* Only a forward call may have an activation: the others pass NULL for it. */
+ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *options, int rank,
+                                        bool transposed, Activation *activation);
 
 /* Takes the two tensors that a direction reads: one type, layout and rank. A rank of 0 allows any.
  */

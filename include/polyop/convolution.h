@@ -1,18 +1,30 @@
-/* Convolution (cross-correlation, as in PyTorch).
+/* Convolution (cross-correlation, as in PyTorch), plain and transposed.
  *
- * Input [N,C,spatial...] and filter [Cout,C/groups,kernel...] give [N,Cout,spatial...]; with
- * LAYOUT_CHANNELS_LAST, axis 1 of each moves to the end. All tensors share one layout and one
- * floating type. Per axis, out = (in + padding - dilation (kernel - 1) - 1) / stride + 1.
+ * Shapes are given for LAYOUT_CHANNELS_FIRST; with LAYOUT_CHANNELS_LAST, axis 1 of the input, the
+ * filter and the output moves to the end. All tensors share one layout and one floating type.
  *
  * stride, padding and dilation hold one value, or one per spatial axis; padding may also hold a
- * (begin, end) pair per axis. NULL means 1, 0 and 1, and dilation 0 means 1. Shapes that disagree:
- * INVALID_ARGUMENT. */
+ * (begin, end) pair per axis. NULL means 1, 0 and 1, and dilation 0 means 1. group_count is 1 or
+ * more, and equal to the input's channels for a depthwise convolution.
+ *
+ * A NULL tensor: UNINITIALIZED_OBJECT. Types that differ or are not floating: TYPE_MISMATCH. Shapes
+ * or layouts that disagree, or a bad geometry: INVALID_ARGUMENT. */
 #ifndef POLYOP_CONVOLUTION_H
 #define POLYOP_CONVOLUTION_H
 
 #include <polyop/types.h>
 
+/* Input [N,C,spatial...] and filter [Cout,C/groups,kernel...] give [N,Cout,spatial...]. Per axis,
+ * out = (in + padding at both ends - dilation (kernel - 1) - 1) / stride + 1. */
+POLYOP_API PolyopStatus op_conv1d_forward(PolyopTensor *input, PolyopTensor *filter,
+                                          const int *stride, int stride_len, const int *padding,
+                                          int padding_len, const int *dilation, int dilation_len,
+                                          int group_count, PolyopTensor **output);
 POLYOP_API PolyopStatus op_conv2d_forward(PolyopTensor *input, PolyopTensor *filter,
+                                          const int *stride, int stride_len, const int *padding,
+                                          int padding_len, const int *dilation, int dilation_len,
+                                          int group_count, PolyopTensor **output);
+POLYOP_API PolyopStatus op_conv3d_forward(PolyopTensor *input, PolyopTensor *filter,
                                           const int *stride, int stride_len, const int *padding,
                                           int padding_len, const int *dilation, int dilation_len,
                                           int group_count, PolyopTensor **output);
@@ -20,6 +32,16 @@ POLYOP_API PolyopStatus op_conv2d_forward(PolyopTensor *input, PolyopTensor *fil
 /* With a stride, several input or filter sizes give the same output size. These take the size from
  * the newest forward call with that filter or input and the same geometry, and without one the size
  * that leaves no remainder. */
+POLYOP_API PolyopStatus op_conv1d_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
+                                                const int *stride, int stride_len,
+                                                const int *padding, int padding_len,
+                                                const int *dilation, int dilation_len,
+                                                int group_count, PolyopTensor **grad_in);
+POLYOP_API PolyopStatus op_conv1d_backward_filter(PolyopTensor *grad_out, PolyopTensor *input,
+                                                  const int *stride, int stride_len,
+                                                  const int *padding, int padding_len,
+                                                  const int *dilation, int dilation_len,
+                                                  int group_count, PolyopTensor **grad_filter);
 POLYOP_API PolyopStatus op_conv2d_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
                                                 const int *stride, int stride_len,
                                                 const int *padding, int padding_len,
@@ -30,22 +52,110 @@ POLYOP_API PolyopStatus op_conv2d_backward_filter(PolyopTensor *grad_out, Polyop
                                                   const int *padding, int padding_len,
                                                   const int *dilation, int dilation_len,
                                                   int group_count, PolyopTensor **grad_filter);
+POLYOP_API PolyopStatus op_conv3d_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
+                                                const int *stride, int stride_len,
+                                                const int *padding, int padding_len,
+                                                const int *dilation, int dilation_len,
+                                                int group_count, PolyopTensor **grad_in);
+POLYOP_API PolyopStatus op_conv3d_backward_filter(PolyopTensor *grad_out, PolyopTensor *input,
+                                                  const int *stride, int stride_len,
+                                                  const int *padding, int padding_len,
+                                                  const int *dilation, int dilation_len,
+                                                  int group_count, PolyopTensor **grad_filter);
 
-/* The geometry of the explicit forms, which take 1, 2 or 3 spatial axes. Zero is every field's
+/* Input [N,C,spatial...] and filter [C,Cout/groups,kernel...] give [N,Cout,spatial...]. Per axis,
+ * out = (in - 1) stride - padding at both ends + dilation (kernel - 1) + 1. */
+POLYOP_API PolyopStatus op_conv1d_transpose_forward(PolyopTensor *input, PolyopTensor *filter,
+                                                    const int *stride, int stride_len,
+                                                    const int *padding, int padding_len,
+                                                    const int *dilation, int dilation_len,
+                                                    int group_count, PolyopTensor **output);
+POLYOP_API PolyopStatus op_conv1d_transpose_backward_data(PolyopTensor *grad_out,
+                                                          PolyopTensor *filter, const int *stride,
+                                                          int stride_len, const int *padding,
+                                                          int padding_len, const int *dilation,
+                                                          int dilation_len, int group_count,
+                                                          PolyopTensor **grad_in);
+POLYOP_API PolyopStatus op_conv1d_transpose_backward_filter(PolyopTensor *grad_out,
+                                                            PolyopTensor *input, const int *stride,
+                                                            int stride_len, const int *padding,
+                                                            int padding_len, const int *dilation,
+                                                            int dilation_len, int group_count,
+                                                            PolyopTensor **grad_filter);
+POLYOP_API PolyopStatus op_conv2d_transpose_forward(PolyopTensor *input, PolyopTensor *filter,
+                                                    const int *stride, int stride_len,
+                                                    const int *padding, int padding_len,
+                                                    const int *dilation, int dilation_len,
+                                                    int group_count, PolyopTensor **output);
+POLYOP_API PolyopStatus op_conv2d_transpose_backward_data(PolyopTensor *grad_out,
+                                                          PolyopTensor *filter, const int *stride,
+                                                          int stride_len, const int *padding,
+                                                          int padding_len, const int *dilation,
+                                                          int dilation_len, int group_count,
+                                                          PolyopTensor **grad_in);
+POLYOP_API PolyopStatus op_conv2d_transpose_backward_filter(PolyopTensor *grad_out,
+                                                            PolyopTensor *input, const int *stride,
+                                                            int stride_len, const int *padding,
+                                                            int padding_len, const int *dilation,
+                                                            int dilation_len, int group_count,
+                                                            PolyopTensor **grad_filter);
+POLYOP_API PolyopStatus op_conv3d_transpose_forward(PolyopTensor *input, PolyopTensor *filter,
+                                                    const int *stride, int stride_len,
+                                                    const int *padding, int padding_len,
+                                                    const int *dilation, int dilation_len,
+                                                    int group_count, PolyopTensor **output);
+POLYOP_API PolyopStatus op_conv3d_transpose_backward_data(PolyopTensor *grad_out,
+                                                          PolyopTensor *filter, const int *stride,
+                                                          int stride_len, const int *padding,
+                                                          int padding_len, const int *dilation,
+                                                          int dilation_len, int group_count,
+                                                          PolyopTensor **grad_in);
+POLYOP_API PolyopStatus op_conv3d_transpose_backward_filter(PolyopTensor *grad_out,
+                                                            PolyopTensor *input, const int *stride,
+                                                            int stride_len, const int *padding,
+                                                            int padding_len, const int *dilation,
+                                                            int dilation_len, int group_count,
+                                                            PolyopTensor **grad_filter);
+
+/* What an explicit forward form applies to its result, in the same pass. */
+typedef enum {
+    POLYOP_ACTIVATION_NONE = 0,
+    POLYOP_ACTIVATION_RELU,
+    POLYOP_ACTIVATION_LEAKY_RELU,   /* x > 0 ? x : alpha x */
+    POLYOP_ACTIVATION_CLIP,         /* clip(x, alpha, beta); ReLU6 is 0 and 6 */
+    POLYOP_ACTIVATION_HARD_SIGMOID, /* clip(alpha x + beta, 0, 1) */
+    POLYOP_ACTIVATION_HARD_SWISH,   /* x clip(x + 3, 0, 6) / 6 */
+    POLYOP_ACTIVATION_SIGMOID,
+    POLYOP_ACTIVATION_TANH,
+    POLYOP_ACTIVATION_ELU,  /* x > 0 ? x : alpha (e^x - 1) */
+    POLYOP_ACTIVATION_GELU, /* the exact one, with erf */
+    POLYOP_ACTIVATION_SWISH /* x sigmoid(x) */
+} PolyopActivation;
+
+/* The options of the explicit forms, which take 1, 2 or 3 spatial axes. Zero is every field's
  * default, and NULL options are all defaults. */
 typedef struct {
     size_t struct_size; /* set to sizeof(PolyopConvOptions) */
     int stride[3];      /* 0 means 1 */
     int padding_begin[3];
     int padding_end[3];
-    int dilation[3]; /* 0 means 1 */
-    int groups;      /* 0 means 1 */
+    int dilation[3];       /* 0 means 1 */
+    int groups;            /* 0 means 1 */
+    int output_padding[3]; /* transposed only: added to the output's size; below the stride or the
+                              dilation */
+    PolyopActivation activation; /* forward only */
+    float activation_alpha, activation_beta;
 } PolyopConvOptions;
 
-/* Convolution plus bias[Cout], which may be NULL. */
+/* activation(convolution + bias[Cout]). bias may be NULL; its gradient is polyop_sum of grad_out
+ * over all axes but the channels. */
 POLYOP_API PolyopStatus polyop_conv_forward(PolyopTensor *input, PolyopTensor *filter,
                                             PolyopTensor *bias, const PolyopConvOptions *options,
                                             PolyopTensor **output);
+POLYOP_API PolyopStatus polyop_conv_transpose_forward(PolyopTensor *input, PolyopTensor *filter,
+                                                      PolyopTensor *bias,
+                                                      const PolyopConvOptions *options,
+                                                      PolyopTensor **output);
 
 /* The gradients, told the shape that the standard's forms have to find. */
 POLYOP_API PolyopStatus polyop_conv_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
@@ -56,5 +166,15 @@ POLYOP_API PolyopStatus polyop_conv_backward_filter(PolyopTensor *grad_out, Poly
                                                     PolyopShape filter_shape,
                                                     const PolyopConvOptions *options,
                                                     PolyopTensor **grad_filter);
+
+/* The gradients of a transposed convolution, whose shapes follow from the options. */
+POLYOP_API PolyopStatus polyop_conv_transpose_backward_data(PolyopTensor *grad_out,
+                                                            PolyopTensor *filter,
+                                                            const PolyopConvOptions *options,
+                                                            PolyopTensor **grad_in);
+POLYOP_API PolyopStatus polyop_conv_transpose_backward_filter(PolyopTensor *grad_out,
+                                                              PolyopTensor *input,
+                                                              const PolyopConvOptions *options,
+                                                              PolyopTensor **grad_filter);
 
 #endif

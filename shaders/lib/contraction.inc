@@ -4,7 +4,7 @@
 @enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N
 @define MAP_COUNT 12
 @read uint tables?
-@param uint maps[MAP_COUNT], uint tabled_maps, uint a_offset, uint b_offset, uint c_offset
+@param uint maps[MAP_COUNT], uint flags, uint a_offset, uint b_offset, uint c_offset
 @param uint m, uint n
 
 #if GLSL
@@ -15,7 +15,7 @@
 #define FOR_EVERY_LANE(l) FOR_EACH_LANE(l, LANES)
 #endif
 
-#define IS_TABLED(map) ((args.tabled_maps >> (map) & 1u) != 0u)
+#define IS_TABLED(map) ((args.flags >> (map) & 1u) != 0u)
 
 uint offset_of(uint map, uint index)
 {

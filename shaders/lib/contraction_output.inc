@@ -1,8 +1,20 @@
 /* How every GEMM kernel writes its results. */
 @include lib/contraction.inc
+@include lib/activation.inc
+@constant ACTIVATION
 @read any bias?
 @write any c
-@param uint bias_along_n, uint accumulate, uint c_split_stride
+@param uint c_split_stride, real activation_a, real activation_b
+
+/* These two share a word with the maps' bits, so that the parameters fit in push constants. */
+@define GEMM_FLAG_ACCUMULATE 0x10000u
+@define GEMM_FLAG_BIAS_ALONG_N 0x20000u
+#define HAS_FLAG(flag) ((args.flags & flag) != 0u)
+
+/* Only the last kernel carries the long formulas; see gemm_run_passes. */
+#ifndef ACTIVATE
+#define ACTIVATE(kind, x, a, b, c) piecewise_activation(kind, x, a, b, c)
+#endif
 
 struct Output {
     uint c, bias;
@@ -33,7 +45,7 @@ Run run_at(Output start, bool along_n, uint index, uint count)
         uint own = index + min(l, lanes.count - 1u);
         lanes.offsets[l] = start.c + offset_of(along_n ? MAP_C_N : MAP_C_M, own);
         biases[l] = 0.0;
-        if (present(bias) && (args.bias_along_n != 0u) == along_n)
+        if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) == along_n)
             biases[l] = load(bias, start.bias + offset_of(along_n ? MAP_BIAS_N : MAP_BIAS_M, own));
     }
     lanes.biases = vector_from(biases, 0u);
@@ -47,17 +59,22 @@ void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
 {
     uint at = offset_of(along_n ? MAP_C_M : MAP_C_N, across);
     value += lanes.biases;
-    if (present(bias) && (args.bias_along_n != 0u) != along_n)
+    if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) != along_n)
         value += load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
+    if (HAS_FLAG(GEMM_FLAG_ACCUMULATE) && lanes.adjacent) {
+        value += loadv(c, at + lanes.offsets[0], lanes.count);
+    } else if (HAS_FLAG(GEMM_FLAG_ACCUMULATE)) {
+        real old[MAX_LANES];
+        FOR_EVERY_LANE(l)
+            old[l] = load(c, at + lanes.offsets[l]);
+        value += vector_from(old, 0u);
+    }
+    /* Only hard swish has a third coefficient, and it is half the first. */
+    value = ACTIVATE(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
     if (lanes.adjacent) {
-        if (args.accumulate != 0u)
-            value += loadv(c, at + lanes.offsets[0], lanes.count);
         storev(c, at + lanes.offsets[0], lanes.count, value);
         return;
     }
-    UNROLL for (uint l = 0u; l < LANES; l++) {
-        uint own = at + lanes.offsets[l];
-        if (l < lanes.count)
-            store(c, own, lane(value, l) + (args.accumulate != 0u ? load(c, own) : 0.0));
-    }
+    FOR_EVERY_LANE(l)
+        store(c, at + lanes.offsets[l], lane(value, min(l, lanes.count - 1u)));
 }

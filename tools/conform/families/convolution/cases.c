@@ -30,6 +30,9 @@ static const Row conv2d_rows[] = {
     {"2x19x9x11", "19x1x3x3", {.groups = 19, PADDING(1, 1)}},
     {"1x5x12x11", "15x1x5x5", {.groups = 5, .stride = {2, 2}, PADDING(2, 2)}},
     {"5x2x41x43", "3x2x2x2", {0}},
+    {"1x4x16x16", "128x4x3x3", {PADDING(1, 1)}},
+    {"2x3x16x12", "5x3x4x4", {.stride = {4, 4}}},
+    {"3x5x70x9", "10x1x3x3", {.groups = 5, .stride = {1, 2}, PADDING(1, 1)}},
 };
 
 static const Row explicit_rows[] = {
@@ -46,16 +49,50 @@ static const Row explicit_rows[] = {
     {"2x4x7x8x9",
      "6x2x2x3x2",
      {.groups = 2, .stride = {3, 2, 1}, .dilation = {1, 2, 3}, .padding_end = {3, 0, 1}}},
+    {"2x3x2100", "3x1x5", {.groups = 3, PADDING(2)}},
+    {"2x4x5x6x7", "4x1x3x3x3", {.groups = 4, .stride = {1, 2, 1}, PADDING(1, 1, 1)}},
 };
 
-/* Which entry points an operator calls. */
+/* As the plain convolution that each is the transpose of: its result has the shape of `input`. */
+static const Row transposed_rows[] = {
+    {"0x2x9", "3x2x3", {0}},
+    {"2x5x21", "17x5x4", {.stride = {2}, .output_padding = {1}, PADDING(1)}},
+    {"1x3x16x16", "33x3x4x4", {.stride = {2, 2}, PADDING(1, 1)}},
+    {"2x19x8x12", "7x19x2x2", {.stride = {2, 2}}},
+    {"2x3x11x9", "4x3x1x2", {.stride = {3, 4}, .output_padding = {1, 3}}},
+    {"1x2x12x9", "3x2x3x2", {.dilation = {3, 2}, .output_padding = {2, 1}, .padding_end = {1, 0}}},
+    {"2x6x9x9", "6x1x3x3", {.groups = 6, .stride = {2, 2}, PADDING(1, 1)}},
+    {"1x4x6x5x7", "6x2x2x3x3", {.groups = 2, .stride = {2, 1, 2}, PADDING(0, 1, 1)}},
+};
+
+#define ACTIVATION(name, alpha, beta)                                                              \
+    .activation = POLYOP_ACTIVATION_##name, .activation_alpha = (alpha), .activation_beta = (beta)
+
+static const Row fused_rows[] = {
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(RELU, 0, 0), .stride = {4, 4}}},
+    {"2x5x9x9", "5x1x3x3", {ACTIVATION(CLIP, 0, 0.75f), .groups = 5}},
+    {"2x5x9x9", "5x1x3x3", {ACTIVATION(LEAKY_RELU, 0.25f, 0), .groups = 5}},
+    {"2x5x9x9", "5x1x3x3", {ACTIVATION(HARD_SIGMOID, 0.25f, 0.5f), .groups = 5}},
+    {"2x5x9x9", "5x1x3x3", {ACTIVATION(HARD_SWISH, 0, 0), .groups = 5}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(SIGMOID, 0, 0), .stride = {4, 4}}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(TANH, 0, 0)}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(ELU, 0.5f, 0)}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(GELU, 0, 0)}},
+    {"2x5x9x9", "5x1x3x3", {ACTIVATION(SWISH, 0, 0), .groups = 5}},
+};
+
+/* An operator's variant: the rank of the standard's function, or 0 for the explicit one, and flags.
+ */
 enum {
-    EXPLICIT,
-    CONV2D
+    EXPLICIT = 0,
+    RANK_BITS = 3,
+    TRANSPOSED = 4,
+    FUSED = 8
 };
 
 typedef struct {
     Array *input, *filter, *bias, *grad_out;
+    bool transposed;
     PolyopConvOptions given;   /* with zeros for the defaults */
     PolyopConvOptions options; /* with the defaults filled in */
 } Problem;
@@ -90,77 +127,140 @@ static PolyopConvOptions with_defaults(PolyopConvOptions options)
     return options;
 }
 
+static const Row *row_of(const Case *c)
+{
+    if (c->variant & FUSED)
+        return &fused_rows[c->index];
+    if (c->variant == TRANSPOSED)
+        return CASE_ROW(c, transposed_rows);
+    if (c->variant == EXPLICIT)
+        return CASE_ROW(c, explicit_rows);
+    return c->variant == 2 ? CASE_ROW(c, conv2d_rows) : NULL;
+}
+
+static Array *forward(const void *problem)
+{
+    const Problem *p = problem;
+    Array *sums = (p->transposed ? reference_conv_transpose : reference_conv)(p->input, p->filter,
+                                                                              p->bias, &p->options);
+    return reference_conv_activation(sums, &p->options);
+}
+
+/* The shape that, transposed and with its output padding, gives `larger` or a little less. */
+static Shape transposed_input(Shape larger, Shape filter, Problem *p)
+{
+    PolyopConvOptions plain = p->options;
+    for (int axis = 0; axis < larger.ndim - 2; axis++)
+        plain.padding_end[axis] -= plain.output_padding[axis];
+    return reference_conv_shape(larger, filter, &plain);
+}
+
 static Problem draw_problem(Case *c)
 {
-    const Row *row = c->variant == CONV2D ? CASE_ROW(c, conv2d_rows) : CASE_ROW(c, explicit_rows);
-    Problem p = {0};
+    const Row *row = row_of(c);
+    int rank = c->variant & RANK_BITS;
+    Problem p = {.transposed = c->variant & TRANSPOSED};
     Shape input, filter;
     if (row) {
         input = shape_parse(row->input);
         filter = shape_parse(row->filter);
         p.given = row->options;
     } else {
-        draw_geometry(c, c->variant == CONV2D ? 2 : 1 + c->index % 3, &input, &filter, &p.given);
+        draw_geometry(c, rank ? rank : 1 + c->index % 3, &input, &filter, &p.given);
     }
+    /* Leaves room for what the remainder and the padding take from a transposed result. */
+    for (int axis = 2; p.transposed && !row && axis < input.ndim; axis++)
+        input.dims[axis] += 2;
     p.given.struct_size = sizeof p.given;
     p.options = with_defaults(p.given);
-    p.input = draw_signed(c, shape_in_layout(input, c->layout));
-    p.filter = draw_signed(c, shape_in_layout(filter, c->layout));
-    p.grad_out = draw_signed(c, reference_conv_shape(p.input->shape, p.filter->shape, &p.options));
-    if (c->variant == EXPLICIT && c->index != 0)
-        p.bias = draw_signed(c, (Shape){.ndim = 1, .dims = {filter.dims[0]}});
+    int64_t channels = p.transposed ? input.dims[1] : filter.dims[0];
+    input = shape_in_layout(input, c->layout);
+    filter = shape_in_layout(filter, c->layout);
+    p.input = draw_signed(c, p.transposed ? transposed_input(input, filter, &p) : input);
+    p.filter = draw_signed(c, filter);
+    if (rank == 0 && (c->index != 0 || p.transposed))
+        p.bias = draw_signed(c, (Shape){.ndim = 1, .dims = {channels}});
+    p.grad_out = draw_signed(c, p.transposed ? forward(&p)->shape
+                                             : reference_conv_shape(input, filter, &p.options));
     return p;
 }
 
-typedef PolyopStatus (*Conv2d)(Tensor, Tensor, const int *, int, const int *, int, const int *, int,
-                               int, Tensor *);
+typedef PolyopStatus (*StandardFunction)(Tensor, Tensor, const int *, int, const int *, int,
+                                         const int *, int, int, Tensor *);
+
+enum {
+    FORWARD,
+    BACKWARD_DATA,
+    BACKWARD_FILTER
+};
+
+#define DIRECTIONS(name)                                                                           \
+    {                                                                                              \
+        name##_forward, name##_backward_data, name##_backward_filter                               \
+    }
+static const StandardFunction standard_functions[][3] = {
+    [1] = DIRECTIONS(op_conv1d),
+    [2] = DIRECTIONS(op_conv2d),
+    [3] = DIRECTIONS(op_conv3d),
+    [TRANSPOSED + 1] = DIRECTIONS(op_conv1d_transpose),
+    [TRANSPOSED + 2] = DIRECTIONS(op_conv2d_transpose),
+    [TRANSPOSED + 3] = DIRECTIONS(op_conv3d_transpose),
+};
+
+static int shortest_length(const int *values, int rank)
+{
+    for (int axis = 1; axis < rank; axis++)
+        if (values[axis] != values[0])
+            return rank;
+    return 1;
+}
 
 /* Passes each array in the shortest form that says the same, so that every form is used. */
-static Tensor call_conv2d(Case *c, Conv2d function, Tensor first, Tensor second, const Problem *p)
+static Tensor call_standard(Case *c, int direction, Tensor first, Tensor second, const Problem *p)
 {
+    int rank = c->variant & RANK_BITS;
     const int *stride = p->options.stride, *dilation = p->options.dilation;
     const int *begin = p->options.padding_begin, *end = p->options.padding_end;
-    const int pairs[] = {begin[0], end[0], begin[1], end[1]};
-    bool symmetric = begin[0] == end[0] && begin[1] == end[1];
+    const int pairs[] = {begin[0], end[0], begin[1], end[1], begin[2], end[2]};
+    bool symmetric = begin[0] == end[0] && begin[1] == end[1] && begin[2] == end[2];
     Tensor result = NULL;
-    case_call(c,
-              function(first, second, stride, stride[0] == stride[1] ? 1 : 2,
-                       symmetric ? begin : pairs, symmetric ? 1 + (begin[0] != begin[1]) : 4,
-                       dilation, dilation[0] == dilation[1] ? 1 : 2, p->options.groups, &result));
+    case_call(c, standard_functions[c->variant][direction](
+                     first, second, stride, shortest_length(stride, rank),
+                     symmetric ? begin : pairs, symmetric ? shortest_length(begin, rank) : 2 * rank,
+                     dilation, shortest_length(dilation, rank), p->options.groups, &result));
     return result;
 }
 
 /* With a stride, the standard's backward forms need the note that a forward call leaves. */
 static void leave_notes(Case *c, Tensor input, Tensor filter, const Problem *p)
 {
-    if (p->options.stride[0] > 1 || p->options.stride[1] > 1)
-        call_conv2d(c, op_conv2d_forward, input, filter, p);
-}
-
-static Array *forward(const void *problem)
-{
-    const Problem *p = problem;
-    return reference_conv(p->input, p->filter, p->bias, &p->options);
+    const int *stride = p->options.stride;
+    if (!p->transposed && stride[0] * stride[1] * stride[2] > 1)
+        call_standard(c, FORWARD, input, filter, p);
 }
 
 static Array *backward_data(const Problem *p)
 {
-    return reference_conv_backward_data(p->grad_out, p->filter, p->input->shape, &p->options);
+    return (p->transposed ? reference_conv_transpose_backward_data : reference_conv_backward_data)(
+        p->grad_out, p->filter, p->input->shape, &p->options);
 }
 
 static Array *backward_filter(const Problem *p)
 {
-    return reference_conv_backward_filter(p->grad_out, p->input, p->filter->shape, &p->options);
+    return reference_conv_backward_filter(p->transposed ? p->input : p->grad_out,
+                                          p->transposed ? p->grad_out : p->input, p->filter->shape,
+                                          &p->options);
 }
 
 static void forward_case(Case *c)
 {
     Problem p = draw_problem(c);
     Tensor input = case_upload(c, p.input), filter = case_upload(c, p.filter), output = NULL;
-    if (c->variant == CONV2D)
-        output = call_conv2d(c, op_conv2d_forward, input, filter, &p);
+    if (c->variant & RANK_BITS)
+        output = call_standard(c, FORWARD, input, filter, &p);
     else
-        case_call(c, polyop_conv_forward(input, filter, case_upload(c, p.bias), &p.given, &output));
+        case_call(c, (p.transposed ? polyop_conv_transpose_forward : polyop_conv_forward)(
+                         input, filter, case_upload(c, p.bias), &p.given, &output));
     case_expect(c, "output", output, forward(&p));
 }
 
@@ -168,9 +268,11 @@ static void backward_data_case(Case *c)
 {
     Problem p = draw_problem(c);
     Tensor grad_out = case_upload(c, p.grad_out), filter = case_upload(c, p.filter), grad = NULL;
-    if (c->variant == CONV2D) {
+    if (c->variant & RANK_BITS) {
         leave_notes(c, case_upload(c, p.input), filter, &p);
-        grad = call_conv2d(c, op_conv2d_backward_data, grad_out, filter, &p);
+        grad = call_standard(c, BACKWARD_DATA, grad_out, filter, &p);
+    } else if (p.transposed) {
+        case_call(c, polyop_conv_transpose_backward_data(grad_out, filter, &p.given, &grad));
     } else {
         case_call(c, polyop_conv_backward_data(grad_out, filter, p.input->shape, &p.given, &grad));
     }
@@ -181,9 +283,11 @@ static void backward_filter_case(Case *c)
 {
     Problem p = draw_problem(c);
     Tensor grad_out = case_upload(c, p.grad_out), input = case_upload(c, p.input), grad = NULL;
-    if (c->variant == CONV2D) {
+    if (c->variant & RANK_BITS) {
         leave_notes(c, input, case_upload(c, p.filter), &p);
-        grad = call_conv2d(c, op_conv2d_backward_filter, grad_out, input, &p);
+        grad = call_standard(c, BACKWARD_FILTER, grad_out, input, &p);
+    } else if (p.transposed) {
+        case_call(c, polyop_conv_transpose_backward_filter(grad_out, input, &p.given, &grad));
     } else {
         case_call(c,
                   polyop_conv_backward_filter(grad_out, input, p.filter->shape, &p.given, &grad));
@@ -198,18 +302,29 @@ static void gradient_check(Case *c)
     case_check_gradient(c, "grad_filter", forward, &p, p.filter, p.grad_out, backward_filter(&p));
 }
 
+#define ALL_DIRECTIONS(name, count, variant)                                                       \
+    {name "_forward", forward_case, count, variant, BOTH_LAYOUTS},                                 \
+        {name "_backward_data", backward_data_case, count, variant, BOTH_LAYOUTS},                 \
+    {                                                                                              \
+        name "_backward_filter", backward_filter_case, count, variant, BOTH_LAYOUTS                \
+    }
+
 static const Operator operators[] = {
-    {"conv2d_forward", forward_case, CASE_COUNT(conv2d_rows), CONV2D, BOTH_LAYOUTS},
-    {"conv2d_backward_data", backward_data_case, CASE_COUNT(conv2d_rows), CONV2D, BOTH_LAYOUTS},
-    {"conv2d_backward_filter", backward_filter_case, CASE_COUNT(conv2d_rows), CONV2D, BOTH_LAYOUTS},
-    {"conv_forward", forward_case, CASE_COUNT(explicit_rows), EXPLICIT, BOTH_LAYOUTS},
-    {"conv_backward_data", backward_data_case, CASE_COUNT(explicit_rows), EXPLICIT, BOTH_LAYOUTS},
-    {"conv_backward_filter", backward_filter_case, CASE_COUNT(explicit_rows), EXPLICIT,
-     BOTH_LAYOUTS},
+    ALL_DIRECTIONS("conv1d", RANDOM_CASES, 1),
+    ALL_DIRECTIONS("conv2d", CASE_COUNT(conv2d_rows), 2),
+    ALL_DIRECTIONS("conv3d", RANDOM_CASES, 3),
+    ALL_DIRECTIONS("conv1d_transpose", RANDOM_CASES, TRANSPOSED + 1),
+    ALL_DIRECTIONS("conv2d_transpose", RANDOM_CASES, TRANSPOSED + 2),
+    ALL_DIRECTIONS("conv3d_transpose", RANDOM_CASES, TRANSPOSED + 3),
+    ALL_DIRECTIONS("conv", CASE_COUNT(explicit_rows), EXPLICIT),
+    ALL_DIRECTIONS("conv_transpose", CASE_COUNT(transposed_rows), TRANSPOSED),
+    {"conv_forward_fused", forward_case, LENGTH(fused_rows), FUSED, 0},
+    {"conv_transpose_forward_fused", forward_case, 1, TRANSPOSED + FUSED, 0},
 };
 
 static const Operator gradient_checks[] = {
     {"conv", gradient_check, RANDOM_CASES, EXPLICIT, BOTH_LAYOUTS},
+    {"conv_transpose", gradient_check, RANDOM_CASES, TRANSPOSED, BOTH_LAYOUTS},
 };
 
 DEFINE_FAMILY(convolution, operators, gradient_checks);

@@ -1,5 +1,7 @@
 #include "reference.h"
 
+#include "../activation/reference.h"
+
 /* A tensor of either layout as [outer, channels, positions]. */
 typedef struct {
     int64_t outer, channels, positions;
@@ -103,15 +105,20 @@ static void accumulate_products(Array *sum, int role, const Array *const arrays[
         }
 }
 
+static Array *with_bias(Array *output, const Array *bias)
+{
+    View view = view_of(output->shape);
+    for (int64_t i = 0; bias && i < output->count; i++)
+        array_accumulate(output, i, bias->values[i / view.channel_stride % view.channels]);
+    return output;
+}
+
 Array *reference_conv(const Array *input, const Array *filter, const Array *bias,
                       const PolyopConvOptions *options)
 {
     Array *output = array_result(input, reference_conv_shape(input->shape, filter->shape, options));
     accumulate_products(output, OUTPUT, (const Array *[]){input, filter, output}, options);
-    View view = view_of(output->shape);
-    for (int64_t i = 0; bias && i < output->count; i++)
-        array_accumulate(output, i, bias->values[i / view.channel_stride % view.channels]);
-    return output;
+    return with_bias(output, bias);
 }
 
 Array *reference_conv_backward_data(const Array *grad_out, const Array *filter,
@@ -128,4 +135,54 @@ Array *reference_conv_backward_filter(const Array *grad_out, const Array *input,
     Array *grad = array_result(grad_out, filter_shape);
     accumulate_products(grad, FILTER, (const Array *[]){input, grad, grad_out}, options);
     return grad;
+}
+
+Array *reference_conv_transpose(const Array *input, const Array *filter, const Array *bias,
+                                const PolyopConvOptions *options)
+{
+    View x = view_of(input->shape), w = view_of(filter->shape);
+    PolyopShape shape = {.ndim = 2, .dims = {x.outer, w.channels * options->groups}};
+    for (int axis = 0; axis < x.spatial.ndim; axis++)
+        shape = shape_append(shape, (x.spatial.dims[axis] - 1) * options->stride[axis] +
+                                        options->dilation[axis] * (w.spatial.dims[axis] - 1) + 1 -
+                                        options->padding_begin[axis] - options->padding_end[axis] +
+                                        options->output_padding[axis]);
+    return with_bias(reference_conv_backward_data(
+                         input, filter, shape_in_layout(shape, input->shape.layout), options),
+                     bias);
+}
+
+Array *reference_conv_transpose_backward_data(const Array *grad_out, const Array *filter,
+                                              PolyopShape input_shape,
+                                              const PolyopConvOptions *options)
+{
+    Array *grad_in = array_result(grad_out, input_shape);
+    accumulate_products(grad_in, OUTPUT, (const Array *[]){grad_out, filter, grad_in}, options);
+    return grad_in;
+}
+
+Array *reference_conv_activation(Array *sums, const PolyopConvOptions *options)
+{
+    float alpha = options->activation_alpha, beta = options->activation_beta;
+    const Formula formulas[] = {
+        [POLYOP_ACTIVATION_RELU] = {.name = RELU},
+        [POLYOP_ACTIVATION_LEAKY_RELU] = {.name = LEAKY_RELU, .p = alpha},
+        [POLYOP_ACTIVATION_CLIP] = {.name = BRELU, .p = alpha, .q = beta},
+        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.name = HARD_SIGMOID, .p = alpha, .q = beta},
+        [POLYOP_ACTIVATION_HARD_SWISH] = {HARD_SWISH, 6, 6, 3},
+        [POLYOP_ACTIVATION_SIGMOID] = {.name = SIGMOID},
+        [POLYOP_ACTIVATION_TANH] = {.name = TANH},
+        [POLYOP_ACTIVATION_ELU] = {.name = ELU, .p = alpha},
+        [POLYOP_ACTIVATION_GELU] = {.name = GELU},
+        [POLYOP_ACTIVATION_SWISH] = {.name = SWISH, .p = 1},
+    };
+    if (options->activation == POLYOP_ACTIVATION_NONE)
+        return sums;
+    /* The sum's error passes through a slope of 1.5 at the most. */
+    Array *result = reference_activation(formulas[options->activation], sums);
+    for (int64_t i = 0; i < result->count; i++)
+        result->magnitudes[i] += 1.5 * sums->magnitudes[i];
+    result->terms = sums->terms;
+    result->exact = false;
+    return result;
 }

@@ -18,4 +18,13 @@ Array *reference_conv_backward_data(const Array *grad_out, const Array *filter,
 Array *reference_conv_backward_filter(const Array *grad_out, const Array *input,
                                       PolyopShape filter_shape, const PolyopConvOptions *options);
 
+/* Its filter gradient is the plain one's, with the input and grad_out exchanged. */
+Array *reference_conv_transpose(const Array *input, const Array *filter, const Array *bias,
+                                const PolyopConvOptions *options);
+Array *reference_conv_transpose_backward_data(const Array *grad_out, const Array *filter,
+                                              PolyopShape input_shape,
+                                              const PolyopConvOptions *options);
+
+Array *reference_conv_activation(Array *sums, const PolyopConvOptions *options);
+
 #endif
