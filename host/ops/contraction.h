@@ -46,6 +46,7 @@ typedef struct {
     bool accumulate;       /* adds to what c holds */
     Activation activation; /* applied last. Its c is taken to be half its a */
     Nest axes[AXIS_COUNT];
+    Span packed_b; /* see contraction_keep_b */
 } Contraction;
 
 /* Levels may come in any order. An axis with none has length 1. */
@@ -53,6 +54,10 @@ void contraction_add(Contraction *contraction, ContractionAxis axis, Level level
 
 /* Its scratch memory is given back before it returns. */
 void contract(Call *call, const Contraction *contraction);
+
+/* For a finished description that will be run many times while b stays as it is: where kernels
+ * want b rearranged, does that once, into scratch memory that the caller gives back. */
+void contraction_keep_b(Call *call, Contraction *contraction);
 
 /* The type in which the kernels read a. A caller that makes a copy of a anyway saves the engine
  * one by making it in this type. */

@@ -165,12 +165,27 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
                        .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = SLAB_DEPTH});
 }
 
+void contraction_keep_b(Call *call, Contraction *contraction)
+{
+    Gemm gemm = gemm_describe(contraction);
+    /* A single row is a product with a vector, which reads b where it lies. */
+    if (!call_ok(call) || !device_is_cpu_shaped(call) || gemm.batches * gemm.m <= 1 ||
+        gemm.n * gemm.k == 0)
+        return;
+    int lanes = device_lanes(call, contraction->b.dtype);
+    CpuChoice choice;
+    choose_tile(call, &gemm, lanes, &choice);
+    gemm_make_maps(call, &gemm);
+    contraction->packed_b = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
+}
+
 void gemm_cpu_shape(Call *call, const Gemm *given)
 {
     DataType real = dtype_real(given->problem.b.dtype);
     int lanes = device_lanes(call, real);
-    Gemm gemm = choose_packed_operand(given, lanes);
-    CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm)};
+    Span kept = given->problem.packed_b;
+    Gemm gemm = span_present(kept) ? *given : choose_packed_operand(given, lanes);
+    CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm), .packed = kept};
     choose_tile(call, &gemm, lanes, &choice);
     GemmTiling tiling = choose_blocks(call, &gemm, &choice);
     gemm_make_maps(call, &gemm);
@@ -181,6 +196,7 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
         convert_scaled(call, widened, gemm.problem.a, 0, 1);
         gemm.problem.a = widened;
     }
-    choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
+    if (!span_present(kept))
+        choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
     gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);
 }
