@@ -13,6 +13,7 @@
 #include <polyop/normalization.h>
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
+#include <polyop/recurrent.h>
 #include <polyop/reduce.h>
 #include <polyop/regularization.h>
 #include <polyop/softmax.h>

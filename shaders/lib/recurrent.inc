@@ -1,0 +1,62 @@
+/* What the gate kernels of both passes share. A step takes the first direction through one time and
+ * the second through its mirror image. A sample sits out the times past its length, keeping its
+ * state, which is also how its reverse direction comes to start at its own end.
+ *
+ * What lives for a step is [D][B][...]; what is kept for every time is [T][B][D][...]. */
+@include lib/activation.inc
+@enum CellKind CELL_RNN CELL_LSTM CELL_GRU
+@read uint lengths?
+@param Divisor vectors, Divisor batch
+@param uint kind, uint activation, uint gate_activation
+@param uint step_number, uint steps, uint directions, uint width, uint gate_width
+/* Where the layer's output lies. Only if cell_stride is not 0 does it hold the LSTM's c. */
+@param uint time_stride, uint direction_stride, uint sample_stride, uint cell_stride
+
+#define HARD_SIGMOID_SLOPE 0.2
+
+/* One vector of hidden units of one sample and direction, as offsets into each kind of buffer. */
+struct Units {
+    bool live;
+    uint count, hidden, cell, step_gates, kept, kept_gates, in_sequence;
+};
+
+Units units_of(uint item)
+{
+    uint row = divide(item, args.vectors), direction = divide(row, args.batch);
+    uint unit = (item - row * args.vectors.value) * LANES, member = row - direction * args.batch.value;
+    uint time = direction == 0u ? args.step_number : args.steps - 1u - args.step_number;
+    uint kept_row = (time * args.batch.value + member) * args.directions + direction;
+    Units units;
+    units.live = !present(lengths) || time < load_uint(lengths, member);
+    units.count = args.width - unit;
+    units.hidden = row * args.width + unit;
+    units.cell = units.hidden + args.directions * args.batch.value * args.width;
+    units.step_gates = row * args.gate_width + unit;
+    units.kept = kept_row * args.width + unit;
+    units.kept_gates = kept_row * args.gate_width + unit;
+    units.in_sequence = time * args.time_stride + direction * args.direction_stride + member * args.sample_stride + unit;
+    return units;
+}
+
+realv squash(uint kind, realv x)
+{
+    if (kind == ACTIVATION_SIGMOID)
+        return logistic(x);
+    if (kind == ACTIVATION_TANH)
+        return hyperbolic_tangent(x);
+    if (kind == ACTIVATION_HARD_SIGMOID)
+        return piecewise_activation(ACTIVATION_HARD_SIGMOID, x, HARD_SIGMOID_SLOPE, 0.5, 0.0);
+    return kind == ACTIVATION_RELU ? piecewise_activation(ACTIVATION_RELU, x, 0.0, 0.0, 0.0) : x;
+}
+
+/* From squash's result, so that the backward pass need not evaluate it again. */
+realv squash_gradient(uint kind, realv grad, realv y)
+{
+    if (kind == ACTIVATION_SIGMOID)
+        return grad * (y * (1.0 - y));
+    if (kind == ACTIVATION_TANH)
+        return grad * ((1.0 - y) * (1.0 + y));
+    if (kind == ACTIVATION_HARD_SIGMOID)
+        return where(both(is_less(0.0, y), is_less(y, 1.0)), grad * HARD_SIGMOID_SLOPE, 0.0);
+    return kind == ACTIVATION_RELU ? where(is_at_most(y, 0.0), 0.0, grad) : grad;
+}
