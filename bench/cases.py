@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from bench.contenders import CLBLAST, PYTORCH
 from bench.library import Layout
-from bench.operations import ConvLayer, Convolution, Direction, Gemm, Operation
+from bench.operations import ConvLayer, Convolution, ConvTbc, Direction, Gemm, Operation
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ GROUPS = (
         for direction in Direction
         for layout_name, layout in [("nchw", Layout.CHANNELS_FIRST), ("nhwc", Layout.CHANNELS_LAST)]
     ),
+    Group("conv_tbc", {str(tbc): tbc for tbc in [ConvTbc(512, 16, 256, 5)]}, targets={PYTORCH: 1}),
 )
 
 

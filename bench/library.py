@@ -113,6 +113,7 @@ _PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "polyop_conv_forward": (_STATUS, [Handle, Handle, Handle, POINTER(ConvOptions), _OUTPUT]),
     "polyop_conv_backward_data": (_STATUS, _CONV_GRADIENT),
     "polyop_conv_backward_filter": (_STATUS, _CONV_GRADIENT),
+    "polyop_conv_tbc_forward": (_STATUS, [Handle, Handle, Handle, ctypes.c_int64, _OUTPUT]),
 }
 
 

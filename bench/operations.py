@@ -145,3 +145,34 @@ class Convolution:
         if self.direction is Direction.BACKWARD_DATA:
             return "polyop_conv_backward_data", (grad, weight, x_shape, options)
         return "polyop_conv_backward_filter", (grad, x, weight_shape, options)
+
+
+@dataclass(frozen=True)
+class ConvTbc:
+    """The operator behind aclnnConvTbc, padded by half its kernel."""
+
+    time: int
+    batch: int
+    channels: int
+    kernel: int
+    layout: Layout = Layout.CHANNELS_FIRST
+
+    def __str__(self) -> str:
+        return f"T{self.time} B{self.batch} {self.channels}->{self.channels} K{self.kernel}"
+
+    def flops(self) -> int:
+        return 2 * self.time * self.batch * self.channels**2 * self.kernel
+
+    def input_shapes(self) -> Sequence[Dims]:
+        return (
+            (self.time, self.batch, self.channels),
+            (self.kernel, self.channels, self.channels),
+            (self.channels,),
+        )
+
+    def run_torch(self, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
+        x, weight, bias = inputs
+        return torch.conv_tbc(x, weight, bias, self.kernel // 2)
+
+    def polyop_call(self, inputs: Sequence[Handle]) -> PolyopCall:
+        return "polyop_conv_tbc_forward", (*inputs, self.kernel // 2)

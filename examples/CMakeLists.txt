@@ -11,3 +11,8 @@ if(POLYOP_BUILD_TESTS)
   endforeach()
   set_tests_properties(demo_steps demo_accuracy PROPERTIES TIMEOUT 900 PROCESSORS 2)
 endif()
+
+if(TARGET polyop_acl)
+  add_executable(ascend_conv_tbc ascend_conv_tbc.c)
+  target_link_libraries(ascend_conv_tbc PRIVATE polyop_acl)
+endif()

@@ -14,7 +14,7 @@ foreach(need IN ITEMS vulkan/vulkan.h=libvulkan-dev volk.c=libvulkan-volk-dev
   list(APPEND dependency_folders ${${folder}})
 endforeach()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c backend/*.c core/*.c ops/*.c)
 file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/shaders/*.kernel)
 
@@ -38,4 +38,9 @@ set_target_properties(polyop PROPERTIES VERSION ${PROJECT_VERSION}
 if(CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
   # Threads that exit after a dlclose still run our cleanup.
   target_link_options(polyop PRIVATE LINKER:-z,nodelete)
+endif()
+
+# Its device addresses need the room of 64-bit pointers.
+if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_subdirectory(acl)
 endif()

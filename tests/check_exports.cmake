@@ -1,11 +1,12 @@
-# Fails unless LIBRARY exports exactly the functions that the files in HEADERS declare.
+# Fails unless LIBRARY exports exactly the functions that the files matching HEADERS declare, and
+# PRIVATE if that is given.
 cmake_minimum_required(VERSION 3.20)
 
-file(GLOB headers ${HEADERS}/*.h)
-set(declared "")
+file(GLOB headers ${HEADERS})
+set(declared ${PRIVATE})
 foreach(header IN LISTS headers)
   file(READ ${header} text)
-  string(REGEX MATCHALL "\nPOLYOP_API[^(;]*" declarations "${text}")
+  string(REGEX MATCHALL "\nPOLYOP_(ACL_)?API[^(;]*" declarations "${text}")
   list(TRANSFORM declarations REPLACE ".*[ *\n]" "")
   list(APPEND declared ${declarations})
 endforeach()

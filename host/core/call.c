@@ -1,5 +1,6 @@
 #include "core/call.h"
 
+#include "base/numbers.h"
 #include "core/batch.h"
 #include "core/last_error.h"
 #include "core/notes.h"
@@ -184,6 +185,19 @@ Span call_overwrite(Call *call, const char *name, Tensor tensor)
     return span_of(tensor);
 }
 
+static Span take_from_workspace(Call *call, DataType dtype, size_t bytes)
+{
+    Workspace *workspace = call->workspace;
+    Span span = {{workspace->range.buffer, workspace->range.offset + workspace->used, bytes},
+                 dtype};
+    workspace->used += (size_t)round_up((int64_t)bytes, BACKEND_ALIGNMENT);
+    workspace->peak = MAX(workspace->peak, workspace->used);
+    if (!workspace->measuring && workspace->used > workspace->range.bytes)
+        call_fail(call, STATUS_INTERNAL_ERROR, "the workspace of %zu bytes was measured too small",
+                  workspace->range.bytes);
+    return span;
+}
+
 Span call_scratch(Call *call, DataType dtype, int64_t count)
 {
     if (count > MAX_ELEMENTS)
@@ -193,6 +207,8 @@ Span call_scratch(Call *call, DataType dtype, int64_t count)
     if (!call_ok(call) || count <= 0)
         return (Span){.dtype = dtype};
     uint64_t bytes = (uint64_t)count * polyop_dtype_size(dtype);
+    if (call->workspace)
+        return take_from_workspace(call, dtype, bytes);
     Block *block = pool_allocate(&call->device->pool, bytes, &call->error);
     if (!block)
         return (Span){.dtype = dtype};
@@ -203,35 +219,37 @@ Span call_scratch(Call *call, DataType dtype, int64_t count)
 
 void call_rewind_scratch(Call *call, ScratchMark mark)
 {
-    while (call->scratch != mark) {
+    if (call->workspace)
+        call->workspace->used = mark.workspace_used;
+    while (call->scratch != mark.block) {
         Block *block = call->scratch;
         call->scratch = block->next_scratch;
         pool_release(&call->device->pool, block);
     }
 }
 
-static bool will_enqueue(Call *call, Span span)
+bool call_will_enqueue(Call *call)
 {
-    bool will = call_ok(call) && span_present(span);
+    bool will = call_ok(call) && !(call->workspace && call->workspace->measuring);
     call->has_enqueued |= will;
     return will;
 }
 
 void call_upload(Call *call, Span to, const void *data)
 {
-    if (will_enqueue(call, to))
+    if (span_present(to) && call_will_enqueue(call))
         call->device->backend->write(call->device->driver, to.range, data, &call->error);
 }
 
 void call_copy(Call *call, Span to, Span from)
 {
-    if (will_enqueue(call, to))
+    if (span_present(to) && call_will_enqueue(call))
         call->device->backend->copy(call->device->driver, to.range, from.range, &call->error);
 }
 
 void call_zero(Call *call, Span span)
 {
-    if (will_enqueue(call, span))
+    if (span_present(span) && call_will_enqueue(call))
         call->device->backend->zero(call->device->driver, span.range, &call->error);
 }
 
@@ -281,15 +299,18 @@ Status call_end(Call *call)
     PolyopDevice *device = call->device;
     if (!device)
         return report(call->function, &call->error);
-    call_rewind_scratch(call, NULL);
-    if (call_ok(call) && call->has_enqueued && !call->batched)
+    call_rewind_scratch(call, (ScratchMark){0});
+    Ticket ticket;
+    if (call_ok(call) && call->has_enqueued && call->detached)
+        device->backend->submit(device->driver, &ticket, &call->error);
+    else if (call_ok(call) && call->has_enqueued && !call->batched)
         wait_for_results(call);
     notes_end_call(call);
     segment_release(device, call->segment);
     mutex_unlock(&device->lock);
 
     deliver_outputs(call);
-    trace_end(call->trace, device, call->function, call->batched);
+    trace_end(call->trace, device, call->function, call->batched || call->detached);
     if (call->error.status == STATUS_DEVICE_LOST)
         atomic_store(&device->lost, true);
     if (!call_ok(call))

@@ -10,6 +10,14 @@
 #include "core/tensor.h"
 #include "core/trace.h"
 
+/* Memory of the caller's own that scratch is taken from, in place of the pool. A call that is only
+ * measuring enqueues nothing, and finds how much a real one needs. */
+typedef struct {
+    BufferRange range;
+    bool measuring;
+    size_t used, peak;
+} Workspace;
+
 typedef struct {
     const char *function;
     Error error;
@@ -19,6 +27,8 @@ typedef struct {
     bool has_enqueued;
     Tensor outputs;
     Block *scratch;
+    Workspace *workspace; /* usually NULL */
+    bool detached;        /* call_end starts the work without waiting for it */
     StoredNote *notes;
     Trace *trace; /* NULL unless calls are logged */
 } Call;
@@ -63,14 +73,20 @@ Span call_overwrite(Call *call, const char *name, Tensor tensor);
 void call_stamp(Call *call, Tensor tensor);
 
 /* Uninitialised memory until the call ends, or until it is rewound to an earlier mark. */
-typedef const Block *ScratchMark;
+typedef struct {
+    const Block *block;
+    size_t workspace_used;
+} ScratchMark;
 Span call_scratch(Call *call, DataType dtype, int64_t count);
 void call_rewind_scratch(Call *call, ScratchMark mark);
 
 static inline ScratchMark call_mark_scratch(const Call *call)
 {
-    return call->scratch;
+    return (ScratchMark){call->scratch, call->workspace ? call->workspace->used : 0};
 }
+
+/* Whether work may go to the device now; if so, call_end will see it through. */
+bool call_will_enqueue(Call *call);
 
 /* The driver's own transfers. Host data has been copied when call_upload returns. */
 void call_upload(Call *call, Span to, const void *data);

@@ -140,11 +140,11 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
         launch->present_buffers |= (uint32_t)present << i;
         if (present) {
             check_buffer(call, kernel, buffer, dtype, spans[i]);
-            if (buffer->written || !stand_in.buffer)
+            if (buffer->written || !stand_in.bytes)
                 stand_in = spans[i].range;
         }
     }
-    if (!stand_in.buffer)
+    if (!stand_in.bytes)
         call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s was given no buffer", kernel->name);
     for (int i = 0; i < kernel->buffer_count; i++)
         launch->bindings[i] = span_present(spans[i]) ? spans[i].range : stand_in;
@@ -224,14 +224,13 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
 
     PolyopDevice *device = call->device;
     BackendKernel *compiled =
-        call_ok(call) ? kernel_cache_get(device, &launch.spec, &call->error) : NULL;
+        call_will_enqueue(call) ? kernel_cache_get(device, &launch.spec, &call->error) : NULL;
     if (!compiled)
         return;
     if (call->trace)
         trace_kernel(call->trace, kernel_text(&launch.spec).text);
     uint32_t groups[2];
     lay_out_groups(call, work, group_size, groups);
-    call->has_enqueued = true;
     device->launches++;
     device->backend->dispatch(device->driver, compiled, launch.bindings, launch.parameters, groups,
                               &call->error);

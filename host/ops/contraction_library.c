@@ -52,9 +52,10 @@ bool gemm_by_library(Call *call, const Gemm *given)
         product.c =
             (LibraryMatrix){partials.range.buffer, partials.range.offset / polyop_dtype_size(dtype),
                             product.n, product.m * product.n, false};
-    trace_kernel(call->trace, "clblast_gemm");
-    call->has_enqueued = true;
-    device->backend->library_gemm(device->driver, &product, &call->error);
+    if (call_will_enqueue(call)) {
+        trace_kernel(call->trace, "clblast_gemm");
+        device->backend->library_gemm(device->driver, &product, &call->error);
+    }
     if (!direct) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, partials, 1);

@@ -13,10 +13,8 @@ typedef struct {
     int64_t origin; /* where position 0 lies, once there is padding before it */
 } Image;
 
-static Image image_of(Span span, const Shape *shape)
+static Image strided_image(Span span, const Shape *shape, const int64_t *strides)
 {
-    int64_t strides[POLYOP_MAX_DIMS];
-    shape_strides(shape, strides);
     int channel = shape_channel_axis(shape), spatial = shape_first_spatial_axis(shape);
     Image image = {.span = span,
                    .outer = shape->dims[0],
@@ -28,6 +26,19 @@ static Image image_of(Span span, const Shape *shape)
         image.stride[i] = strides[spatial + i];
     }
     return image;
+}
+
+static Image image_of(Span span, const Shape *shape)
+{
+    int64_t strides[POLYOP_MAX_DIMS] = {0};
+    shape_strides(shape, strides);
+    return strided_image(span, shape, strides);
+}
+
+static Image filter_of(Span span, const ConvPlan *plan)
+{
+    return plan->filter_strides ? strided_image(span, &plan->filter, plan->filter_strides)
+                                : image_of(span, &plan->filter);
 }
 
 static void launch_padding(Call *call, Span target, const Shape *padded, Span source,
@@ -103,7 +114,7 @@ void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, Con
         return;
     const ConvGeometry *geometry = &plan->geometry;
     ScratchMark mark = call_mark_scratch(call);
-    Image w = image_of(filter, &plan->filter), y = image_of(output, &plan->output);
+    Image w = filter_of(filter, plan), y = image_of(output, &plan->output);
     Image x = windowed_input(call, plan, input, &w, &y);
     int64_t outputs = w.outer / geometry->groups;
 
@@ -137,7 +148,7 @@ void conv_backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Span 
         return;
     const ConvGeometry *geometry = &plan->geometry;
     ScratchMark mark = call_mark_scratch(call);
-    Image w = image_of(grad_filter, &plan->filter), y = image_of(grad_out, &plan->output);
+    Image w = filter_of(grad_filter, plan), y = image_of(grad_out, &plan->output);
     Image x = windowed_input(call, plan, input, &w, &y);
     int64_t outputs = w.outer / geometry->groups;
 
@@ -261,7 +272,7 @@ void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span fi
 {
     if (!call_ok(call) || !span_present(grad_in))
         return;
-    Image w = image_of(filter, &plan->filter), x = image_of(grad_in, &plan->input);
+    Image w = filter_of(filter, plan), x = image_of(grad_in, &plan->input);
     int64_t lowest[3] = {0}, highest[3] = {0};
     bool reaches_everything = true;
     for (int axis = 0; axis < plan->geometry.rank; axis++) {

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     ConvGeometry geometry;
     Shape input, filter, output;
+    const int64_t *filter_strides; /* for each of its axes; NULL if it is dense */
 } ConvPlan;
 
 /* What is done to the sums. All zeros: nothing. */

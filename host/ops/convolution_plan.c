@@ -118,7 +118,7 @@ bool conv_plan(Call *call, const ConvGeometry *geometry, const Shape *input, con
                          " channels",
                          shape_text(input).text, shape_text(filter).text, geometry->groups,
                          filter->dims[channel] * geometry->groups);
-    *plan = (ConvPlan){*geometry, *input, *filter, *input};
+    *plan = (ConvPlan){*geometry, *input, *filter, *input, NULL};
     plan->output.dims[channel] = filter->dims[0];
     for (int i = 0; i < geometry->rank; i++) {
         int64_t padded =

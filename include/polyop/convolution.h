@@ -177,4 +177,16 @@ POLYOP_API PolyopStatus polyop_conv_transpose_backward_filter(PolyopTensor *grad
                                                               const PolyopConvOptions *options,
                                                               PolyopTensor **grad_filter);
 
+/* PyTorch's conv_tbc, a 1-D convolution over time: input [T,B,Cin], weight [K,Cin,Cout] and bias
+ * [Cout], which may be NULL, give [T + 2 pad - K + 1, B, Cout]. Layouts play no part. */
+POLYOP_API PolyopStatus polyop_conv_tbc_forward(PolyopTensor *input, PolyopTensor *weight,
+                                                PolyopTensor *bias, int64_t pad,
+                                                PolyopTensor **output);
+
+/* Any gradient may be NULL, and is then not computed. */
+POLYOP_API PolyopStatus polyop_conv_tbc_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                                 PolyopTensor *weight, int64_t pad,
+                                                 PolyopTensor **grad_weight,
+                                                 PolyopTensor **grad_bias, PolyopTensor **grad_in);
+
 #endif
