@@ -30,6 +30,8 @@ static void read_settings(void)
         cut = CUT_FULL;
     else if (strcmp(cut_name, "thin") == 0)
         cut = CUT_THIN;
+    else if (strcmp(cut_name, "single") == 0)
+        cut = CUT_SINGLE;
     else
         cut = strcmp(cut_name, "narrow") == 0 ? CUT_NARROW : CUT_FULL;
 }

@@ -29,14 +29,13 @@ CaseKey catalog_key(const Operator *op, PolyopDataType dtype, PolyopLayout layou
 static bool type_is_in_cut(const CaseKey *key, Cut cut)
 {
     static const PolyopDataType others[] = {TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT64};
-    static const PolyopDataType narrow[] = {TYPE_FLOAT16, TYPE_FLOAT32, TYPE_BFLOAT16};
     int shift = (int)(hash_text(key->op->name) % 12), turn = key->index + shift;
     if (!dtype_is_floating(key->dtype))
-        return cut != CUT_THIN && key->op->flags & INTEGERS_TOO &&
-               key->index % INTEGER_TYPES == (int)key->dtype;
+        return (cut == CUT_FULL || (cut == CUT_NARROW && dtype_bytes(key->dtype) < 4)) &&
+               key->op->flags & INTEGERS_TOO && key->index % INTEGER_TYPES == (int)key->dtype;
     if (cut == CUT_THIN)
         return key->dtype == (turn % 4 ? TYPE_FLOAT32 : others[shift % LENGTH(others)]);
-    return cut == CUT_FULL || key->dtype == narrow[turn % LENGTH(narrow)];
+    return cut == CUT_FULL || key->dtype == (cut == CUT_SINGLE ? TYPE_FLOAT32 : TYPE_FLOAT16);
 }
 
 static bool layout_is_in_cut(const CaseKey *key, Cut cut)

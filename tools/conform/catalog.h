@@ -10,8 +10,9 @@ extern const Family *const catalog_families[];
 /* The smaller cuts run each case of each operator once, in one type and one layout. */
 typedef enum {
     CUT_FULL,
-    CUT_THIN,  /* float32, and every fourth case in one other floating type */
-    CUT_NARROW /* float16, float32 and bfloat16 in turn, and the integer cases */
+    CUT_THIN,   /* float32, and every fourth case in one other floating type */
+    CUT_SINGLE, /* float32 */
+    CUT_NARROW  /* float16, and the cases in 8- and 16-bit integers */
 } Cut;
 
 typedef struct {
