@@ -8,7 +8,7 @@
 LossPlan plan_loss(Call *call, const char *reduction, const Shape *unreduced)
 {
     int word = check_word(call, "reduction", reduction, "none, mean, sum", "mean");
-    LossPlan plan = {(LossReduction)word, *unreduced, 1};
+    LossPlan plan = {(LossReduction)word, *unreduced, 1, STATUS_DIMENSIONS_MISMATCH};
     int64_t count = shape_count(unreduced);
     if (plan.reduction == LOSS_MEAN)
         plan.scale = count > 0 ? 1 / (double)count : NAN;
@@ -57,7 +57,7 @@ bool call_grad_loss(Call *call, const LossPlan *plan, Tensor grad_loss, Tensor i
     if (!call_input(call, "grad_loss", grad_loss, TYPES_FLOATING) ||
         !check_same_type(call, "grad_loss", grad_loss, "input", input) || grad_loss->count == 1)
         return call_ok(call);
-    return check_same_shape(call, STATUS_DIMENSIONS_MISMATCH, "grad_loss", grad_loss, "the loss",
+    return check_same_shape(call, plan->mismatch, "grad_loss", grad_loss, "the loss",
                             plan->reduction == LOSS_NONE ? &plan->unreduced : &(Shape){0});
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     LossReduction reduction;
     Shape unreduced; /* the loss's shape under "none" */
     double scale;    /* of each of those in the result */
+    Status mismatch; /* for a grad_loss of the wrong shape; plan_loss says DIMENSIONS_MISMATCH */
 } LossPlan;
 
 /* Parses `reduction`; NULL is "mean". */
