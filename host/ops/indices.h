@@ -1,0 +1,11 @@
+/* Indices that the device checks before any kernel follows them. */
+#ifndef POLYOP_OPS_INDICES_H
+#define POLYOP_OPS_INDICES_H
+
+#include "core/call.h"
+
+/* An integer tensor as uint32 scratch. A value outside [0, limit) is reported to `check`, and
+ * becomes `limit`. */
+Span checked_indices(Call *call, Tensor indices, int64_t limit, DataCheck check);
+
+#endif
