@@ -5,8 +5,10 @@
 #include <polyop/activation.h>
 #include <polyop/arithmetic.h>
 #include <polyop/convolution.h>
+#include <polyop/ctc.h>
 #include <polyop/device.h>
 #include <polyop/distance.h>
+#include <polyop/embedding.h>
 #include <polyop/fill.h>
 #include <polyop/loss.h>
 #include <polyop/matmul.h>
@@ -20,5 +22,6 @@
 #include <polyop/tensor.h>
 #include <polyop/types.h>
 #include <polyop/unary.h>
+#include <polyop/vision.h>
 
 #endif
