@@ -9,31 +9,21 @@
 
 /* Every entry point gives these arguments the same names. */
 #define CELL_OF(x)                                                                                 \
-    (Network)                                                                                      \
-    {                                                                                              \
-        .input = (x), .parts = {&hidden, &weight_ih, &bias_ih, &weight_hh, &bias_hh},              \
-        .is_cell = true                                                                            \
-    }
+    ((Network){.input = (x),                                                                       \
+               .parts = {&hidden, &weight_ih, &bias_ih, &weight_hh, &bias_hh},                     \
+               .is_cell = true})
 #define NETWORK_OF(x)                                                                              \
-    (Network)                                                                                      \
-    {                                                                                              \
-        .input = (x), .parts = { hidden0, weight_ih, bias_ih, weight_hh, bias_hh }                 \
-    }
+    ((Network){.input = (x), .parts = {hidden0, weight_ih, bias_ih, weight_hh, bias_hh}})
 #define CELL_GRADIENTS                                                                             \
-    (NetworkGradients)                                                                             \
-    {                                                                                              \
-        .of_states = &grad_out,                                                                    \
-        .for_parts = {&grad_hidden, &grad_weight_ih, &grad_bias_ih, &grad_weight_hh,               \
-                      &grad_bias_hh},                                                              \
-        .for_input = grad_in                                                                       \
-    }
+    ((NetworkGradients){.of_states = &grad_out,                                                    \
+                        .for_parts = {&grad_hidden, &grad_weight_ih, &grad_bias_ih,                \
+                                      &grad_weight_hh, &grad_bias_hh},                             \
+                        .for_input = grad_in})
 #define NETWORK_GRADIENTS                                                                          \
-    (NetworkGradients)                                                                             \
-    {                                                                                              \
+    ((NetworkGradients){                                                                           \
         .of_output = grad_out,                                                                     \
         .for_parts = {grad_hidden0, grad_weight_ih, grad_bias_ih, grad_weight_hh, grad_bias_hh},   \
-        .for_input = grad_in                                                                       \
-    }
+        .for_input = grad_in})
 
 static void cell_forward(Call *call, Network *cell, Tensor *next_hidden)
 {

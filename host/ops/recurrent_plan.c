@@ -141,10 +141,11 @@ static EntryName entry_name(const Network *network, const char *array, int numbe
     return name;
 }
 
+/* Layouts mean nothing to these operators. */
 static bool check_dims(Call *call, const char *name, Tensor tensor, const char *meaning,
                        Shape expected)
 {
-    expected.layout = tensor->shape.layout;
+    expected.layout = polyop_tensor_shape(tensor).layout;
     return check_same_shape(call, STATUS_DIMENSIONS_MISMATCH, name, tensor, meaning, &expected);
 }
 

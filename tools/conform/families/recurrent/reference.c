@@ -145,7 +145,8 @@ RecurrenceResults reference_recurrence(const Recurrence *p)
     int layers = p->options.num_layers;
     Tape tape = {0};
     tape_constant(&tape, 0);
-    Array *first_input = constants_of(&tape, p, p->input), *input = first_input, *sequence = NULL;
+    Array *first_input = constants_of(&tape, p, p->input), *input = first_input;
+    Array *sequence = first_input;
     Array *states[MAX_CASE_LAYERS];
     Chain chains[MAX_CASE_LAYERS];
     const double *mask = p->mask && p->mask->count ? p->mask->values : NULL;
