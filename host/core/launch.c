@@ -134,8 +134,11 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
     for (int i = 0; i < kernel->buffer_count; i++) {
         const KernelBuffer *buffer = &kernel->buffers[i];
         bool present = span_present(spans[i]);
+        /* An absent span may name a floating type, to share a kernel with one that is present. */
+        bool has_type = present || (dtype_in(spans[i].dtype, TYPES_FLOATING) &&
+                                    dtype_real(spans[i].dtype) == dtype_real(dtype));
         if (buffer->elements == ELEMENTS_ANY)
-            add_constant(launch, buffer->type_constant, present ? spans[i].dtype : dtype);
+            add_constant(launch, buffer->type_constant, has_type ? spans[i].dtype : dtype);
         launch->spec.written_bindings |= (uint32_t)buffer->written << i;
         launch->present_buffers |= (uint32_t)present << i;
         if (present) {

@@ -53,6 +53,8 @@ Gemm gemm_describe(const Contraction *contraction)
 {
     Gemm gemm = {.problem = *contraction};
     Nest *axes = gemm.problem.axes;
+    if (!span_present(contraction->bias))
+        gemm.problem.bias.dtype = contraction->c.dtype;
     fold_broadcast_batches(&gemm.problem);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         sort_levels(&axes[axis], axis == AXIS_K ? OPERAND_A : OPERAND_C);
