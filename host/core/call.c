@@ -54,10 +54,10 @@ static bool check_device(Call *call, const char *name, Tensor tensor)
                      call->device->info.properties.selector);
 }
 
-static bool check_type(Call *call, const char *name, DataType dtype, TypeSet allowed)
+bool check_type(Call *call, const char *name, DataType dtype, TypeSet allowed)
 {
     if (dtype_in(dtype, allowed))
-        return true;
+        return call_ok(call);
     char names[160] = "";
     int length = 0;
     for (int type = 0; type <= TYPE_BOOL; type++)

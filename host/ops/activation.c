@@ -39,14 +39,7 @@ static void spell_in_words(double whole, uint32_t words[3])
 /* The bits of value in an integer type: rounded toward zero, and held to the type's range. */
 static void spell_in_type(double value, DataType dtype, uint32_t words[2])
 {
-    bool is_signed =
-        dtype == TYPE_INT8 || dtype == TYPE_INT16 || dtype == TYPE_INT32 || dtype == TYPE_INT64;
-    int digits = 8 * (int)polyop_dtype_size(dtype) - is_signed;
-    double end = ldexp(1, digits);
-    uint64_t bits = value >= end ? UINT64_MAX >> (64 - digits)
-                    : value >= 0 ? (uint64_t)value
-                    : is_signed  ? (uint64_t)(int64_t)fmax(value, -end)
-                                 : 0;
+    uint64_t bits = dtype_bits(dtype, value);
     words[0] = (uint32_t)bits;
     words[1] = (uint32_t)(bits >> 32);
 }
