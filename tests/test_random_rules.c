@@ -1,4 +1,4 @@
-/* The generator, seeds, and dropout's example and errors. */
+/* The generator, seeds, fills, and dropout's example and errors. */
 #include "families/random/reference.h"
 #include "support.h"
 
@@ -110,8 +110,92 @@ START_TEST(dropout_errors)
 }
 END_TEST
 
+/* In bfloat16 every value of this range would round to one of its ends. */
+START_TEST(rounding_keeps_uniform_values_in_range)
+{
+    Shape shape = shape_parse("500");
+    Tensor y = NULL;
+    assert_ok(polyop_fill_uniform(test_device(), TYPE_BFLOAT16, shape, 128.25, 130, 1, &y));
+    assert_values(y, "500", 129);
+    assert_ok(polyop_fill_uniform(test_device(), TYPE_FLOAT32, shape, -3, -3, 1, &y));
+    assert_values(y, "500", -3);
+    assert_ok(polyop_fill_uniform(test_device(), TYPE_FLOAT32, shape, -3e38, 3e38, 1, &y));
+    assert_near(y, 3e38, "500", 0);
+}
+END_TEST
+
+START_TEST(random_values_have_their_distributions_moments)
+{
+    enum {
+        COUNT = 100000
+    };
+    const double moments[2][4] = {{1 / 2.0, 1 / 3.0, 1 / 4.0, 1 / 5.0}, {0, 1, 0, 3}};
+    static float values[COUNT];
+    for (int normal = 0; normal < 2; normal++) {
+        Tensor y = NULL;
+        assert_ok((normal ? polyop_fill_normal : polyop_fill_uniform)(
+            test_device(), TYPE_FLOAT32, (Shape){.ndim = 1, .dims = {COUNT}}, 0, 1, 42, &y));
+        assert_ok(polyop_tensor_read(y, values, sizeof values));
+        for (int power = 1; power <= 4; power++) {
+            double sum = 0, squares = 0;
+            for (int i = 0; i < COUNT; i++) {
+                double deviation = pow(values[i], power) - moments[normal][power - 1];
+                sum += deviation;
+                squares += deviation * deviation;
+            }
+            ck_assert_double_lt(fabs(sum), 4 * sqrt(squares));
+        }
+    }
+}
+END_TEST
+
+START_TEST(constants_are_converted_as_a_cast_does)
+{
+    const double values[] = {0, -0.0, 0.7, -2.5, 3e-8, 65519, 65520, -1e300, INFINITY, NAN};
+    for (DataType dtype = 0; dtype <= TYPE_BOOL; dtype++) {
+        for (int i = 0; i < LENGTH(values); i++) {
+            Tensor filled = NULL, cast = NULL;
+            uint64_t got[3] = {0}, expected[3] = {0};
+            assert_ok(polyop_fill(test_device(), dtype, shape_parse("3"), values[i], &filled));
+            assert_ok(polyop_cast(typed_tensor(TYPE_FLOAT64, "3", values[i]), dtype, &cast));
+            assert_ok(polyop_tensor_read(filled, got, polyop_tensor_bytes(filled)));
+            assert_ok(polyop_tensor_read(cast, expected, polyop_tensor_bytes(cast)));
+            ck_assert_mem_eq(got, expected, sizeof got);
+        }
+    }
+}
+END_TEST
+
+START_TEST(fill_errors)
+{
+    PolyopDevice *device = test_device();
+    Shape shape = shape_parse("3");
+    Tensor y = NULL;
+    assert_fails(polyop_fill(device, (DataType)99, shape, 0, &y), STATUS_TYPE_MISMATCH, "dtype");
+    assert_fails(polyop_fill(device, TYPE_INT8, (Shape){.ndim = 9}, 0, &y), STATUS_INVALID_ARGUMENT,
+                 "ndim");
+    assert_fails(polyop_fill_uniform(device, TYPE_INT32, shape, 0, 1, 1, &y), STATUS_TYPE_MISMATCH,
+                 "int32");
+    assert_fails(polyop_fill_uniform(device, TYPE_FLOAT32, shape, 2, 1, 1, &y),
+                 STATUS_INVALID_ARGUMENT, "high");
+    assert_fails(polyop_fill_uniform(device, TYPE_FLOAT16, shape, 0, 1e5, 1, &y),
+                 STATUS_INVALID_ARGUMENT, "65504");
+    assert_fails(polyop_fill_normal(device, TYPE_FLOAT32, shape, NAN, 1, 1, &y),
+                 STATUS_INVALID_ARGUMENT, "mean");
+    assert_fails(polyop_fill_normal(device, TYPE_FLOAT32, shape, 0, -1, 1, &y),
+                 STATUS_INVALID_ARGUMENT, "deviation");
+    assert_fails(polyop_fill_normal(device, TYPE_FLOAT32, shape, 0, 1, 1, NULL),
+                 STATUS_INVALID_ARGUMENT, "output");
+    ck_assert_ptr_null(y);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, rounding_keeps_uniform_values_in_range);
+    tcase_add_test(tests, random_values_have_their_distributions_moments);
+    tcase_add_test(tests, constants_are_converted_as_a_cast_does);
+    tcase_add_test(tests, fill_errors);
     tcase_add_test(tests, the_reference_gives_random123s_known_answers);
     tcase_add_test(tests, annex_a_dropout);
     tcase_add_test(tests, inference_copies);

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "core/checks.h"
 #include "kernels/dropout.h"
-#include "ops/walk.h"
+#include "ops/move.h"
 
 #include <math.h>
 #include <polyop/regularization.h>
@@ -68,7 +68,7 @@ static void drop(Call *call, Span result, Span whole_mask, Tensor x, const Shape
     if (span_present(whole_mask) && !is_direct) {
         Walk walk = walk_over(&x->shape);
         walk_broadcast(&walk, 1, drawn);
-        walk_copy(call, &walk, whole_mask, mask, 1);
+        move_elements(call, &walk, whole_mask, mask);
     }
 }
 

@@ -8,4 +8,7 @@
  * becomes `limit`. */
 Span checked_indices(Call *call, Tensor indices, int64_t limit, DataCheck check);
 
+/* The same, but values from -limit to -1 are valid too, and count from the end. */
+Span checked_signed_indices(Call *call, Tensor indices, int64_t limit, DataCheck check);
+
 #endif

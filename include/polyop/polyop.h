@@ -15,6 +15,7 @@
 #include <polyop/normalization.h>
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
+#include <polyop/rearrange.h>
 #include <polyop/recurrent.h>
 #include <polyop/reduce.h>
 #include <polyop/regularization.h>

@@ -15,6 +15,11 @@ POLYOP_API PolyopStatus polyop_mean(PolyopTensor *input, const int *axes, int ax
 POLYOP_API PolyopStatus polyop_max(PolyopTensor *input, const int *axes, int axes_len,
                                    bool keep_dims, PolyopTensor **output);
 
+/* The int64 position of the first maximum along one axis, or of the first NaN. input may have any
+ * type. An axis of length 0 is INVALID_ARGUMENT. */
+POLYOP_API PolyopStatus polyop_argmax(PolyopTensor *input, int axis, bool keep_dims,
+                                      PolyopTensor **output);
+
 /* grad_out has the shape of the result, with or without the reduced axes. Equal maxima share the
  * gradient evenly, as in PyTorch's amax. */
 POLYOP_API PolyopStatus polyop_sum_backward(PolyopTensor *grad_out, PolyopTensor *input,

@@ -33,4 +33,14 @@ POLYOP_API PolyopStatus op_affine_grid(PolyopTensor *theta, PolyopShape output_s
 POLYOP_API PolyopStatus polyop_affine_grid_backward(PolyopTensor *grad_out,
                                                     PolyopTensor **grad_theta);
 
+/* output[n, c, h r + i, w r + j] = input[n, (c r + i) r + j, h, w] for r = upscale_factor, so a
+ * floating [N, C r r, H, W] gives [N, C, H r, W r], in either layout. There may be any number of
+ * batch axes, or none. r is a whole number whose square divides the channels (INVALID_ARGUMENT). */
+POLYOP_API PolyopStatus op_pixel_shuffle(PolyopTensor *input, float upscale_factor,
+                                         PolyopTensor **output);
+
+/* The inverse, also known as pixel unshuffle. r divides the height and width (INVALID_ARGUMENT). */
+POLYOP_API PolyopStatus polyop_pixel_shuffle_backward(PolyopTensor *grad_out, float upscale_factor,
+                                                      PolyopTensor **grad_in);
+
 #endif

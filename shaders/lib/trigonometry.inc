@@ -111,6 +111,15 @@ realv cosine(realv x)
     return shifted_sine(fabs(x), 1u);
 }
 
+/* sin(2 pi turns + quarters pi / 2) for |turns| up to 1/2, which needs no long reduction, and
+ * quarters 0 or 1. */
+realv sine_of_turns(realv turns, uint quarters)
+{
+    realv quadrant = rint(4.0 * turns);
+    PRECISE realv r = (turns - 0.25 * quadrant) * 6.28318530717958647693;
+    return sine_in_quadrant(r, uvec4(ivec4(quadrant)) + quarters);
+}
+
 #else
 
 /* PoCL 3.1 spoils the small lanes of a vector that has a huge one, so those go lane by lane. */
@@ -132,6 +141,12 @@ realv sine(realv x)
 realv cosine(realv x)
 {
     return sine_or_cosine(x, true);
+}
+
+realv sine_of_turns(realv turns, uint quarters)
+{
+    realv angle = turns * 6.28318530717958647693;
+    return quarters == 0u ? sin(angle) : cos(angle);
 }
 
 #endif

@@ -78,7 +78,40 @@ static void dropout_gradient_check(Case *c)
                         reference_dropout(grad_out, p.mask, p.row.rate));
 }
 
+static const char *const fill_shapes[] = {"", "0x3", "64", "1031", "70001"};
+
+typedef enum {
+    FILL_CONSTANT,
+    FILL_UNIFORM,
+    FILL_NORMAL
+} Fill;
+
+static void fill_case(Case *c)
+{
+    const char *const *row = CASE_ROW(c, fill_shapes);
+    Array *like = draw_signed(c, row ? shape_parse(*row) : draw_shape(c, 3, 9));
+    double a = draw_real(c, -300, 300), b = draw_real(c, 1, 200);
+    int64_t seed = draw_seed(c);
+    Tensor y = NULL;
+    if (c->variant == FILL_UNIFORM) {
+        case_call(c, polyop_fill_uniform(c->device, c->dtype, like->shape, a, a + b, seed, &y));
+        case_expect(c, "output", y, reference_uniform(like, a, a + b, seed));
+    } else if (c->variant == FILL_NORMAL) {
+        case_call(c, polyop_fill_normal(c->device, c->dtype, like->shape, a / 100, b, seed, &y));
+        case_expect(c, "output", y, reference_normal(like, a / 100, b, seed));
+    } else {
+        case_call(c, polyop_fill(c->device, c->dtype, like->shape, a, &y));
+        for (int64_t i = 0; i < like->count; i++)
+            like->values[i] = dtype_round(c->dtype, dtype_is_floating(c->dtype) ? a : trunc(a));
+        like->exact = true;
+        case_expect(c, "output", y, like);
+    }
+}
+
 static const Operator operators[] = {
+    {"fill", fill_case, CASE_COUNT(fill_shapes), FILL_CONSTANT, INTEGERS_TOO},
+    {"fill_uniform", fill_case, CASE_COUNT(fill_shapes), FILL_UNIFORM, 0},
+    {"fill_normal", fill_case, CASE_COUNT(fill_shapes), FILL_NORMAL, 0},
     {"dropout_forward", dropout_forward_case, CASE_COUNT(dropout_rows), 0, 0},
     {"dropout_backward", dropout_backward_case, CASE_COUNT(dropout_rows), 0, 0},
 };

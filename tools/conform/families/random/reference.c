@@ -1,7 +1,9 @@
 #include "reference.h"
 
 enum {
-    DROPOUT_STREAM
+    DROPOUT_STREAM,
+    FILL_STREAM,
+    LOW_BITS_STREAM
 };
 
 void reference_philox(uint32_t counter[4], uint64_t key)
@@ -44,5 +46,35 @@ Array *reference_dropout(const Array *x, const Array *mask, double rate)
     Array *y = array_new(x->arena, dtype_is_floating(x->dtype) ? x->dtype : TYPE_FLOAT32, x->shape);
     for (int64_t i = 0; i < x->count; i++)
         y->values[i] = mask->values[i] != 0 ? x->values[i] / (1 - rate) : x->values[i] * 0;
+    return y;
+}
+
+static double random_fraction(const Array *like, int64_t seed, int64_t index)
+{
+    double fraction = ldexp(random_word(seed, FILL_STREAM, index) >> 8, -24);
+    if (like->dtype == TYPE_FLOAT64)
+        fraction += ldexp(random_word(seed, LOW_BITS_STREAM, index) >> 3, -53);
+    return fraction;
+}
+
+Array *reference_uniform(const Array *like, double low, double high, int64_t seed)
+{
+    Array *y = array_result(like, like->shape);
+    for (int64_t i = 0; i < y->count; i++) {
+        array_accumulate(y, i, low);
+        array_accumulate(y, i, (high - low) * random_fraction(like, seed, i));
+    }
+    return y;
+}
+
+Array *reference_normal(const Array *like, double mean, double deviation, int64_t seed)
+{
+    Array *y = array_result(like, like->shape);
+    for (int64_t i = 0; i < y->count; i++) {
+        double radius = deviation * sqrt(-2 * log1p(-random_fraction(like, seed, i - i % 2)));
+        double angle = acos(-1) * (2 * random_fraction(like, seed, i - i % 2 + 1) - 1);
+        y->values[i] = mean + radius * (i % 2 ? sin(angle) : cos(angle));
+        y->magnitudes[i] = fabs(mean) + radius; /* the angle is rounded, even where its sine is 0 */
+    }
     return y;
 }

@@ -11,4 +11,8 @@ Array *reference_dropout_mask(const Array *x, double rate, int axis, int64_t see
 /* The backward pass is the same, on grad_out. */
 Array *reference_dropout(const Array *x, const Array *mask, double rate);
 
+/* like gives the type and shape. */
+Array *reference_uniform(const Array *like, double low, double high, int64_t seed);
+Array *reference_normal(const Array *like, double mean, double deviation, int64_t seed);
+
 #endif

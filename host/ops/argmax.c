@@ -1,0 +1,58 @@
+#include "kernels/argmax.h"
+
+#include "base/numbers.h"
+#include "core/checks.h"
+#include "ops/move.h"
+
+#include <math.h>
+#include <polyop/reduce.h>
+
+/* How many candidates one invocation looks at in a stage. */
+enum {
+    GPU_STEPS = 64,
+    CPU_STEPS = 256
+};
+
+static void find_maxima(Call *call, Span result, Span x, AxisView view)
+{
+    uint64_t infinity = dtype_in(x.dtype, TYPES_FLOATING) ? dtype_bits(x.dtype, INFINITY) : 0;
+    ArgmaxStageArgs args = {.x = span_as_bits(x),
+                            .inner = view.inner,
+                            .axis = view.axis,
+                            .candidates = view.axis,
+                            .infinity_bits =
+                                (uint32_t)(infinity << (64 - dtype_width(x.dtype)) >> 32),
+                            .sign_bit = dtype_in(x.dtype, TYPES_SIGNED_INTEGER) ? 0x80000000u : 0};
+    uint32_t team = view.inner == 1 ? device_team_for(call, TYPE_FLOAT32, view.axis) : 1;
+    args.chunk = team * (device_is_cpu_shaped(call) ? CPU_STEPS : GPU_STEPS);
+    do {
+        args.parts = (uint32_t)ceil_div(args.candidates, args.chunk);
+        int64_t items = view.outer * args.parts * view.inner;
+        args.winners =
+            span_as_words(args.parts == 1 ? result : call_scratch(call, TYPE_INT64, items));
+        launch_argmax_stage(call, TYPE_FLOAT32, (Work){items, team}, &args);
+        args.earlier = args.winners;
+        args.candidates = args.parts;
+    } while (args.parts > 1);
+}
+
+Status polyop_argmax(Tensor input, int axis, bool keep_dims, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    if (!call_input(&call, "input", input, TYPES_ALL))
+        return call_end(&call);
+    axis = check_axis(&call, STATUS_INVALID_ARGUMENT, "axis", axis, input->shape.ndim);
+    AxisView view = shape_around(&input->shape, axis);
+    if (view.axis == 0)
+        call_fail(&call, STATUS_INVALID_ARGUMENT,
+                  "input is %s; axis %d, of length 0, has no maximum",
+                  shape_text(&input->shape).text, axis);
+    Shape shape = {.layout = keep_dims ? input->shape.layout : LAYOUT_CHANNELS_FIRST};
+    for (int i = 0; i < input->shape.ndim; i++)
+        if (i != axis || keep_dims)
+            shape.dims[shape.ndim++] = i == axis ? 1 : input->shape.dims[i];
+    Span result = call_output(&call, "output", output, TYPE_INT64, shape);
+    if (span_present(result))
+        find_maxima(&call, result, span_of(input), view);
+    return call_end(&call);
+}
