@@ -54,7 +54,7 @@ static bool check_device(Call *call, const char *name, Tensor tensor)
                      call->device->info.properties.selector);
 }
 
-bool check_type(Call *call, const char *name, DataType dtype, TypeSet allowed)
+bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed)
 {
     if (dtype_in(dtype, allowed))
         return call_ok(call);
@@ -90,7 +90,7 @@ bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed)
 {
     return call_ok(call) && check_device(call, name, tensor) &&
            check_producer(call, name, tensor->storage) &&
-           check_type(call, name, tensor->dtype, allowed);
+           check_dtype(call, name, tensor->dtype, allowed);
 }
 
 bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed)

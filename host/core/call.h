@@ -52,7 +52,7 @@ bool call_fail(Call *call, Status status, const char *format, ...) PRINTF_LIKE(3
 bool call_on_device(Call *call, PolyopDevice *device);
 bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
 bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
-bool check_type(Call *call, const char *name, DataType dtype, TypeSet allowed);
+bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed);
 
 /* A new tensor for *destination. If that is NULL, the first fails and the others give nothing. */
 Span call_output(Call *call, const char *name, Tensor *destination, DataType dtype, Shape shape);

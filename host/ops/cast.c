@@ -38,7 +38,7 @@ Status polyop_cast(Tensor input, DataType dtype, Tensor *output)
 {
     Call call = call_begin(__func__);
     if (!call_input(&call, "input", input, TYPES_ALL) ||
-        !check_type(&call, "dtype", dtype, TYPES_ALL))
+        !check_dtype(&call, "dtype", dtype, TYPES_ALL))
         return call_end(&call);
     Span result = call_output(&call, "output", output, dtype, input->shape);
     if (dtype == input->dtype)

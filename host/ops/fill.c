@@ -11,7 +11,7 @@
 Status polyop_fill(PolyopDevice *device, DataType dtype, Shape shape, double value, Tensor *output)
 {
     Call call = call_begin(__func__);
-    if (!check_type(&call, "dtype", dtype, TYPES_ALL) || !call_on_device(&call, device))
+    if (!check_dtype(&call, "dtype", dtype, TYPES_ALL) || !call_on_device(&call, device))
         return call_end(&call);
     Span words = span_as_words(call_output(&call, "output", output, dtype, shape));
     uint64_t pattern = dtype_bits(dtype, value);
@@ -28,7 +28,7 @@ Status polyop_fill(PolyopDevice *device, DataType dtype, Shape shape, double val
 static bool check_parameter(Call *call, DataType dtype, const char *name, double value,
                             double lowest)
 {
-    return check_type(call, "dtype", dtype, TYPES_FLOATING) &&
+    return check_dtype(call, "dtype", dtype, TYPES_FLOATING) &&
            check_between(call, name, value, fmax(lowest, -dtype_largest(dtype)),
                          dtype_largest(dtype));
 }

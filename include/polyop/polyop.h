@@ -12,6 +12,7 @@
 #include <polyop/fill.h>
 #include <polyop/loss.h>
 #include <polyop/matmul.h>
+#include <polyop/metric.h>
 #include <polyop/normalization.h>
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
