@@ -1,7 +1,13 @@
 find_package(ZLIB REQUIRED)
 
-add_executable(train_fashion_mnist train_fashion_mnist.c fashion_mnist.c options.c progress.c)
-target_link_libraries(train_fashion_mnist PRIVATE polyop ZLIB::ZLIB m)
+add_library(example_support STATIC options.c progress.c training.c)
+target_link_libraries(example_support PUBLIC polyop m)
+
+add_executable(train_fashion_mnist train_fashion_mnist.c fashion_mnist.c)
+target_link_libraries(train_fashion_mnist PRIVATE example_support ZLIB::ZLIB)
+
+add_executable(train_lstm_ctc train_lstm_ctc.c)
+target_link_libraries(train_lstm_ctc PRIVATE example_support)
 
 if(POLYOP_BUILD_TESTS)
   foreach(check steps accuracy bad_input)

@@ -9,24 +9,19 @@ enum {
     EXIT_USAGE = 2
 };
 
-static const Options defaults = {
-    .data_directory = "/usr/share/datasets/fashion-mnist",
-    .steps = 1600,
-    .test_images = INT_MAX,
-};
-
-static void print_usage(void)
+static void print_usage(const char *program, const char *summary, const Options *defaults)
 {
-    printf("usage: train_fashion_mnist [OPTIONS]\n\n"
-           "Trains a small convolutional network and prints its accuracy on the test set.\n\n"
+    printf("usage: %s [OPTIONS]\n\n%s\n\n"
            "  --steps N         training steps (default %d)\n"
            "  --device D        vulkan, opencl, vulkan:1 or part of a name; see `polyop devices`\n"
-           "  --test-images N   test on the first N images only (default: all)\n"
-           "  --losses          print each step's loss instead of the progress bar\n"
-           "  --data DIR        where the four *-ubyte.gz files are\n"
-           "                    (default %s)\n"
-           "  --help            print this text\n",
-           defaults.steps, defaults.data_directory);
+           "  --losses          print each step's loss instead of the progress bar\n",
+           program, summary, defaults->steps);
+    if (defaults->data_directory)
+        printf("  --test-images N   test on the first N images only (default: all)\n"
+               "  --data DIR        where the four *-ubyte.gz files are\n"
+               "                    (default %s)\n",
+               defaults->data_directory);
+    printf("  --help            print this text\n");
 }
 
 static const char *text_value(const char *option, const char *value)
@@ -49,23 +44,25 @@ static int count_value(const char *option, const char *value)
     return (int)count;
 }
 
-Options parse_options(int argc, char **argv)
+Options parse_options(int argc, char **argv, const char *program, const char *summary,
+                      Options defaults)
 {
     Options options = defaults;
+    bool reads_images = defaults.data_directory != NULL;
     for (int i = 1; i < argc; i++) {
         const char *option = argv[i]; /* argv[argc] is NULL, which text_value reports */
         if (strcmp(option, "--steps") == 0) {
             options.steps = count_value(option, argv[++i]);
-        } else if (strcmp(option, "--test-images") == 0) {
+        } else if (reads_images && strcmp(option, "--test-images") == 0) {
             options.test_images = count_value(option, argv[++i]);
         } else if (strcmp(option, "--device") == 0) {
             options.device = text_value(option, argv[++i]);
-        } else if (strcmp(option, "--data") == 0) {
+        } else if (reads_images && strcmp(option, "--data") == 0) {
             options.data_directory = text_value(option, argv[++i]);
         } else if (strcmp(option, "--losses") == 0) {
             options.print_losses = true;
         } else if (strcmp(option, "--help") == 0 || strcmp(option, "-h") == 0) {
-            print_usage();
+            print_usage(program, summary, &defaults);
             exit(EXIT_SUCCESS);
         } else {
             fprintf(stderr, "unknown option '%s'; try --help\n", option);

@@ -1,4 +1,4 @@
-/* The command line of train_fashion_mnist. */
+/* The command line of the training examples. */
 #ifndef EXAMPLES_OPTIONS_H
 #define EXAMPLES_OPTIONS_H
 
@@ -12,7 +12,9 @@ typedef struct {
     bool print_losses;
 } Options;
 
-/* Exits after --help or a bad option. */
-Options parse_options(int argc, char **argv);
+/* Exits after --help or a bad option. --data and --test-images exist only if the defaults name a
+ * data directory. */
+Options parse_options(int argc, char **argv, const char *program, const char *summary,
+                      Options defaults);
 
 #endif

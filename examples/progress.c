@@ -19,18 +19,18 @@ static double seconds_now(void)
 }
 
 /* The first step compiles the kernels, so it counts only while it is the only one. */
-static double images_per_second(const Progress *progress, double now)
+static double samples_per_second(const Progress *progress, double now)
 {
     if (progress->steps_done == 1)
-        return progress->images_per_step / (now - progress->start_time);
-    double images = (double)(progress->steps_done - 1) * progress->images_per_step;
-    return images / (now - progress->first_step_time);
+        return progress->samples_per_step / (now - progress->start_time);
+    double samples = (double)(progress->steps_done - 1) * progress->samples_per_step;
+    return samples / (now - progress->first_step_time);
 }
 
 static void print_figures(const Progress *progress, double now)
 {
-    printf("step %d/%d  loss %.3f  %.0f images/s", progress->steps_done, progress->total_steps,
-           progress->smoothed_loss, images_per_second(progress, now));
+    printf("step %d/%d  loss %.3f  %.0f %s/s", progress->steps_done, progress->total_steps,
+           progress->smoothed_loss, samples_per_second(progress, now), progress->samples_name);
 }
 
 static void draw_bar(const Progress *progress, double now)
@@ -44,10 +44,12 @@ static void draw_bar(const Progress *progress, double now)
     printf("\033[K%s", progress->steps_done == progress->total_steps ? "\n" : "");
 }
 
-Progress progress_start(int total_steps, int images_per_step, bool every_loss)
+Progress progress_start(int total_steps, int samples_per_step, const char *samples_name,
+                        bool every_loss)
 {
     Progress progress = {.total_steps = total_steps,
-                         .images_per_step = images_per_step,
+                         .samples_per_step = samples_per_step,
+                         .samples_name = samples_name,
                          .every_loss = every_loss,
                          .on_terminal = isatty(STDOUT_FILENO),
                          .start_time = seconds_now()};
@@ -81,8 +83,8 @@ void progress_step(Progress *progress, float loss)
     }
 
     if (is_last)
-        printf("trained in %.1f s (%.1f s for the first step), %.0f images/s\n",
+        printf("trained in %.1f s (%.1f s for the first step), %.0f %s/s\n",
                now - progress->start_time, progress->first_step_time - progress->start_time,
-               images_per_second(progress, now));
+               samples_per_second(progress, now), progress->samples_name);
     fflush(stdout);
 }

@@ -6,8 +6,9 @@
 
 typedef struct {
     int total_steps;
-    int images_per_step;
-    bool every_loss; /* print each step's exact loss instead */
+    int samples_per_step;
+    const char *samples_name; /* such as "images" */
+    bool every_loss;          /* print each step's exact loss instead */
     bool on_terminal;
     int steps_done;
     double smoothed_loss;
@@ -16,7 +17,8 @@ typedef struct {
     double last_draw_time;
 } Progress;
 
-Progress progress_start(int total_steps, int images_per_step, bool every_loss);
+Progress progress_start(int total_steps, int samples_per_step, const char *samples_name,
+                        bool every_loss);
 
 /* Call after each step. The last one also prints a summary. */
 void progress_step(Progress *progress, float loss);

@@ -6,8 +6,10 @@
 #include "fashion_mnist.h"
 #include "options.h"
 #include "progress.h"
+#include "training.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <polyop/polyop.h>
 #include <stdio.h>
@@ -27,15 +29,6 @@ static const int channel_axis = 3;
 static const double norm_epsilon = 1e-5;
 static const float norm_momentum = 0.1f;
 static const double peak_learning_rate = 4e-3;
-/* Larger than usual, or Adam would blow a gradient of mere rounding error up to a full step, and
- * two devices would drift apart. */
-static const double adam_epsilon = 1e-4;
-
-/* A trained tensor, with what Adam remembers about it. */
-typedef struct {
-    Tensor value, m, v;
-    double beta1_power, beta2_power;
-} Parameter;
 
 /* The convolution has no bias, since batch norm would subtract it again. */
 typedef struct {
@@ -66,58 +59,7 @@ typedef struct {
     int32_t labels[BATCH_SIZE];
 } Batch;
 
-static void check(Status status)
-{
-    if (status != STATUS_SUCCESS) {
-        fprintf(stderr, "%s: %s\n", polyop_status_name(status), polyop_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-static void *allocate(size_t bytes)
-{
-    void *memory = calloc(1, bytes);
-    if (!memory) {
-        fputs("out of memory\n", stderr);
-        exit(EXIT_FAILURE);
-    }
-    return memory;
-}
-
-/* In [0, 1). Unlike rand(), it gives the same numbers everywhere, and no driver draws from it. */
-static double random_uniform(void)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (double)(state >> 11) * 0x1p-53;
-}
-
 /* ---- The network ---- */
-
-/* A tensor drawn evenly from centre - spread to centre + spread. */
-static Tensor create_tensor(PolyopDevice *device, Shape shape, double centre, double spread)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < shape.ndim; axis++)
-        count *= (size_t)shape.dims[axis];
-    float *values = allocate(count * sizeof *values);
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)(centre + spread * (2 * random_uniform() - 1));
-
-    Tensor tensor;
-    check(polyop_tensor_create(device, TYPE_FLOAT32, shape, values, &tensor));
-    free(values);
-    return tensor;
-}
-
-static Parameter create_parameter(PolyopDevice *device, Shape shape, double centre, double spread)
-{
-    Parameter parameter = {.beta1_power = 1, .beta2_power = 1};
-    parameter.value = create_tensor(device, shape, centre, spread);
-    check(polyop_tensor_create(device, TYPE_FLOAT32, shape, NULL, &parameter.m));
-    check(polyop_tensor_create(device, TYPE_FLOAT32, shape, NULL, &parameter.v));
-    return parameter;
-}
 
 static Network create_network(PolyopDevice *device)
 {
@@ -138,13 +80,6 @@ static Network create_network(PolyopDevice *device)
     network.weight = create_parameter(device, weight, 0, 1 / sqrt(FEATURE_COUNT));
     network.bias = create_parameter(device, per_class, 0, 0);
     return network;
-}
-
-static void release_parameter(Parameter *parameter)
-{
-    polyop_tensor_release(parameter->value);
-    polyop_tensor_release(parameter->m);
-    polyop_tensor_release(parameter->v);
 }
 
 static void release_network(Network *network)
@@ -200,17 +135,6 @@ static Activations forward(Network *network, const Batch *batch, bool is_train)
 }
 
 /* ---- Backward: each layer is updated as soon as its old weights are no longer needed ---- */
-
-static void update(Parameter *parameter, Tensor grad, double learning_rate)
-{
-    Tensor value, m, v;
-    check(op_adam(parameter->value, grad, parameter->m, parameter->v, 0.9, 0.999,
-                  parameter->beta1_power, parameter->beta2_power, learning_rate, adam_epsilon,
-                  &value, &m, &v, &parameter->beta1_power, &parameter->beta2_power));
-    polyop_tensor_replace(&parameter->value, value);
-    polyop_tensor_replace(&parameter->m, m);
-    polyop_tensor_replace(&parameter->v, v);
-}
 
 /* Returns the gradient of the block's input, or NULL if that is the image. */
 static Tensor block_backward(Block *block, const BlockActivations *saved, Tensor grad,
@@ -335,7 +259,7 @@ static void train(Network *network, const Dataset *data, const Options *options)
         order[i] = i;
 
     PolyopMemoryStats after_first_step = {0};
-    Progress progress = progress_start(options->steps, BATCH_SIZE, options->print_losses);
+    Progress progress = progress_start(options->steps, BATCH_SIZE, "images", options->print_losses);
     for (int step = 0; step < options->steps; step++) {
         deal_batch(batch, data, order, &dealt);
         float loss = train_step(network, batch, learning_rate_at(step, options->steps));
@@ -400,7 +324,12 @@ static double test(Network *network, const Dataset *data, int max_images)
 
 int main(int argc, char **argv)
 {
-    Options options = parse_options(argc, argv);
+    Options defaults = {.data_directory = "/usr/share/datasets/fashion-mnist",
+                        .steps = 1600,
+                        .test_images = INT_MAX};
+    Options options = parse_options(
+        argc, argv, "train_fashion_mnist",
+        "Trains a small convolutional network and prints its accuracy on the test set.", defaults);
     Dataset training_set, test_set;
     if (!dataset_load(options.data_directory, "train", &training_set))
         return EXIT_FAILURE;
@@ -409,12 +338,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    PolyopDevice *device;
-    PolyopDeviceProperties properties = {.struct_size = sizeof properties};
-    check(polyop_device_open(options.device, &device));
-    check(polyop_device_properties(device, &properties));
-    printf("training on %s: %s (%s)\n", properties.selector, properties.name, properties.driver);
-
+    PolyopDevice *device = open_device(options.device);
     Network network = create_network(device);
     train(&network, &training_set, &options);
     double accuracy = test(&network, &test_set, options.test_images);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # usage: check_demo.sh PATH/TO/train_fashion_mnist steps|accuracy|bad_input
+#        check_demo.sh PATH/TO/train_lstm_ctc lstm_steps|lstm_accuracy
 set -euo pipefail
 export LC_ALL=C
 
@@ -33,6 +34,21 @@ losses() {
     sed -En 's/^step [0-9]+ loss ([0-9]+\.[0-9]+)$/\1/p' "$work/$1"
 }
 
+# For a run of 20 steps.
+expect_falling_loss() {
+    (($(losses "$1" | wc -l) == 20)) || fail "$1: expected 20 finite losses"
+    losses "$1" |
+        awk 'NR <= 5 { first += $1 } NR > 15 { last += $1 } END { exit last > 0.9 * first }' ||
+        fail "$1: the loss did not fall by a tenth"
+}
+
+# usage: expect_accuracy NAME KIND LEAST
+expect_accuracy() {
+    [[ $(tail -n 1 "$work/$1") =~ ^$2\ accuracy\ ([01]\.[0-9]{4})$ ]] ||
+        fail "the last line is not the accuracy"
+    awk "BEGIN { exit ${BASH_REMATCH[1]} < $3 }" || fail "the accuracy is below $3"
+}
+
 check_steps() {
     local short_run=(--steps 20 --test-images 16 --losses) name
     export POLYOP_CACHE_DIR=$work/cache
@@ -41,10 +57,7 @@ check_steps() {
     POLYOP_VALIDATION=1 run_demo vulkan --device vulkan "${short_run[@]}"
 
     for name in opencl opencl_again vulkan; do
-        (($(losses $name | wc -l) == 20)) || fail "$name: expected 20 finite losses"
-        losses $name |
-            awk 'NR <= 5 { first += $1 } NR > 15 { last += $1 } END { exit last > 0.9 * first }' ||
-            fail "$name: the loss did not fall by a tenth"
+        expect_falling_loss $name
         expect_steady_memory $name
     done
     paste <(losses opencl) <(losses vulkan) |
@@ -60,9 +73,17 @@ check_accuracy() {
     run_demo full --device opencl
     expect_steady_memory full
     expect_line full ' of 10000 test images right$'
-    [[ $(tail -n 1 "$work/full") =~ ^test\ accuracy\ 0\.([0-9]{4})$ ]] ||
-        fail "the last line is not the accuracy"
-    ((10#${BASH_REMATCH[1]} >= 8800)) || fail "the accuracy is below 0.88"
+    expect_accuracy full test 0.88
+}
+
+check_lstm_steps() {
+    POLYOP_VALIDATION=1 run_demo vulkan --device vulkan --steps 20 --losses
+    expect_falling_loss vulkan
+}
+
+check_lstm_accuracy() {
+    run_demo full --device opencl
+    expect_accuracy full sequence 0.9
 }
 
 expect_refusal() {
