@@ -1,15 +1,11 @@
 # Fails unless LIBRARY exports exactly the functions that the files matching HEADERS declare, and
 # PRIVATE if that is given.
 cmake_minimum_required(VERSION 3.20)
+include(${CMAKE_CURRENT_LIST_DIR}/declared_functions.cmake)
 
 file(GLOB headers ${HEADERS})
-set(declared ${PRIVATE})
-foreach(header IN LISTS headers)
-  file(READ ${header} text)
-  string(REGEX MATCHALL "\nPOLYOP_(ACL_)?API[^(;]*" declarations "${text}")
-  list(TRANSFORM declarations REPLACE ".*[ *\n]" "")
-  list(APPEND declared ${declarations})
-endforeach()
+declared_functions(declared ${headers})
+list(APPEND declared ${PRIVATE})
 
 execute_process(COMMAND ${NM} --dynamic --defined-only --format=posix ${LIBRARY}
                 OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)

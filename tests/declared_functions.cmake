@@ -1,0 +1,11 @@
+# Sets `result` to the names of the functions that the headers given after it declare.
+function(declared_functions result)
+  set(names "")
+  foreach(header IN LISTS ARGN)
+    file(READ ${header} text)
+    string(REGEX MATCHALL "\nPOLYOP_(ACL_)?API[^(;]*" declarations "${text}")
+    list(TRANSFORM declarations REPLACE ".*[ *\n]" "")
+    list(APPEND names ${declarations})
+  endforeach()
+  set(${result} ${names} PARENT_SCOPE)
+endfunction()
