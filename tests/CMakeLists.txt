@@ -76,3 +76,7 @@ foreach(folder_list IN LISTS folder_lists)
   cmake_path(GET folder_list PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+# Some OpenCL GPUs allow workgroups of only 64.
+add_suite(matmul.opencl.groups_of_64 test_conformance ${opencl.gpu} POCL_MAX_WORK_GROUP_SIZE=64
+          POLYOP_TEST_FAMILY=matmul POLYOP_TEST_FILTER=linear_forward/f32/*)

@@ -10,10 +10,8 @@ typedef struct {
 } GpuTile;
 
 static const GpuTile tiles[] = {
-    {64, 32, 1, 1, 2.0},
-    {32, 64, 1, 1, 2.0},
-    {64, 64, 2, 1, 1.4},
-    {128, 128, 2, 2, 1.0},
+    {32, 32, 1, 1, 3.0}, {64, 32, 1, 1, 2.0},   {32, 64, 1, 1, 2.0},
+    {64, 64, 2, 1, 1.4}, {128, 128, 2, 2, 1.0},
 };
 
 typedef struct {
@@ -34,7 +32,9 @@ static bool fits_device(const Call *call, const GpuTile *tile, DataType dtype)
     /* 64 sums an invocation spill on phones, and in double precision everywhere. */
     bool has_registers = tile->thread_m * tile->thread_n < 4 ||
                          (dtype != TYPE_FLOAT64 && device->kind != POLYOP_DEVICE_INTEGRATED_GPU);
-    return has_registers && team_of(tile) <= device_max_team(call) &&
+    /* A tile has its workgroup to itself, and those are no smaller than need be. */
+    bool fills_group = team_of(tile) >= MIN(device_max_team(call), 128u);
+    return has_registers && fills_group && team_of(tile) <= device_max_team(call) &&
            shared_bytes <= device->shared_memory_bytes;
 }
 
@@ -96,6 +96,13 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
 
 void gemm_gpu_shape(Call *call, const Gemm *given)
 {
+    if (device_max_team(call) < team_of(&tiles[0])) {
+        call_fail(call, STATUS_NOT_SUPPORTED,
+                  "the device's workgroups have %u invocations; GPU-shaped products need %u, so "
+                  "set POLYOP_KERNELS=cpu",
+                  device_max_team(call), team_of(&tiles[0]));
+        return;
+    }
     /* Neighbouring invocations write along n. */
     Gemm gemm = gemm_is_along_n(given) ? *given : gemm_transposed(given);
     GpuChoice choice = {choose_tile(call, &gemm), choose_fetch(&gemm, OPERAND_A, AXIS_M),

@@ -28,7 +28,9 @@ bool gemm_by_library(Call *call, const Gemm *given)
 {
     PolyopDevice *device = call->device;
     DataType dtype = given->problem.b.dtype;
-    if (device->info.properties.gemm != POLYOP_GEMM_CLBLAST || dtype != dtype_real(dtype))
+    /* The library has scratch memory of its own, and would pass a caller's workspace by. */
+    if (device->info.properties.gemm != POLYOP_GEMM_CLBLAST || dtype != dtype_real(dtype) ||
+        call->workspace)
         return false;
     Gemm gemm = gemm_is_along_n(given) ? *given : gemm_transposed(given);
     const Contraction *problem = &gemm.problem;
@@ -46,16 +48,14 @@ bool gemm_by_library(Call *call, const Gemm *given)
         !product.c.transposed && !span_present(problem->bias) && !problem->accumulate &&
         problem->activation.kind == ACTIVATION_IDENTITY;
     Span partials = direct ? (Span){0} : gemm_into_partials(call, &gemm, 1).problem.c;
-    if (!call_ok(call))
+    if (!call_will_enqueue(call))
         return true;
     if (!direct)
         product.c =
             (LibraryMatrix){partials.range.buffer, partials.range.offset / polyop_dtype_size(dtype),
                             product.n, product.m * product.n, false};
-    if (call_will_enqueue(call)) {
-        trace_kernel(call->trace, "clblast_gemm");
-        device->backend->library_gemm(device->driver, &product, &call->error);
-    }
+    trace_kernel(call->trace, "clblast_gemm");
+    device->backend->library_gemm(device->driver, &product, &call->error);
     if (!direct) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, partials, 1);

@@ -41,11 +41,12 @@ static void fold_broadcast_batches(Contraction *problem)
     problem->axes[AXIS_BATCH].count = 0;
     for (int i = 0; i < batches.count; i++) {
         Level level = batches.levels[i];
-        contraction_add(problem,
-                        level.strides[OPERAND_B] == 0   ? AXIS_M
-                        : level.strides[OPERAND_A] == 0 ? AXIS_N
-                                                        : AXIS_BATCH,
-                        level);
+        ContractionAxis axis = AXIS_BATCH;
+        if (level.strides[OPERAND_BIAS] == 0 && level.strides[OPERAND_B] == 0)
+            axis = AXIS_M;
+        else if (level.strides[OPERAND_BIAS] == 0 && level.strides[OPERAND_A] == 0)
+            axis = AXIS_N;
+        contraction_add(problem, axis, level);
     }
 }
 

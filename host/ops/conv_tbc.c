@@ -41,7 +41,7 @@ bool tbc_plan(Call *call, const char *input_name, const Shape *input, const Shap
         .filter_strides = {1, inputs * outputs, 0, outputs},
         .output = {3, {steps, batch, outputs}, input->layout},
     };
-    return shape_validate(&plan->output, &call->error) == STATUS_SUCCESS;
+    return true;
 }
 
 static bool plan_tensors(Call *call, Tensor input, Tensor weight, Tensor bias, int64_t pad,
@@ -80,6 +80,8 @@ Status polyop_conv_tbc_backward(Tensor grad_out, Tensor input, Tensor weight, in
     check_same_type(&call, "grad_out", grad_out, "input", input);
     check_same_shape(&call, STATUS_INVALID_ARGUMENT, "grad_out", grad_out, "the output",
                      &plan.output);
+    if (!call_ok(&call))
+        return call_end(&call);
     Span given = span_of(grad_out);
     Shape bias_shape = shape_vector(plan.output.dims[2]);
     conv_backward_data(&call, &plan.convolution, given, span_of(weight), (ConvEpilogue){0},

@@ -11,7 +11,8 @@ typedef struct {
     Shape output;
 } TbcPlan;
 
-/* input_name is what the caller calls the input. bias may be NULL. */
+/* input_name is what the caller calls the input. bias may be NULL. The output's shape may be too
+ * large to exist. */
 bool tbc_plan(Call *call, const char *input_name, const Shape *input, const Shape *weight,
               const Shape *bias, int64_t pad, TbcPlan *plan);
 

@@ -134,10 +134,12 @@ static Status conv_tbc(const char *function, PolyopDevice *device, const TbcJob 
         !tbc_plan(&call, "self", &job->input.shape, &job->weight.shape, &job->bias.shape, job->pad,
                   &plan))
         return call_end(&call);
-    if (!shape_same_dims(&job->output.shape, &plan.output))
+    if (!shape_same_dims(&job->output.shape, &plan.output)) {
         call_fail(&call, STATUS_INVALID_ARGUMENT,
                   "output is %s; it must be %s, which is [T + 2 pad - K + 1, B, Cout]",
                   shape_text(&job->output.shape).text, shape_text(&plan.output).text);
+        return call_end(&call);
+    }
     Span input = dense_operand(&call, &job->input, job->rounding),
          weight = dense_operand(&call, &job->weight, job->rounding);
     Span bias = dense_operand(&call, &job->bias, ROUND_NOT);

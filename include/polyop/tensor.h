@@ -46,8 +46,10 @@ POLYOP_API void polyop_tensor_release(PolyopTensor *tensor);
  *     op_sgd(weight, grad, 0.1, &next); polyop_tensor_replace(&weight, next); */
 POLYOP_API void polyop_tensor_replace(PolyopTensor **slot, PolyopTensor *next);
 
-/* The end of a scope releases every tensor that the calling thread was given since its beginning,
- * but for those already released, kept or moved into a slot. Scopes nest. */
+/* A scope holds the first reference to each tensor that the calling thread is given while it is
+ * open, and its end drops them. A tensor leaves it early when it is kept, moved into a slot, or
+ * released down to no references; retaining one adds a reference beside the scope's, to be
+ * released on its own. Scopes nest. */
 POLYOP_API PolyopStatus polyop_scope_begin(void);
 POLYOP_API PolyopStatus polyop_scope_end(void);
 

@@ -315,6 +315,7 @@ START_TEST(mistakes_get_their_code_and_leave_the_output_alone)
     assert_refused(plan_reshaped(SELF, "21x3x9", (int64_t[]){INT64_MAX, 1, 1}), INVALID, "past");
     assert_refused(plan_reshaped(OUTPUT, "22x3x19", (int64_t[]){57, 0, 1}), INVALID, "overlap");
     assert_refused(plan_with(-1, NULL, -1, 0, &unused), INVALID, "pad is -1");
+    assert_refused(plan_with(-1, NULL, 1 << 30, 0, &unused), INVALID, "output");
     assert_refused(plan_with(-1, NULL, PAD, 4, &unused), INVALID, "cubeMathType is 4");
 
     assert_refused(run((Planned){NULL, planned.workspace, planned.bytes}), ACLNN_ERR_PARAM_NULLPTR,

@@ -51,6 +51,7 @@ static const Row explicit_rows[] = {
      {.groups = 2, .stride = {3, 2, 1}, .dilation = {1, 2, 3}, .padding_end = {3, 0, 1}}},
     {"2x3x2100", "3x1x5", {.groups = 3, PADDING(2)}},
     {"2x4x5x6x7", "4x1x3x3x3", {.groups = 4, .stride = {1, 2, 1}, PADDING(1, 1, 1)}},
+    {"1x0x2", "4x0x1", {.groups = 2}},
 };
 
 /* As the plain convolution that each is the transpose of: its result has the shape of `input`. */
