@@ -15,6 +15,8 @@ START_TEST(left_out_geometry_has_its_defaults)
     assert_values(plain, "1x1x1x2", 51, 62);
     assert_values(zero_dilation, "1x1x1x2", 51, 62);
     assert_values(no_options, "1x1x1x2", 51, 62);
+    assert_ok(op_conv2d_forward(x, w, NULL, 0, (int[]){7}, 0, (int[]){7}, 0, 1, &plain));
+    assert_values(plain, "1x1x1x2", 51, 62);
 }
 END_TEST
 

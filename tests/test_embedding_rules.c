@@ -108,6 +108,22 @@ START_TEST(two_pending_look_ups_are_refused)
     assert_ok(op_embedding_forward(second, &weight, -1, -1, true, &out));
     assert_ok(op_embedding_backward(g, &weight, &out, NULL));
     assert_values(out, "2x1", 0, 3);
+    assert_ok(op_embedding_backward(g, &weight, &out, NULL));
+    assert_values(out, "2x1", 0, 3);
+    assert_fails(op_embedding_backward(g, &weight, &out, NULL), STATUS_UNINITIALIZED_OBJECT,
+                 "weight");
+}
+END_TEST
+
+START_TEST(a_look_up_that_fails_in_a_batch_leaves_no_note)
+{
+    Tensor weight = tensor_of("2x1", 0), out = NULL;
+    assert_ok(polyop_batch_begin(test_device()));
+    assert_ok(op_embedding_forward(integers("1", 7), &weight, -1, -1, true, &out));
+    assert_fails(polyop_batch_end(test_device()), STATUS_INVALID_ARGUMENT, "7");
+    assert_ok(op_embedding_forward(integers("1", 1), &weight, -1, -1, true, &out));
+    assert_ok(op_embedding_backward(tensor_of("1x1", 3), &weight, &out, NULL));
+    assert_values(out, "2x1", 0, 3);
 }
 END_TEST
 
@@ -167,6 +183,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_bad_index_changes_no_row_and_leaves_no_note);
     tcase_add_test(tests, backward_consumes_the_indices_as_they_were);
     tcase_add_test(tests, two_pending_look_ups_are_refused);
+    tcase_add_test(tests, a_look_up_that_fails_in_a_batch_leaves_no_note);
     tcase_add_test(tests, a_row_is_summed_in_the_order_of_its_indices);
     tcase_add_test(tests, errors);
 }

@@ -241,6 +241,32 @@ START_TEST(a_network_remembers_its_call)
 }
 END_TEST
 
+/* The gradient by weight_hh is the state that the forward call started from. */
+START_TEST(notes_keep_the_state_as_it_was)
+{
+    Tensor h = tensor_of("1x1", 2), one = tensor_of("1x1", 1), next = NULL, grad_u = NULL;
+    assert_ok(op_rnn_cell_forward(one, h, one, NULL, one, NULL, NULL, true, &next));
+    assert_ok(polyop_tensor_copy(next, h));
+    assert_ok(op_rnn_cell_backward(one, h, one, NULL, one, NULL, NULL, NULL, NULL, NULL, &grad_u,
+                                   NULL, NULL));
+    assert_values(grad_u, "1x1", 2);
+
+    Tensor x = tensor_of("1x1x1", 1), state = tensor_of("1x1x1", 2), grad = tensor_of("1x1x1x1", 1),
+           output = NULL;
+#define GO_BACK                                                                                    \
+    op_rnn_backward(grad, &state, &one, NULL, &one, NULL, NULL, 1, false, NULL, &next, NULL, NULL, \
+                    NULL, (Tensor *[]){&grad_u}, NULL, NULL)
+    assert_ok(op_rnn_forward(x, &state, &one, NULL, &one, NULL, 1, false, 0, NULL, true, NULL,
+                             &output, (Tensor *[]){&next}));
+    assert_ok(polyop_tensor_copy(next, state));
+    assert_ok(polyop_tensor_write(one, &(float){1}, sizeof(float)));
+    assert_ok(GO_BACK);
+    assert_values(grad_u, "1x1", 2);
+    assert_ok(polyop_tensor_copy(x, next));
+    assert_missing(GO_BACK, "polyop_recurrent_backward");
+}
+END_TEST
+
 enum {
     SAMPLES = 1000
 };
@@ -313,6 +339,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_long_empty_sequence_takes_no_steps);
     tcase_add_test(tests, a_cell_remembers_one_input);
     tcase_add_test(tests, a_network_remembers_its_call);
+    tcase_add_test(tests, notes_keep_the_state_as_it_was);
     tcase_add_test(tests, dropout_falls_between_layers);
     tcase_add_test(tests, a_seed_decides_the_mask);
 }

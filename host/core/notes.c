@@ -12,6 +12,10 @@ struct StoredNote {
     NoteKey key;
     NotePolicy policy;
     bool ambiguous;
+    int64_t uses;     /* equal forward calls that backward has yet to answer */
+    bool was_used;    /* then a different call replaces it: its repeats may never be answered */
+    Segment *segment; /* the forward call's, which may still fail */
+    PolyopDevice *device;
     Tensor carrier; /* only while a call has it */
     bool was_found; /* likewise: the call took it off the carrier, rather than made it */
     Note note;
@@ -35,19 +39,10 @@ void notes_destroy(StoredNote *notes)
     while (notes) {
         StoredNote *next = notes->next;
         drop_snapshots(notes);
+        segment_release(notes->device, notes->segment);
         free(notes);
         notes = next;
     }
-}
-
-/* The link to the note with this key, or the NULL one at the end of the list. */
-static StoredNote **link_to(Storage *storage, const NoteKey *key)
-{
-    StoredNote **link = &storage->notes;
-    while (*link && ((*link)->key.kind != key->kind ||
-                     memcmp((*link)->key.words, key->words, sizeof key->words) != 0))
-        link = &(*link)->next;
-    return link;
 }
 
 static StoredNote *detach(StoredNote **link)
@@ -58,6 +53,25 @@ static StoredNote *detach(StoredNote **link)
         stored->next = NULL;
     }
     return stored;
+}
+
+/* The link to the note with this key, or the NULL one at the end of the list. A note whose forward
+ * call turned out to have failed is dropped on the way. */
+static StoredNote **link_to(Storage *storage, const NoteKey *key)
+{
+    StoredNote **link = &storage->notes;
+    while (*link) {
+        const StoredNote *stored = *link;
+        if (stored->policy == NOTE_CONSUMED && !stored->ambiguous && stored->segment &&
+            stored->segment->error.status)
+            notes_destroy(detach(link));
+        else if (stored->key.kind == key->kind &&
+                 memcmp(stored->key.words, key->words, sizeof key->words) == 0)
+            break;
+        else
+            link = &(*link)->next;
+    }
+    return link;
 }
 
 static void give_to_call(Call *call, Tensor carrier, StoredNote *stored)
@@ -78,6 +92,9 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
     }
     stored->key = *key;
     stored->policy = policy;
+    stored->uses = 1;
+    stored->segment = segment_retain(call->segment);
+    stored->device = call->device;
     stored->note = *note;
     stored->note.tensors = stored->snapshots;
     for (int i = 0; i < note->tensor_count; i++)
@@ -131,8 +148,10 @@ static bool same_contents(const Note *a, const Note *b)
 static void attach(Storage *storage, StoredNote *stored)
 {
     StoredNote *old = detach(link_to(storage, &stored->key));
-    if (old && stored->policy == NOTE_CONSUMED &&
-        (old->ambiguous || !same_contents(&old->note, &stored->note))) {
+    bool competes = old && stored->policy == NOTE_CONSUMED;
+    if (competes && !old->ambiguous && same_contents(&old->note, &stored->note)) {
+        stored->uses += old->uses;
+    } else if (competes && !old->was_used) {
         stored->ambiguous = true;
         drop_snapshots(stored);
     }
@@ -150,12 +169,17 @@ static void attach(Storage *storage, StoredNote *stored)
     }
 }
 
-/* A call that succeeds leaves the notes that it made; one that fails puts back those it took. */
+/* A call that succeeds leaves the notes that it made and uses up those that it took; one that fails
+ * puts those back. */
 void notes_end_call(Call *call)
 {
     while (call->notes) {
         StoredNote *stored = detach(&call->notes);
-        if (stored->was_found != call_ok(call))
+        if (stored->was_found && call_ok(call)) {
+            stored->was_used = true;
+            stored->uses--;
+        }
+        if (stored->was_found ? stored->uses > 0 : call_ok(call))
             attach(stored->carrier->storage, stored);
         else
             notes_destroy(stored);

@@ -170,7 +170,7 @@ static Status standard_cell_forward(const char *function, Network cell,
     if (is_train && call_ok(&call)) {
         NoteKey key = cell_key(&cell);
         note_leave(&call, hidden, &key, NOTE_CONSUMED,
-                   &(Note){.tensors = &cell.input, .tensor_count = 1});
+                   &(Note){.tensors = (Tensor[]){cell.input, hidden}, .tensor_count = 2});
     }
     return call_end(&call);
 }
@@ -189,6 +189,7 @@ static Status standard_cell_backward(const char *function, Network cell,
     const Note *note = note_find(&call, hidden, &key, explicit_form);
     if (note) {
         cell.input = note->tensors[0];
+        cell.parts[PART_HIDDEN] = &note->tensors[1];
         cell_backward(&call, &cell, &gradients);
     } else {
         call_fail(&call, STATUS_UNINITIALIZED_OBJECT,
@@ -204,7 +205,7 @@ enum {
     NOTED_INPUT,
     NOTED_MASK,
     NOTED_WORKSPACE,
-    NOTED_TENSORS
+    NOTED_STATES /* one for each layer */
 };
 enum {
     NOTED_KIND,
@@ -214,7 +215,8 @@ enum {
     NOTED_DIRECTIONS,
     NOTED_SETTINGS,
     NOTED_RATE = NOTED_SETTINGS,
-    NOTED_WEIGHTS
+    NOTED_WEIGHTS,
+    NOTED_CARRIER_VERSION
 };
 static const NoteKey network_key = {NOTE_RECURRENT_INPUT, {0}};
 
@@ -282,12 +284,15 @@ static Status standard_forward(const char *function, Network network,
     draw_and_run(&call, &network, span_of(drawn), span_of(workspace), output, out_hiddens);
     if (remembers) {
         Note note = describe(&network);
-        Tensor tensors[] = {
+        Tensor tensors[NOTED_STATES + MAX_LAYERS] = {
             [NOTED_INPUT] = network.input, [NOTED_MASK] = drawn, [NOTED_WORKSPACE] = workspace};
         note.tensors = tensors;
-        note.tensor_count = NOTED_TENSORS;
-        note_leave(&call, output_bound_for(&call, out_hiddens[0]), &network_key, NOTE_NEWEST_WINS,
-                   &note);
+        note.tensor_count = NOTED_STATES + network.layers;
+        for (int number = 0; number < network.layers; number++)
+            tensors[NOTED_STATES + number] = tensor_for_layer(network.parts[PART_HIDDEN], number);
+        Tensor carrier = output_bound_for(&call, out_hiddens[0]);
+        note.values[NOTED_CARRIER_VERSION] = carrier ? (int64_t)carrier->storage->version : 0;
+        note_leave(&call, carrier, &network_key, NOTE_NEWEST_WINS, &note);
     }
     tensor_unreference(mask ? NULL : drawn);
     tensor_unreference(workspace);
@@ -300,6 +305,9 @@ static const Note *find_forward_call(Call *call, const Tensor *output_hiddens)
     Tensor carrier = tensor_for_layer(output_hiddens, 0);
     call_optional_input(call, "output_hiddens[0]", carrier, TYPES_FLOATING);
     const Note *note = carrier ? note_find(call, carrier, &network_key, explicit_form) : NULL;
+    /* Once overwritten, it may hold another call's result. */
+    if (note && note->values[NOTED_CARRIER_VERSION] != (int64_t)carrier->storage->version)
+        note = NULL;
     if (!note)
         call_fail(call, STATUS_UNINITIALIZED_OBJECT,
                   "output_hiddens[0] is not the result of a training call, so the input is "
@@ -329,6 +337,11 @@ static Status standard_backward(const char *function, Network network,
                   "num_layers, bidirectional and the activations must be the same");
     if (mask && mask->count > 0)
         check_forward_result(&call, "mask", mask, TYPE_UINT8, network.mask_count);
+    if (!call_ok(&call))
+        return call_end(&call);
+    network.parts[PART_HIDDEN] = note->tensors + NOTED_STATES;
+    if (!network_plan(&call, &network)) /* the noted states must suit these weights too */
+        return call_end(&call);
     /* Gates kept from other weights would give the gradient of neither network. */
     bool same_weights = now.values[NOTED_WEIGHTS] == note->values[NOTED_WEIGHTS];
     check_and_run_backward(&call, &network, note->tensors[NOTED_MASK],

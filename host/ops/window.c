@@ -12,6 +12,8 @@ static int64_t checked(Call *call, const char *name, const int *values, int inde
 void window_axes(Call *call, const char *name, const int *values, int length, int rank,
                  int fallback, int lowest, int64_t out[3])
 {
+    if (length == 0 && lowest == 0) /* where 0 means "none", so does an empty array */
+        values = NULL;
     bool repeats_single_axis = values && rank == 1 && length == 2 && values[0] == values[1];
     if (values && length != 1 && length != rank && !repeats_single_axis) {
         call_fail(call, STATUS_INVALID_ARGUMENT,
@@ -27,7 +29,7 @@ void window_padding(Call *call, const int *values, int length, int rank, int64_t
                     int64_t end[3])
 {
     bool pairs = values && length == 2 * rank;
-    if (values && !pairs && length != 1 && length != rank)
+    if (values && !pairs && length != 0 && length != 1 && length != rank)
         call_fail(call, STATUS_INVALID_ARGUMENT,
                   "padding has %d values; it must have one, or one or two for each of the %d "
                   "spatial axes",

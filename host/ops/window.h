@@ -5,7 +5,8 @@
 #include "core/call.h"
 
 /* Reads one value, or one for each of `rank` axes (at rank 1, two equal values too), into
- * out[0, rank). NULL gives `fallback`. A value below `lowest` is INVALID_ARGUMENT. */
+ * out[0, rank). NULL gives `fallback`, as does an empty array where `lowest` is 0. A value below
+ * `lowest` is INVALID_ARGUMENT. */
 void window_axes(Call *call, const char *name, const int *values, int length, int rank,
                  int fallback, int lowest, int64_t out[3]);
 
