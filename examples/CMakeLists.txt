@@ -15,7 +15,9 @@ if(POLYOP_BUILD_TESTS)
              COMMAND ${PROJECT_SOURCE_DIR}/tests/demo/check_demo.sh
                      $<TARGET_FILE:train_fashion_mnist> ${check})
   endforeach()
-  set_tests_properties(demo_steps demo_accuracy PROPERTIES TIMEOUT 900 PROCESSORS 2)
+  set(cache ${PROJECT_BINARY_DIR}/tests/cache)
+  set_tests_properties(demo_steps demo_accuracy PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "POLYOP_CACHE_DIR=;POCL_CACHE_DIR=${cache}/pocl;MESA_SHADER_CACHE_DIR=${cache}/mesa")
 endif()
 
 if(TARGET polyop_acl)

@@ -9,7 +9,9 @@ file(MAKE_DIRECTORY ${cache}/pocl ${cache}/mesa)
 set(configurations opencl.cpu vulkan.gpu opencl.gpu vulkan.cpu vulkan.weak)
 set(opencl.cpu POLYOP_DEVICE=opencl POLYOP_KERNELS=cpu POLYOP_TEST_CUT=full)
 set(vulkan.gpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=full)
-set(opencl.gpu POLYOP_DEVICE=opencl POLYOP_KERNELS=gpu POLYOP_TEST_CUT=single)
+# PoCL compiles faster if it does not try to vectorise across a workgroup.
+set(opencl.gpu POLYOP_DEVICE=opencl POLYOP_KERNELS=gpu POLYOP_TEST_CUT=single
+    POCL_WORK_GROUP_METHOD=loops)
 set(vulkan.cpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=cpu POLYOP_TEST_CUT=single)
 set(vulkan.weak POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=narrow
     POLYOP_RESTRICT=staging,no-storage16,no-push-descriptors,small-groups)

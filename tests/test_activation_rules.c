@@ -174,7 +174,7 @@ START_TEST(activations_refuse_bad_tensors)
     assert_fails(op_swish_backward(channels_last(x), x, 1, &out), STATUS_INVALID_ARGUMENT,
                  "layout");
     ck_assert_ptr_eq(out, x);
-    assert_fails(op_softplus_backward(x, 1, 20, x, NULL), STATUS_INVALID_ARGUMENT, "grad_in");
+    assert_ok(op_softplus_backward(x, 1, 20, x, NULL));
 }
 END_TEST
 

@@ -69,7 +69,7 @@ static Status backward(const char *function, Request request, Tensor grad_out, T
         check_activation_gradient(&call, shape_status, grad_out, input)) {
         Activation activation = plan(&call, request);
         DataType dtype = activation_result_type(request.kind, grad_out->dtype);
-        Span gradient = call_output(&call, "grad_in", grad_in, dtype, input->shape);
+        Span gradient = call_optional_output(&call, grad_in, dtype, input->shape);
         activation_run_backward(&call, activation, gradient, span_of(grad_out), span_of(input));
     }
     return call_end(&call);

@@ -82,6 +82,18 @@ static GemmFetch choose_fetch(const Gemm *gemm, ContractionOperand operand, Cont
                                                                               : FETCH_DEPTH;
 }
 
+static GpuChoice choose(const Call *call, const Gemm *gemm)
+{
+    /* Less work than this is over before a launch is, so it is not worth compiling a kernel to
+     * suit. */
+    const double small = 1 << 20;
+    if ((double)(gemm->batches * gemm->m * gemm->n) * (double)gemm->k >= small)
+        return (GpuChoice){choose_tile(call, gemm), choose_fetch(gemm, OPERAND_A, AXIS_M),
+                           choose_fetch(gemm, OPERAND_B, AXIS_N)};
+    bool smallest_fits = fits_device(call, &tiles[0], gemm->problem.b.dtype);
+    return (GpuChoice){&tiles[smallest_fits ? 0 : 1], FETCH_DEPTH, FETCH_ROWS};
+}
+
 static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, int64_t pass,
                         const void *data)
 {
@@ -105,8 +117,7 @@ void gemm_gpu_shape(Call *call, const Gemm *given)
     }
     /* Neighbouring invocations write along n. */
     Gemm gemm = gemm_is_along_n(given) ? *given : gemm_transposed(given);
-    GpuChoice choice = {choose_tile(call, &gemm), choose_fetch(&gemm, OPERAND_A, AXIS_M),
-                        choose_fetch(&gemm, OPERAND_B, AXIS_N)};
+    GpuChoice choice = choose(call, &gemm);
     GemmTiling tiling = {.m_tiles = ceil_div(gemm.m, choice.tile->m),
                          .n_tiles = ceil_div(gemm.n, choice.tile->n),
                          .team = team_of(choice.tile)};

@@ -60,7 +60,7 @@ static Status backward(Call *call, Plan plan, Tensor grad_out, Tensor input, Ten
 {
     if (call_input(call, "input", input, TYPES_FLOATING) &&
         call_input_like(call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "input", input))
-        run(call, plan, call_output(call, "grad_in", grad_in, input->dtype, input->shape), grad_out,
+        run(call, plan, call_optional_output(call, grad_in, input->dtype, input->shape), grad_out,
             input);
     return call_end(call);
 }

@@ -5,7 +5,8 @@
  *
  * Backward takes the forward call's x as `input`, and gives grad_in = grad_out * f'(input). Clips
  * have no gradient at their bounds. grad_out has the input's shape and type; beside an integer
- * input it may also be float32. grad_in has the type that forward would give for grad_out.
+ * input it may also be float32. grad_in has the type that forward would give for grad_out, and may
+ * be NULL.
  *
  * A NULL tensor: UNINITIALIZED_OBJECT. A bool tensor, or a grad_out of another type: TYPE_MISMATCH;
  * of another shape: DIMENSIONS_MISMATCH; of another layout: INVALID_ARGUMENT. A coefficient that is

@@ -1,8 +1,8 @@
 /* Element-wise mathematical functions of one floating tensor. y has x's type, shape and layout.
  * Outside a function's domain the result is NaN, and at a pole it is infinite.
  *
- * Backward takes the forward call's x as `input`, and gives grad_in = grad_out * f'(input).
- * A grad_out of another type: TYPE_MISMATCH; of another shape: DIMENSIONS_MISMATCH. */
+ * Backward takes the forward call's x as `input`, and gives grad_in = grad_out * f'(input); grad_in
+ * may be NULL. A grad_out of another type: TYPE_MISMATCH; of another shape: DIMENSIONS_MISMATCH. */
 #ifndef POLYOP_UNARY_H
 #define POLYOP_UNARY_H
 

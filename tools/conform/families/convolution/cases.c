@@ -33,6 +33,7 @@ static const Row conv2d_rows[] = {
     {"1x4x16x16", "128x4x3x3", {PADDING(1, 1)}},
     {"2x3x16x12", "5x3x4x4", {.stride = {4, 4}}},
     {"3x5x70x9", "10x1x3x3", {.groups = 5, .stride = {1, 2}, PADDING(1, 1)}},
+    {"2x16x12x12", "32x16x3x3", {PADDING(1, 1)}},
 };
 
 static const Row explicit_rows[] = {

@@ -53,6 +53,10 @@ static const MatmulRow matmul_rows[] = {
     {"301x2x3", "301x3x2", 0},
     /* a tile's padding must not turn an infinity into NaN, nor spread one */
     {"19x7", "7x21", SPECIALS},
+    /* large enough for the GPU shape to suit its tiles and its loads to them */
+    {"132x68", "68x124", SPECIALS},
+    {"252x20", "20x256", TRANSPOSE_A | TRANSPOSE_B},
+    {"131x67", "67x127", TRANSPOSE_A | TRANSPOSE_B},
 };
 
 static int draw_near_tile_edge(Case *c)
