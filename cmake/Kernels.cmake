@@ -1,4 +1,22 @@
-find_program(POLYOP_GLSLC glslc REQUIRED DOC "The GLSL compiler (Debian package: glslc)")
+set(shadergen_options "")
+if(NOT POLYOP_OPENCL)
+  list(APPEND shadergen_options --no-opencl)
+endif()
+if(POLYOP_VULKAN)
+  find_program(POLYOP_GLSLC glslc CMAKE_FIND_ROOT_PATH_BOTH DOC "The GLSL compiler")
+  if(NOT POLYOP_GLSLC)
+    message(FATAL_ERROR "glslc was not found; on Debian and Ubuntu it is in the package glslc. "
+                        "-DPOLYOP_VULKAN=OFF builds without it")
+  endif()
+  if(POLYOP_SPIRV_DIR)
+    get_filename_component(spirv_dir ${POLYOP_SPIRV_DIR} ABSOLUTE BASE_DIR ${CMAKE_BINARY_DIR})
+    file(MAKE_DIRECTORY ${spirv_dir})
+    list(APPEND shadergen_options --spirv-dir ${spirv_dir})
+  endif()
+  list(APPEND shadergen_options ${POLYOP_GLSLC})
+else()
+  list(APPEND shadergen_options --no-spirv no-glslc)
+endif()
 
 # Runs shadergen on each template and adds the results to target, whose sources can then include
 # "kernels/<template>.h". Templates are named relative to the project's root.
@@ -11,12 +29,14 @@ function(polyop_add_kernels target)
     add_custom_command(
       OUTPUT ${output}.c
       BYPRODUCTS ${output}.h
-      COMMAND shadergen ${POLYOP_GLSLC} ${PROJECT_SOURCE_DIR} ${template} ${generated}/kernels
-      DEPENDS shadergen ${PROJECT_SOURCE_DIR}/${template}
+      COMMAND ${polyop_shadergen_command} ${shadergen_options} ${PROJECT_SOURCE_DIR} ${template}
+              ${generated}/kernels
+      DEPENDS ${polyop_shadergen_command} ${PROJECT_SOURCE_DIR}/${template}
       DEPFILE ${output}.d
       COMMENT "Generating kernels from ${template}"
       VERBATIM)
     target_sources(${target} PRIVATE ${output}.c)
   endforeach()
+  add_dependencies(${target} polyop_shadergen)
   target_include_directories(${target} PUBLIC ${generated})
 endfunction()

@@ -1,8 +1,9 @@
 add_library(polyop_acl SHARED conv_tbc.c memory.c runtime.c session.c tensor.c ../base/error.c
                               ../base/os.c)
 add_library(polyop::acl ALIAS polyop_acl)
-target_include_directories(polyop_acl PUBLIC ${PROJECT_SOURCE_DIR}/include/polyop/ascend
-                                      PRIVATE ${PROJECT_SOURCE_DIR}/host)
+target_include_directories(
+  polyop_acl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/polyop/ascend>
+  PRIVATE ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(polyop_acl PRIVATE polyop Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(polyop_acl PROPERTIES C_VISIBILITY_PRESET hidden VERSION ${PROJECT_VERSION}
-                                            SOVERSION ${PROJECT_VERSION_MAJOR})
+                                            SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME acl)

@@ -9,7 +9,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Backend *const backends[] = {&vulkan_backend, &opencl_backend};
+static const Backend *const backends[] = {
+#ifndef POLYOP_NO_VULKAN
+    &vulkan_backend,
+#endif
+#ifndef POLYOP_NO_OPENCL
+    &opencl_backend,
+#endif
+};
+
+static const char *const backend_names[] = {
+    [POLYOP_BACKEND_VULKAN] = "vulkan", [POLYOP_BACKEND_OPENCL] = "opencl"};
+
+const Backend *backend_for(PolyopBackend api)
+{
+    for (size_t b = 0; b < COUNT_OF(backends); b++)
+        if ((size_t)api < COUNT_OF(backend_names) &&
+            strcmp(backends[b]->name, backend_names[api]) == 0)
+            return backends[b];
+    return NULL;
+}
 
 typedef struct {
     Candidate candidates[COUNT_OF(backends) * BACKEND_MAX_DEVICES];
@@ -62,7 +81,7 @@ static Listing *list_devices(const Backend *only, Error *error)
         error_out_of_host_memory(error);
         return NULL;
     }
-    Error why_none[COUNT_OF(backends)] = {0};
+    Error why_none[COUNT_OF(backend_names)] = {0};
     for (size_t b = 0; b < COUNT_OF(backends); b++) {
         if (only && only != backends[b])
             continue;
@@ -75,14 +94,19 @@ static Listing *list_devices(const Backend *only, Error *error)
         return listing;
     free(listing);
     error_set(error, STATUS_NOT_SUPPORTED, "no device was found: %s%s%s", why_none[0].text,
-              only ? "" : "; ", why_none[1].text);
+              why_none[0].text[0] && why_none[1].text[0] ? "; " : "", why_none[1].text);
     return NULL;
+}
+
+static bool names_backend(const char *selector, const char *name)
+{
+    return words_find(name, selector, strcspn(selector, ":")) == 0;
 }
 
 static const Backend *backend_named_by(const char *selector)
 {
     for (size_t b = 0; b < COUNT_OF(backends); b++)
-        if (words_find(backends[b]->name, selector, strcspn(selector, ":")) == 0)
+        if (names_backend(selector, backends[b]->name))
             return backends[b];
     return NULL;
 }
@@ -109,6 +133,11 @@ static Status refuse_selector(const Listing *listing, const char *selector, Erro
 
 Status device_select(const char *selector, Candidate *chosen, Error *error)
 {
+    for (size_t api = 0; api < COUNT_OF(backend_names); api++)
+        if (names_backend(selector, backend_names[api]) && !backend_for((PolyopBackend)api))
+            return error_set(error, STATUS_NOT_SUPPORTED,
+                             "no device matches \"%s\"; this library was built without %s",
+                             selector, backend_names[api]);
     Listing *listing = list_devices(backend_named_by(selector), error);
     if (!listing)
         return error->status;

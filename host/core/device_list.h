@@ -10,6 +10,9 @@ typedef struct {
     PolyopDeviceProperties properties;
 } Candidate;
 
+/* NULL for a backend that this build leaves out. */
+const Backend *backend_for(PolyopBackend api);
+
 /* An empty selector picks the best device. */
 Status device_select(const char *selector, Candidate *chosen, Error *error);
 

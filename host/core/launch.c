@@ -94,7 +94,7 @@ static bool choose_code(Call *call, const KernelInfo *kernel, DataType dtype, Ke
                : dtype == TYPE_FLOAT16  ? 1
                : dtype == TYPE_BFLOAT16 ? 2
                                         : 3;
-    if (!dtype_in(dtype, TYPES_FLOATING) || !kernel->spirv[type][0].words)
+    if (!dtype_in(dtype, TYPES_FLOATING) || !kernel->has_type[type])
         return call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s has no %s form", kernel->name,
                          polyop_dtype_name(dtype));
     if (dtype == TYPE_FLOAT64 && !info->properties.float64)

@@ -57,6 +57,7 @@ typedef struct {
         const uint32_t *words;
         size_t bytes;
     } spirv[4][2]; /* float32, float16, bfloat16, float64; without and with 16-bit stores */
+    bool has_type[4];
     const KernelBuffer *buffers;
     const char *const *constant_names;
     int buffer_count, real_count, divisor_count, word_count, constant_count;

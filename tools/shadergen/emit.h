@@ -21,11 +21,13 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude);
 Text emit_opencl(const Kernel *kernel);
 
 typedef struct {
-    Text opencl;
+    Text opencl;                      /* empty where not needed */
     Text spirv[KERNEL_TYPE_COUNT][2]; /* by type and storage16; empty where not needed */
 } KernelCode;
 
 Text emit_host_header(const Template *template, const char *stem);
+
+/* opencl_prelude is NULL in a build without OpenCL. */
 Text emit_host_table(const Template *template, const char *stem, const char *opencl_prelude,
                      const KernelCode *code);
 

@@ -106,7 +106,8 @@ static void emit_words(Text *out, const char *name, const Text *module)
 static void emit_kernel_info(Text *out, const Kernel *kernel, const KernelCode *code)
 {
     Text modules = {0};
-    emit_characters(out, format_string("%s_opencl", kernel->name), code->opencl.data);
+    if (code->opencl.length > 0)
+        emit_characters(out, format_string("%s_opencl", kernel->name), code->opencl.data);
     for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
         for (int storage16 = 0; storage16 < 2; storage16++) {
             if (code->spirv[type][storage16].length == 0)
@@ -119,10 +120,15 @@ static void emit_kernel_info(Text *out, const Kernel *kernel, const KernelCode *
     }
     text_print(out, "const KernelInfo %s_kernel = {\n    .name = \"%s\",\n", kernel->name,
                kernel->name);
-    text_print(out, "    .entry_point = \"polyop_%s\",\n    .opencl = {prelude, %s_opencl},\n",
-               kernel->name, kernel->name);
-    text_print(out, "    .spirv = {\n%s    },\n    .buffers = (const KernelBuffer[]){\n",
-               modules.data);
+    text_print(out, "    .entry_point = \"polyop_%s\",\n", kernel->name);
+    if (code->opencl.length > 0)
+        text_print(out, "    .opencl = {prelude, %s_opencl},\n", kernel->name);
+    if (modules.length > 0)
+        text_print(out, "    .spirv = {\n%s    },\n", modules.data);
+    text_print(out, "    .has_type = {");
+    for (int type = 0; type < KERNEL_TYPE_COUNT; type++)
+        text_print(out, "%d, ", kernel->types[type]);
+    text_print(out, "},\n    .buffers = (const KernelBuffer[]){\n");
     FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
         text_print(out, "        {\"%s\", \"%s_type\", ELEMENTS_%s, %d, %d},\n", buffer->name,
                    buffer->name,
@@ -147,8 +153,9 @@ Text emit_host_table(const Template *template, const char *stem, const char *ope
 {
     Text out = {0};
     text_print(&out, "%s#include \"kernels/%s.h\"\n", GENERATED, stem);
-    emit_characters(&out, "prelude",
-                    format_string("#line 1 \"%s\"\n%s", OPENCL_PRELUDE, opencl_prelude));
+    if (opencl_prelude)
+        emit_characters(&out, "prelude",
+                        format_string("#line 1 \"%s\"\n%s", OPENCL_PRELUDE, opencl_prelude));
     for (int i = 0; i < template->kernel_count; i++)
         emit_kernel_info(&out, template->kernels[i], &code[i]);
     return out;

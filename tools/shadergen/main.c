@@ -1,16 +1,60 @@
-/* shadergen GLSLC ROOT TEMPLATE OUTPUT_DIR
+/* shadergen [--spirv-dir DIR] [--no-spirv] [--no-opencl] GLSLC ROOT TEMPLATE OUTPUT_DIR
  *
  * For ROOT/TEMPLATE, such as shaders/pool.kernel, writes OUTPUT_DIR/pool.h (argument structs and
  * launchers), pool.c (SPIR-V, OpenCL C and the launch table) and pool.d (what was read). Each
- * kernel's GLSL, SPIR-V and OpenCL C stay beside them, for reading and for offline compilers. */
+ * kernel's GLSL, SPIR-V and OpenCL C stay beside them, for reading and for offline compilers.
+ * --spirv-dir keeps the GLSL and SPIR-V in DIR instead, which several builds may share. */
 #include "emit.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 extern char **environ;
+
+typedef struct {
+    char *glslc;
+    const char *root, *file, *folder, *spirv_folder;
+    bool spirv, opencl;
+} Options;
+
+static bool parse_options(int argc, char **argv, Options *options)
+{
+    *options = (Options){.spirv = true, .opencl = true};
+    int i = 1;
+    for (; i < argc - 4; i++) {
+        if (strcmp(argv[i], "--spirv-dir") == 0)
+            options->spirv_folder = argv[++i];
+        else if (strcmp(argv[i], "--no-spirv") == 0)
+            options->spirv = false;
+        else if (strcmp(argv[i], "--no-opencl") == 0)
+            options->opencl = false;
+        else
+            return false;
+    }
+    if (i != argc - 4)
+        return false;
+    options->glslc = argv[i];
+    options->root = argv[i + 1];
+    options->file = argv[i + 2];
+    options->folder = argv[i + 3];
+    if (!options->spirv_folder)
+        options->spirv_folder = options->folder;
+    return true;
+}
+
+/* Keeps other builds away from a template's modules until this process exits. A folder that
+ * cannot be written needs no lock. */
+static void lock_modules(const char *folder, const char *stem)
+{
+    const char *path = format_string("%s/%s.lock", folder, stem);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file >= 0 && lockf(file, F_LOCK, 0) != 0)
+        close(file);
+}
 
 static bool run_glslc(char *glslc, char *source, char *module)
 {
@@ -42,39 +86,50 @@ static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, V
     return module;
 }
 
+static void build_kernel(const Options *options, const Kernel *kernel, const char *glsl_prelude,
+                         KernelCode *code)
+{
+    if (options->opencl) {
+        code->opencl = emit_opencl(kernel);
+        file_update(format_string("%s/%s.cl", options->folder, kernel->name), &code->opencl);
+    }
+    for (int type = 0; options->spirv && type < KERNEL_TYPE_COUNT; type++) {
+        for (int storage16 = 0; storage16 < 2; storage16++) {
+            Variant variant = {type, storage16};
+            if (variant_is_needed(kernel, variant))
+                code->spirv[type][storage16] = build_spirv(options->glslc, options->spirv_folder,
+                                                           kernel, variant, glsl_prelude);
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fputs("usage: shadergen GLSLC ROOT TEMPLATE OUTPUT_DIR\n", stderr);
+    Options options;
+    if (!parse_options(argc, argv, &options)) {
+        fputs("usage: shadergen [--spirv-dir DIR] [--no-spirv] [--no-opencl] "
+              "GLSLC ROOT TEMPLATE OUTPUT_DIR\n",
+              stderr);
         return 2;
     }
-    const char *file = argv[3], *folder = argv[4];
+    const char *file = options.file, *folder = options.folder;
     const char *base = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
     const char *stem = format_string("%.*s", (int)strcspn(base, "."), base);
 
-    Template template = {.root = argv[2]};
+    Template template = {.root = options.root};
     template_parse(&template, file);
     const char *glsl_prelude = template_read_source(&template, GLSL_PRELUDE, (Place){file, 0});
     const char *opencl_prelude = template_read_source(&template, OPENCL_PRELUDE, (Place){file, 0});
 
+    if (options.spirv)
+        lock_modules(options.spirv_folder, stem);
     KernelCode code[MAX_KERNELS] = {0};
-    for (int i = 0; i < template.kernel_count; i++) {
-        const Kernel *kernel = template.kernels[i];
-        code[i].opencl = emit_opencl(kernel);
-        file_update(format_string("%s/%s.cl", folder, kernel->name), &code[i].opencl);
-        for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
-            for (int storage16 = 0; storage16 < 2; storage16++) {
-                Variant variant = {type, storage16};
-                if (variant_is_needed(kernel, variant))
-                    code[i].spirv[type][storage16] =
-                        build_spirv(argv[1], folder, kernel, variant, glsl_prelude);
-            }
-        }
-    }
+    for (int i = 0; i < template.kernel_count; i++)
+        build_kernel(&options, template.kernels[i], glsl_prelude, &code[i]);
 
     const char *table_path = format_string("%s/%s.c", folder, stem);
     Text header = emit_host_header(&template, stem);
-    Text table = emit_host_table(&template, stem, opencl_prelude, code);
+    Text table = emit_host_table(&template, stem, options.opencl ? opencl_prelude : NULL, code);
     Text rule = {0};
     text_print(&rule, "%s:%s\n", escape_for_make(table_path), template.dependencies.data);
     remove(table_path); /* always rewritten, so that make sees the rule's target as fresh */
