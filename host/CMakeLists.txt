@@ -2,6 +2,12 @@ include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/StaticLibrary.cmake)
 
+if(WIN32)
+  set(system_libraries bcrypt -static-libgcc)
+else()
+  set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c backend/shared/*.c core/*.c ops/*.c)
 file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/shaders/*.kernel)
@@ -12,7 +18,7 @@ polyop_add_kernels(polyop_objects ${templates})
 target_include_directories(polyop_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
                                                  ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(polyop_objects PRIVATE POLYOP_BUILDING)
-target_link_libraries(polyop_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(polyop_objects PUBLIC ${system_libraries})
 set_target_properties(polyop_objects PROPERTIES C_VISIBILITY_PRESET hidden
                                                 POSITION_INDEPENDENT_CODE ON)
 
@@ -50,7 +56,7 @@ if(POLYOP_BUILD_STATIC)
   polyop_add_static_library(polyop_static polyop_objects)
   add_library(polyop::polyop_static ALIAS polyop_static)
   target_include_directories(polyop_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(polyop_static PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+  target_link_libraries(polyop_static PRIVATE ${system_libraries})
 endif()
 
 # Its device addresses need the room of 64-bit pointers.

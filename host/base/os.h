@@ -1,16 +1,28 @@
-/* Everything that polyop asks of the operating system. */
+/* Everything that polyop asks of the operating system: os_posix.c or os_windows.c gives it.
+ * Paths are UTF-8 on Windows. */
 #ifndef POLYOP_BASE_OS_H
 #define POLYOP_BASE_OS_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+typedef struct {
+    void *lock;
+    _Atomic unsigned long owner;
+    unsigned depth;
+} Mutex;
+/* clang-format off */
+#define MUTEX_INITIALIZER {NULL, 0, 0}
+/* clang-format on */
+#else
+#include <pthread.h>
 typedef pthread_mutex_t Mutex;
 #define MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+#endif
 
-/* A mutex from mutex_init is recursive; one from MUTEX_INITIALIZER is not. */
+/* A mutex from mutex_init is recursive; one from MUTEX_INITIALIZER need not be. */
 void mutex_init(Mutex *mutex);
 void mutex_destroy(Mutex *mutex);
 void mutex_lock(Mutex *mutex);
@@ -31,6 +43,9 @@ void *os_library_open(const char *const *names);
 
 typedef void (*OsFunction)(void);
 OsFunction os_library_function(void *library, const char *name);
+
+/* A copy of an environment variable, which the caller frees, or NULL. */
+char *os_environment(const char *name);
 
 /* The folder for the user's caches; false if there is none or it does not fit. */
 bool os_user_cache_dir(char *path, size_t capacity);

@@ -105,12 +105,14 @@ static uint32_t restrictions_from_environment(Error *error)
 static void resolve_cache_dir(const char *option, Settings *settings)
 {
     char *path = settings->cache_dir;
-    const char *chosen = option ? option : getenv("POLYOP_CACHE_DIR");
+    char *from_environment = os_environment("POLYOP_CACHE_DIR");
+    const char *chosen = option ? option : from_environment;
     char user_cache[MAX_PATH_BYTES - sizeof "/polyop"];
     if (chosen && strlen(chosen) < MAX_PATH_BYTES)
         snprintf(path, MAX_PATH_BYTES, "%s", chosen);
     else if (!chosen && os_user_cache_dir(user_cache, sizeof user_cache))
         snprintf(path, MAX_PATH_BYTES, "%s/polyop", user_cache);
+    free(from_environment);
 }
 
 Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, Error *error)

@@ -55,7 +55,7 @@ static OsFunction require(void *library, const char *name)
 static void load(void)
 {
     static const char *const names[] = {"libclblast.so.1", "libclblast.so", "libclblast.dylib",
-                                        NULL};
+                                        "clblast.dll", NULL};
     void *library = os_library_open(names);
     if (!library)
         return;

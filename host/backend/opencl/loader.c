@@ -69,7 +69,7 @@ static const struct {
 
 static Status load_functions(Error *error)
 {
-    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
+    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
     void *library = os_library_open(names);
     if (!library)

@@ -11,7 +11,9 @@
 #else
 #define POLYOP_ACL_LINKAGE extern
 #endif
-#if defined(__GNUC__) && !defined(_WIN32)
+#if defined(_WIN32) && defined(POLYOP_BUILDING_ACL)
+#define POLYOP_ACL_API POLYOP_ACL_LINKAGE __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define POLYOP_ACL_API POLYOP_ACL_LINKAGE __attribute__((visibility("default")))
 #else
 #define POLYOP_ACL_API POLYOP_ACL_LINKAGE

@@ -1,5 +1,6 @@
 #include "base/os.h"
 
+#ifndef _WIN32
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -90,6 +91,12 @@ OsFunction os_library_function(void *library, const char *name)
     return symbol.function;
 }
 
+char *os_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? strdup(value) : NULL;
+}
+
 bool os_user_cache_dir(char *path, size_t capacity)
 {
     const char *xdg = getenv("XDG_CACHE_HOME");
@@ -150,3 +157,4 @@ bool os_file_replace(const char *path, const void *data, size_t size)
     free(temporary);
     return done;
 }
+#endif

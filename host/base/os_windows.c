@@ -1,0 +1,234 @@
+#include "base/os.h"
+
+#ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+
+#include <bcrypt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+_Static_assert(sizeof(SRWLOCK) == sizeof(void *), "a Mutex keeps its SRWLOCK in a pointer");
+
+void mutex_init(Mutex *mutex)
+{
+    *mutex = (Mutex)MUTEX_INITIALIZER;
+}
+
+void mutex_destroy(Mutex *mutex)
+{
+    (void)mutex;
+}
+
+void mutex_lock(Mutex *mutex)
+{
+    DWORD self = GetCurrentThreadId();
+    if (mutex->owner != self) {
+        AcquireSRWLockExclusive((SRWLOCK *)&mutex->lock);
+        mutex->owner = self;
+    }
+    mutex->depth++;
+}
+
+void mutex_unlock(Mutex *mutex)
+{
+    if (--mutex->depth > 0)
+        return;
+    mutex->owner = 0;
+    ReleaseSRWLockExclusive((SRWLOCK *)&mutex->lock);
+}
+
+static DWORD exit_slot = FLS_OUT_OF_INDEXES;
+static BOOLEAN(WINAPI *process_is_exiting)(void);
+static _Thread_local void (*exit_cleanup)(void);
+
+/* When the process exits the drivers' threads are gone already, and waiting for them would hang. */
+static void WINAPI run_exit_cleanup(void *unused)
+{
+    (void)unused;
+    if (!(process_is_exiting && process_is_exiting()) && exit_cleanup)
+        exit_cleanup();
+}
+
+static BOOL CALLBACK create_exit_slot(INIT_ONCE *once, void *parameter, void **context)
+{
+    (void)once, (void)parameter, (void)context;
+    process_is_exiting = (BOOLEAN(WINAPI *)(void))os_library_function(
+        GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
+    HMODULE self; /* threads that exit after a FreeLibrary still run our cleanup */
+    if (GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                           (const wchar_t *)&exit_slot, &self))
+        exit_slot = FlsAlloc(run_exit_cleanup);
+    return TRUE;
+}
+
+void os_at_thread_exit(void (*cleanup)(void))
+{
+    static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
+    InitOnceExecuteOnce(&once, create_exit_slot, NULL, NULL);
+    exit_cleanup = cleanup;
+    if (exit_slot != FLS_OUT_OF_INDEXES)
+        FlsSetValue(exit_slot, &exit_slot);
+}
+
+double os_seconds(void)
+{
+    LARGE_INTEGER ticks, frequency;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&frequency);
+    return (double)ticks.QuadPart / (double)frequency.QuadPart;
+}
+
+uint64_t os_entropy(void)
+{
+    uint64_t bits = 0;
+    if (BCryptGenRandom(NULL, (UCHAR *)&bits, sizeof bits, BCRYPT_USE_SYSTEM_PREFERRED_RNG) == 0)
+        return bits;
+    return (uint64_t)(os_seconds() * 1e9) ^ (uint64_t)GetCurrentProcessId() << 40;
+}
+
+/* The program's folder and the system's are searched, but not the current one. */
+void *os_library_open(const char *const *names)
+{
+    HMODULE library = NULL;
+    for (; *names && !library; names++)
+        library = LoadLibraryExA(*names, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    return library;
+}
+
+OsFunction os_library_function(void *library, const char *name)
+{
+    return (OsFunction)GetProcAddress(library, name);
+}
+
+/* These two give text that the caller frees, or NULL. */
+static wchar_t *widen(const char *text)
+{
+    int count = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, NULL, 0);
+    wchar_t *wide = count > 0 ? calloc((size_t)count, sizeof *wide) : NULL;
+    if (wide)
+        MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, count);
+    return wide;
+}
+
+static char *narrow(const wchar_t *wide)
+{
+    int count = WideCharToMultiByte(CP_UTF8, 0, wide, -1, NULL, 0, NULL, NULL);
+    char *text = count > 0 ? calloc((size_t)count, 1) : NULL;
+    if (text)
+        WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, count, NULL, NULL);
+    return text;
+}
+
+char *os_environment(const char *name)
+{
+    wchar_t *wide_name = widen(name);
+    DWORD count = wide_name ? GetEnvironmentVariableW(wide_name, NULL, 0) : 0;
+    wchar_t *wide = count > 0 ? calloc(count, sizeof *wide) : NULL;
+    char *value =
+        wide && GetEnvironmentVariableW(wide_name, wide, count) < count ? narrow(wide) : NULL;
+    free(wide);
+    free(wide_name);
+    return value;
+}
+
+bool os_user_cache_dir(char *path, size_t capacity)
+{
+    char *folder = os_environment("LOCALAPPDATA");
+    int length = folder ? snprintf(path, capacity, "%s", folder) : -1;
+    free(folder);
+    return length > 0 && (size_t)length < capacity;
+}
+
+/* The absolute path, in the form that may pass 260 characters. The caller frees it. */
+static wchar_t *native_path(const char *path)
+{
+    static const wchar_t prefix[] = L"\\\\?\\UNC";
+    wchar_t *given = widen(path);
+    DWORD count = given ? GetFullPathNameW(given, 0, NULL, NULL) : 0;
+    size_t capacity = count + wcslen(prefix);
+    wchar_t *full = count > 0 ? calloc(count, sizeof *full) : NULL;
+    wchar_t *native = NULL;
+    if (full && GetFullPathNameW(given, count, full, NULL) < count)
+        native = calloc(capacity, sizeof *native);
+    if (native) {
+        bool has_drive = full[0] != L'\\';
+        bool is_share = !has_drive && full[2] != L'?' && full[2] != L'.';
+        wcsncat(native, prefix, has_drive ? 4 : is_share ? 7 : 0);
+        wcscat(native, full + is_share);
+    }
+    free(full);
+    free(given);
+    return native;
+}
+
+void *os_file_read(const char *path, size_t max_size, size_t *size)
+{
+    wchar_t *native = native_path(path);
+    if (!native)
+        return NULL;
+    HANDLE file = CreateFileW(native, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL,
+                              OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, NULL);
+    free(native);
+    if (file == INVALID_HANDLE_VALUE)
+        return NULL;
+    LARGE_INTEGER length;
+    char *data = NULL;
+    if (GetFileType(file) == FILE_TYPE_DISK && GetFileSizeEx(file, &length) &&
+        (uint64_t)length.QuadPart <= max_size) {
+        *size = (size_t)length.QuadPart;
+        data = malloc(*size + 1);
+    }
+    DWORD done = 0;
+    if (data && !(ReadFile(file, data, (DWORD)*size, &done, NULL) && done == *size)) {
+        free(data);
+        data = NULL;
+    }
+    CloseHandle(file);
+    return data;
+}
+
+static void make_parent_folders(wchar_t *path)
+{
+    for (wchar_t *slash = wcschr(path, L'\\'); slash; slash = wcschr(slash + 1, L'\\')) {
+        *slash = L'\0';
+        CreateDirectoryW(path, NULL); /* whatever goes wrong here shows when the file is made */
+        *slash = L'\\';
+    }
+}
+
+static bool write_then_rename(const wchar_t *temporary, const wchar_t *target, const void *data,
+                              size_t size)
+{
+    HANDLE file =
+        CreateFileW(temporary, GENERIC_WRITE, 0, NULL, CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    DWORD written = 0;
+    bool done = WriteFile(file, data, (DWORD)size, &written, NULL) && written == size;
+    done = CloseHandle(file) && done && MoveFileExW(temporary, target, MOVEFILE_REPLACE_EXISTING);
+    if (!done)
+        DeleteFileW(temporary);
+    return done;
+}
+
+bool os_file_replace(const char *path, const void *data, size_t size)
+{
+    size_t capacity = strlen(path) + sizeof ".0123456789abcdef";
+    char *name = malloc(capacity);
+    if (!name)
+        return false;
+    snprintf(name, capacity, "%s.%016" PRIx64, path, os_entropy());
+    wchar_t *temporary = native_path(name), *target = native_path(path);
+    if (target)
+        make_parent_folders(target);
+    bool done = temporary && target && write_then_rename(temporary, target, data, size);
+    free(target);
+    free(temporary);
+    free(name);
+    return done;
+}
+#endif
