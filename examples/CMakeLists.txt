@@ -24,3 +24,5 @@ if(TARGET polyop_acl)
   add_executable(ascend_conv_tbc ascend_conv_tbc.c)
   target_link_libraries(ascend_conv_tbc PRIVATE polyop_acl)
 endif()
+
+add_subdirectory(camera)

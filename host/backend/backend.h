@@ -1,15 +1,17 @@
 /* What the core needs from a compute API.
  *
  * A device has one queue, and everything put on it takes effect in order. The core serialises all
- * calls on a device but for wait, which any thread may call at any time. Different devices are
- * used at the same time. A function that fails fills in *error and leaves nothing behind; one that
- * succeeds leaves *error alone. */
+ * calls on a device but for wait and poll, which any thread may call at any time. Different devices
+ * are used at the same time. A function that fails fills in *error and leaves nothing behind; one
+ * that succeeds leaves *error alone. */
 #ifndef POLYOP_BACKEND_H
 #define POLYOP_BACKEND_H
 
 #include "base/error.h"
 
 #include <polyop/device.h>
+#include <polyop/opencl.h>
+#include <polyop/vulkan.h>
 
 enum {
     BACKEND_MAX_DEVICES = 32,
@@ -17,6 +19,7 @@ enum {
     BACKEND_MAX_CONSTANTS = 40,
     BACKEND_MAX_PARAMETER_BYTES = 640,
     BACKEND_PUSH_CONSTANT_BYTES = 128,
+    BACKEND_MAX_REPORT_BYTES = 16,
     BACKEND_ALIGNMENT = 256 /* of every binding's offset */
 };
 
@@ -46,6 +49,19 @@ typedef struct {
     size_t offset;
     size_t bytes; /* never 0. The buffer reaches on to the next multiple of 16 at least */
 } BufferRange;
+
+/* A buffer as the application knows it. */
+typedef union {
+    uint64_t bits;
+    PolyopVkBuffer vulkan;
+    struct _cl_mem *opencl;
+} BufferHandle;
+
+typedef struct {
+    BufferHandle handle;
+    uint64_t buffer_bytes; /* only where the API cannot be asked */
+    uint64_t offset, bytes;
+} ForeignBuffer;
 
 typedef struct {
     const char *name;
@@ -106,11 +122,18 @@ typedef struct {
     /* *info describes the device as opened: restricted, and with its GEMM provider settled. */
     Status (*open)(int index, const BackendOptions *options, BackendDevice **device,
                    BackendInfo *info, Error *error);
+    /* The same on the application's handles: a PolyopVulkanContext, or a cl_command_queue. */
+    Status (*adopt)(void *handles, const BackendOptions *options, BackendDevice **device,
+                    BackendInfo *info, Error *error);
     /* Waits for the queue. Every buffer and kernel has been destroyed. */
     void (*close)(BackendDevice *device);
 
     Status (*buffer_create)(BackendDevice *device, size_t bytes, BackendBuffer **buffer,
                             Error *error);
+    /* Checks the application's buffer, and gives one that stands for it until it is destroyed. */
+    Status (*buffer_wrap)(BackendDevice *device, const ForeignBuffer *foreign,
+                          BackendBuffer **buffer, bool *read_only, Error *error);
+    BufferHandle (*buffer_handle)(BackendBuffer *buffer);
     /* Queued work may still use a buffer or kernel that is destroyed: the backend lets it end. */
     void (*buffer_destroy)(BackendDevice *device, BackendBuffer *buffer);
     /* How many buffers the driver has been asked for, the backend's own included. */
@@ -139,7 +162,13 @@ typedef struct {
     /* Starts everything enqueued so far. A backend also starts work unasked, so that the device is
      * busy during a long batch and the queue's memory stays bounded. */
     Status (*submit)(BackendDevice *device, Ticket *ticket, Error *error);
+    /* Submits too, and has a few bytes copied to `report` by the time that a wait for the ticket
+     * returns. `report` must last until then, or until close. */
+    Status (*submit_and_report)(BackendDevice *device, BufferRange from, void *report,
+                                Ticket *ticket, Error *error);
     Status (*wait)(BackendDevice *device, Ticket ticket, Error *error);
+    /* Whether a wait would return at once. */
+    Status (*poll)(BackendDevice *device, Ticket ticket, bool *done, Error *error);
 } Backend;
 
 extern const Backend vulkan_backend;

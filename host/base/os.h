@@ -26,6 +26,7 @@ typedef pthread_mutex_t Mutex;
 void mutex_init(Mutex *mutex);
 void mutex_destroy(Mutex *mutex);
 void mutex_lock(Mutex *mutex);
+bool mutex_try_lock(Mutex *mutex);
 void mutex_unlock(Mutex *mutex);
 
 /* Has cleanup run when the calling thread exits. Every caller passes the same function. */
@@ -33,6 +34,8 @@ void os_at_thread_exit(void (*cleanup)(void));
 
 /* Seconds on a monotonic clock. */
 double os_seconds(void);
+/* For less than a second. */
+void os_sleep(double seconds);
 
 /* Unpredictable bits; where the system refuses to give any, the time and the process. */
 uint64_t os_entropy(void);

@@ -30,6 +30,11 @@ void mutex_lock(Mutex *mutex)
     pthread_mutex_lock(mutex);
 }
 
+bool mutex_try_lock(Mutex *mutex)
+{
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
 void mutex_unlock(Mutex *mutex)
 {
     pthread_mutex_unlock(mutex);
@@ -64,6 +69,11 @@ double os_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void os_sleep(double seconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
 }
 
 uint64_t os_entropy(void)

@@ -33,6 +33,16 @@ void mutex_lock(Mutex *mutex)
     mutex->depth++;
 }
 
+bool mutex_try_lock(Mutex *mutex)
+{
+    DWORD self = GetCurrentThreadId();
+    if (mutex->owner != self && !TryAcquireSRWLockExclusive((SRWLOCK *)&mutex->lock))
+        return false;
+    mutex->owner = self;
+    mutex->depth++;
+    return true;
+}
+
 void mutex_unlock(Mutex *mutex)
 {
     if (--mutex->depth > 0)
@@ -80,6 +90,11 @@ double os_seconds(void)
     QueryPerformanceCounter(&ticks);
     QueryPerformanceFrequency(&frequency);
     return (double)ticks.QuadPart / (double)frequency.QuadPart;
+}
+
+void os_sleep(double seconds)
+{
+    Sleep((DWORD)(1e3 * seconds + 0.5));
 }
 
 uint64_t os_entropy(void)

@@ -1,8 +1,10 @@
 #include "core/batch.h"
 
+#include "core/event.h"
 #include "core/last_error.h"
 #include "core/thread_exit.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct Batch {
@@ -40,6 +42,16 @@ Segment *batch_segment(Batch *batch, Error *error)
     return batch->segment;
 }
 
+static void destroy_batch(Batch *batch)
+{
+    Batch **link = &open_batches;
+    while (*link != batch)
+        link = &(*link)->next;
+    *link = batch->next;
+    device_release(batch->device);
+    free(batch);
+}
+
 static Error close_batch(Batch *batch)
 {
     PolyopDevice *device = batch->device;
@@ -54,16 +66,31 @@ static Error close_batch(Batch *batch)
         mutex_unlock(&device->lock);
     }
     Error error = batch->first_error;
-    if (error.status == STATUS_DEVICE_LOST)
-        atomic_store(&device->lost, true);
-    if (error.status)
-        device_log(device, POLYOP_LOG_ERROR, "a batch failed: %s", error.text);
-    Batch **link = &open_batches;
-    while (*link != batch)
-        link = &(*link)->next;
-    *link = batch->next;
-    free(batch);
-    device_release(device);
+    device_note_batch_failure(device, &error);
+    destroy_batch(batch);
+    return error;
+}
+
+/* Ends the batch, whatever else happens. */
+static Error submit_batch(Batch *batch, PolyopEvent **event)
+{
+    PolyopDevice *device = batch->device;
+    Error error = {0};
+    Ticket ticket;
+    PolyopEvent *created = malloc(sizeof *created);
+    mutex_lock(&device->lock);
+    bool submitted = created && !segment_submit(device, batch->segment, &ticket, &error);
+    mutex_unlock(&device->lock);
+    if (!submitted) {
+        if (!created)
+            error_out_of_host_memory(&error);
+        free(created);
+        close_batch(batch);
+        return error;
+    }
+    *created = (PolyopEvent){device_retain(device), ticket, batch->segment, batch->first_error};
+    *event = created;
+    destroy_batch(batch);
     return error;
 }
 
@@ -103,6 +130,13 @@ static Batch *find_batch_to_end(const PolyopDevice *device, bool is_default)
     return batch;
 }
 
+static void refuse_unopened(const PolyopDevice *device, Error *error)
+{
+    error_set(error, STATUS_INVALID_ARGUMENT,
+              "this thread has no batch open on %s; each end needs a polyop_batch_begin",
+              device->info.properties.selector);
+}
+
 PolyopStatus polyop_batch_end(PolyopDevice *device)
 {
     Error error = {0};
@@ -116,10 +150,27 @@ PolyopStatus polyop_batch_end(PolyopDevice *device)
                    1e3 * (os_seconds() - start));
         device_release(owner);
     } else if (!batch && acquired) {
-        error_set(&error, STATUS_INVALID_ARGUMENT,
-                  "this thread has no batch open on %s; each end needs a polyop_batch_begin",
-                  acquired->info.properties.selector);
+        refuse_unopened(acquired, &error);
     }
+    device_release(acquired);
+    return report(__func__, &error);
+}
+
+PolyopStatus polyop_batch_submit(PolyopDevice *device, PolyopEvent **event)
+{
+    if (!event)
+        return report_failure(__func__, STATUS_INVALID_ARGUMENT, "event is NULL; it is required");
+    Error error = {0};
+    PolyopDevice *acquired = device_acquire(device, &error);
+    Batch *batch = find_batch_to_end(acquired, !device);
+    if (batch && batch->depth == 1)
+        error = submit_batch(batch, event);
+    else if (batch)
+        error_set(&error, STATUS_INVALID_ARGUMENT,
+                  "batches are nested %" PRId64 " deep; only the outermost can be submitted",
+                  batch->depth);
+    else if (acquired)
+        refuse_unopened(acquired, &error);
     device_release(acquired);
     return report(__func__, &error);
 }

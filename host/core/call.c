@@ -68,6 +68,14 @@ bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed)
                      polyop_dtype_name(dtype), allowed & (allowed - 1) ? "one of " : "", names);
 }
 
+bool check_is_dtype(Call *call, DataType dtype)
+{
+    if (!dtype_in(dtype, TYPES_ALL))
+        call_fail(call, STATUS_INVALID_ARGUMENT, "dtype is %d; it must be a DataType, 0 to %d",
+                  (int)dtype, TYPE_BOOL);
+    return call_ok(call);
+}
+
 /* Another thread's unfinished batch is waited for, as only then is it known to have gone well. */
 static bool check_producer(Call *call, const char *name, Storage *storage)
 {
@@ -151,7 +159,7 @@ Span call_output(Call *call, const char *name, Tensor *destination, DataType dty
 }
 
 /* Leaves the old block to the snapshots that share it. */
-static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
+static void take_own_block(Call *call, Tensor tensor, bool keep_contents)
 {
     Storage *storage = tensor->storage;
     if (storage->block && storage->block->references > 1) {
@@ -163,7 +171,31 @@ static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
         if (call_ok(call))
             storage->block = block;
     }
-    storage->version++;
+}
+
+static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
+{
+    if (tensor->storage->read_only)
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "the tensor to be changed, %s, wraps a read-only buffer; it must be writable",
+                  shape_text(&tensor->shape).text);
+    take_own_block(call, tensor, keep_contents);
+    tensor->storage->version++;
+}
+
+Span call_share(Call *call, Tensor tensor)
+{
+    take_own_block(call, tensor, true);
+    tensor->storage->shared |= call_ok(call);
+    return span_of(tensor);
+}
+
+Tensor call_snapshot(Call *call, Tensor tensor)
+{
+    Tensor snapshot = call_ok(call) ? tensor_snapshot(tensor, &call->error) : NULL;
+    if (snapshot && tensor->storage->shared)
+        take_own_block(call, snapshot, true);
+    return snapshot;
 }
 
 Span call_modify(Call *call, Tensor tensor)

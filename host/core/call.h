@@ -53,6 +53,8 @@ bool call_on_device(Call *call, PolyopDevice *device);
 bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
 bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
 bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed);
+/* For the argument `dtype` of a function that makes a tensor of any type. */
+bool check_is_dtype(Call *call, DataType dtype);
 
 /* A new tensor for *destination. If that is NULL, the first fails and the others give nothing. */
 Span call_output(Call *call, const char *name, Tensor *destination, DataType dtype, Shape shape);
@@ -69,6 +71,12 @@ Span call_modify(Call *call, Tensor tensor);
 
 /* Prepares a tensor to be overwritten whole, which cures it if it is poisoned. */
 Span call_overwrite(Call *call, const char *name, Tensor tensor);
+
+/* Fixes where a tensor is, for an application that will use its buffer. */
+Span call_share(Call *call, Tensor tensor);
+
+/* The contents as they are now, whatever is written later; one reference, or NULL. */
+Tensor call_snapshot(Call *call, Tensor tensor);
 
 /* Marks what a kernel or copy is about to write as depending on the open batch. */
 void call_stamp(Call *call, Tensor tensor);

@@ -2,6 +2,7 @@
 
 #include "core/device_list.h"
 #include "core/last_error.h"
+#include "core/segment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +35,14 @@ void device_log(const PolyopDevice *device, PolyopLogLevel level, const char *fo
         fprintf(stderr, "polyop: %s\n", line);
 }
 
+void device_note_batch_failure(PolyopDevice *device, const Error *error)
+{
+    if (error->status == STATUS_DEVICE_LOST)
+        atomic_store(&device->lost, true);
+    if (error->status)
+        device_log(device, POLYOP_LOG_ERROR, "a batch failed: %s", error->text);
+}
+
 static void log_from_backend(void *device, PolyopLogLevel level, const char *message)
 {
     device_log(device, level, "%s", message);
@@ -50,28 +59,31 @@ static PolyopKernelShape choose_kernel_shape(const PolyopDevice *device)
     return native_cpu ? POLYOP_KERNELS_CPU : POLYOP_KERNELS_GPU;
 }
 
-static PolyopDevice *open_device(const Settings *settings, Error *error)
+/* An index of -1 stands for the application's handles. */
+static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
+                                    const Settings *settings, Error *error)
 {
-    Candidate chosen;
-    if (device_select(settings->selector, &chosen, error))
-        return NULL;
     PolyopDevice *device = calloc(1, sizeof *device);
     if (!device) {
         error_out_of_host_memory(error);
         return NULL;
     }
     device->settings = *settings;
-    device->backend = chosen.backend;
+    device->backend = chosen->backend;
+    device->adopted = chosen->index < 0;
     const PolyopDeviceOptions *options = &settings->options;
     BackendOptions backend_options = {options->restrictions, options->validation, options->gemm,
                                       log_from_backend, device};
-    if (chosen.backend->open(chosen.index, &backend_options, &device->driver, &device->info,
-                             error)) {
+    const Backend *backend = device->backend;
+    if (device->adopted
+            ? backend->adopt(handles, &backend_options, &device->driver, &device->info, error)
+            : backend->open(chosen->index, &backend_options, &device->driver, &device->info,
+                            error)) {
         free(device);
         return NULL;
     }
     PolyopDeviceProperties *properties = &device->info.properties;
-    memcpy(properties->selector, chosen.properties.selector, sizeof properties->selector);
+    memcpy(properties->selector, chosen->properties.selector, sizeof properties->selector);
     properties->kernels = choose_kernel_shape(device);
     atomic_init(&device->references, 1);
     mutex_init(&device->lock);
@@ -83,6 +95,26 @@ static PolyopDevice *open_device(const Settings *settings, Error *error)
                properties->selector, properties->name, properties->driver,
                properties->kernels == POLYOP_KERNELS_CPU ? "CPU" : "GPU");
     return device;
+}
+
+static PolyopDevice *open_device(const Settings *settings, Error *error)
+{
+    Candidate chosen;
+    if (device_select(settings->selector, &chosen, error))
+        return NULL;
+    return connect_device(&chosen, NULL, settings, error);
+}
+
+PolyopDevice *device_adopt(const Backend *backend, void *handles,
+                           const PolyopDeviceOptions *options, Error *error)
+{
+    Settings settings;
+    if (settings_resolve(options, &settings, error))
+        return NULL;
+    Candidate chosen = {.backend = backend, .index = -1};
+    snprintf(chosen.properties.selector, sizeof chosen.properties.selector, "%s:application",
+             backend->name);
+    return connect_device(&chosen, handles, &settings, error);
 }
 
 PolyopDevice *device_retain(PolyopDevice *device)
@@ -102,6 +134,7 @@ void device_release(PolyopDevice *device)
     kernel_cache_clear(device);
     pool_trim(&device->pool);
     device->backend->close(device->driver);
+    segments_forget_reporting(device);
     mutex_destroy(&device->lock);
     free(device);
 }

@@ -10,6 +10,8 @@
 
 #include <stdatomic.h>
 
+typedef struct Segment Segment;
+
 struct PolyopDevice {
     atomic_int references;
     atomic_bool lost;
@@ -17,6 +19,7 @@ struct PolyopDevice {
     BackendDevice *driver;
     BackendInfo info;
     Settings settings;
+    bool adopted; /* it works on the application's handles */
 
     /* Guards the rest, the backend, and the storage of every tensor on the device. A call holds it
      * while it enqueues, and not while it waits. */
@@ -24,15 +27,22 @@ struct PolyopDevice {
     Pool pool;
     KernelCache kernels;
     uint64_t launches;
+    Segment *reporting; /* those that the backend may yet write a fault record to */
 };
 
 /* A new reference to device, or with NULL to the default one; NULL and an error if that fails. */
 PolyopDevice *device_acquire(PolyopDevice *device, Error *error);
+/* handles is as for the backend's adopt. options may be NULL. */
+PolyopDevice *device_adopt(const Backend *backend, void *handles,
+                           const PolyopDeviceOptions *options, Error *error);
 PolyopDevice *device_retain(PolyopDevice *device);
 void device_release(PolyopDevice *device);
 
 /* Waits for all that has been enqueued. The caller holds the lock, which is let go meanwhile. */
 Status device_finish(PolyopDevice *device, Error *error);
+
+/* Logs it, and remembers if it was the device's loss. Success is ignored. */
+void device_note_batch_failure(PolyopDevice *device, const Error *error);
 
 bool device_logs(const PolyopDevice *device, PolyopLogLevel level);
 void device_log(const PolyopDevice *device, PolyopLogLevel level, const char *format, ...)

@@ -99,7 +99,7 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
     stored->note.tensors = stored->snapshots;
     for (int i = 0; i < note->tensor_count; i++)
         if (note->tensors[i])
-            stored->snapshots[i] = tensor_snapshot(note->tensors[i], &call->error);
+            stored->snapshots[i] = call_snapshot(call, note->tensors[i]);
     give_to_call(call, carrier, stored);
 }
 

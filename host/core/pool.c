@@ -159,6 +159,18 @@ Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
     return block;
 }
 
+Block *pool_enclose(Pool *pool, BufferRange range, Error *error)
+{
+    Block *block = malloc(sizeof *block);
+    if (block) {
+        *block = (Block){.range = range, .references = 1};
+    } else {
+        error_out_of_host_memory(error);
+        pool->backend->buffer_destroy(pool->device, range.buffer);
+    }
+    return block;
+}
+
 static void absorb_next(Block *block)
 {
     Block *next = block->after;
@@ -174,6 +186,11 @@ void pool_release(Pool *pool, Block *block)
 {
     if (!block || --block->references > 0)
         return;
+    if (!block->chunk) {
+        pool->backend->buffer_destroy(pool->device, block->range.buffer);
+        free(block);
+        return;
+    }
     pool->in_use -= block->range.bytes;
     add_free(block);
     if (block->after && block->after->references == 0)

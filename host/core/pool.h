@@ -12,7 +12,7 @@ typedef struct Chunk Chunk;
 typedef struct Block {
     BufferRange range; /* whole multiples of BACKEND_ALIGNMENT */
     int references;    /* 0 while it is free */
-    Chunk *chunk;
+    Chunk *chunk;      /* NULL in the application's buffer, where the range ends with the tensor */
     struct Block *before, *after; /* neighbours in the chunk */
     struct Block *previous_free, *next_free;
     struct Block *next_scratch; /* for the call that holds it */
@@ -29,6 +29,9 @@ typedef struct {
 
 /* A block with one reference, or NULL and an error. bytes is not 0. */
 Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error);
+
+/* A block that stands for part of a wrapped buffer, and destroys that when it goes or fails. */
+Block *pool_enclose(Pool *pool, BufferRange range, Error *error);
 
 /* Drops a reference. NULL is ignored. */
 void pool_release(Pool *pool, Block *block);

@@ -5,12 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As shaders/lib/fault.inc writes it. */
-typedef struct {
-    uint32_t rule; /* 0: nothing is wrong */
-    uint32_t position;
-    uint32_t value_low, value_high;
-} FaultRecord;
+_Static_assert(sizeof(FaultRecord) <= BACKEND_MAX_REPORT_BYTES, "backends report the record");
 
 Segment *segment_create(Error *error)
 {
@@ -102,16 +97,62 @@ void segment_settle(PolyopDevice *device, Segment *segment)
         return;
     const Backend *backend = device->backend;
     Error *error = &segment->error;
-    FaultRecord record = {0};
-    Ticket ticket;
+    FaultRecord *record = &segment->reported;
     if (segment->fault_record)
-        backend->read(device->driver, record_range(segment->fault_record), &record, error);
-    else if (backend->submit(device->driver, &ticket, error) == STATUS_SUCCESS)
-        backend->wait(device->driver, ticket, error);
-    if (!error->status && record.rule > 0 && record.rule <= segment->rule_count)
-        describe_fault(segment, record);
+        backend->read(device->driver, record_range(segment->fault_record), record, error);
+    else if (segment->ticket || !backend->submit(device->driver, &segment->ticket, error))
+        backend->wait(device->driver, segment->ticket, error);
+    if (!error->status && record->rule > 0 && record->rule <= segment->rule_count)
+        describe_fault(segment, *record);
     segment->settled = true;
     forget_rules(device, segment);
+}
+
+static void release_finished(PolyopDevice *device)
+{
+    for (Segment **link = &device->reporting; *link;) {
+        Segment *segment = *link;
+        Error kept_by_backend;
+        bool done = false;
+        if (!device->backend->poll(device->driver, segment->ticket, &done, &kept_by_backend) &&
+            done) {
+            segment_settle(device, segment);
+            *link = segment->next_reporting;
+            segment_release(device, segment);
+        } else {
+            link = &segment->next_reporting;
+        }
+    }
+}
+
+Status segment_submit(PolyopDevice *device, Segment *segment, Ticket *ticket, Error *error)
+{
+    const Backend *backend = device->backend;
+    if (!segment || !segment->fault_record) {
+        Status status = backend->submit(device->driver, ticket, error);
+        if (segment && !status)
+            segment->settled = true; /* only the device's loss can spoil it, and that lasts */
+        return status;
+    }
+    release_finished(device);
+    segment->next_reporting = device->reporting;
+    device->reporting = segment_retain(segment);
+    if (backend->submit_and_report(device->driver, record_range(segment->fault_record),
+                                   &segment->reported, ticket, error))
+        return error->status;
+    segment->ticket = *ticket;
+    pool_release(&device->pool, segment->fault_record);
+    segment->fault_record = NULL;
+    return STATUS_SUCCESS;
+}
+
+void segments_forget_reporting(PolyopDevice *device)
+{
+    while (device->reporting) {
+        Segment *segment = device->reporting;
+        device->reporting = segment->next_reporting;
+        segment_release(device, segment);
+    }
 }
 
 void segment_explain(const Segment *segment, const char *preamble, Error *error)

@@ -15,7 +15,14 @@ typedef struct {
     char rule[160];
 } DataRule;
 
+/* As shaders/lib/fault.inc writes it. */
 typedef struct {
+    uint32_t rule; /* 0: nothing is wrong */
+    uint32_t position;
+    uint32_t value_low, value_high;
+} FaultRecord;
+
+struct Segment {
     int references;
     bool settled;
     Error error;
@@ -23,7 +30,12 @@ typedef struct {
     Block *fault_record;
     DataRule *rules;
     uint32_t rule_count;
-} Segment;
+
+    /* Once it is submitted without a wait: */
+    Ticket ticket;
+    FaultRecord reported;
+    Segment *next_reporting;
+};
 
 Segment *segment_create(Error *error);
 Segment *segment_retain(Segment *segment);
@@ -32,6 +44,12 @@ void segment_release(PolyopDevice *device, Segment *segment);
 /* The number by which a kernel reports this rule, or 0 and an error. */
 uint32_t segment_add_rule(PolyopDevice *device, Segment *segment, const DataRule *rule,
                           Error *error);
+
+/* Starts the work, to which nothing is added afterwards. Settling then waits for it alone, or not
+ * at all if it checks no data. */
+Status segment_submit(PolyopDevice *device, Segment *segment, Ticket *ticket, Error *error);
+/* For a device whose backend is closed. */
+void segments_forget_reporting(PolyopDevice *device);
 
 /* Waits, holding the lock, and finds out how the work went. Nothing is added afterwards. */
 void segment_settle(PolyopDevice *device, Segment *segment);

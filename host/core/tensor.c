@@ -47,19 +47,25 @@ static Tensor handle_create(PolyopDevice *device, Storage *storage, DataType dty
     return tensor;
 }
 
+Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const Shape *shape,
+                       Error *error)
+{
+    Storage *storage = storage_create(error);
+    if (!storage) {
+        pool_release(&device->pool, block);
+        return NULL;
+    }
+    storage->block = block;
+    return handle_create(device, storage, dtype, shape, error);
+}
+
 Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error)
 {
     if (shape_validate(shape, error))
         return NULL;
-    Storage *storage = storage_create(error);
-    if (!storage)
-        return NULL;
     uint64_t bytes = (uint64_t)shape_count(shape) * polyop_dtype_size(dtype);
-    if (bytes > 0 && (storage->block = pool_allocate(&device->pool, bytes, error)) == NULL) {
-        free(storage);
-        return NULL;
-    }
-    return handle_create(device, storage, dtype, shape, error);
+    Block *block = bytes > 0 ? pool_allocate(&device->pool, bytes, error) : NULL;
+    return block || bytes == 0 ? tensor_in_block(device, block, dtype, shape, error) : NULL;
 }
 
 Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error)
@@ -69,14 +75,13 @@ Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error)
 
 Tensor tensor_snapshot(Tensor tensor, Error *error)
 {
-    Storage *storage = storage_create(error);
-    if (!storage)
-        return NULL;
-    storage->producer = segment_retain(tensor->storage->producer);
-    storage->block = tensor->storage->block;
-    if (storage->block)
-        storage->block->references++;
-    return handle_create(tensor->device, storage, tensor->dtype, &tensor->shape, error);
+    Block *block = tensor->storage->block;
+    if (block)
+        block->references++;
+    Tensor snapshot = tensor_in_block(tensor->device, block, tensor->dtype, &tensor->shape, error);
+    if (snapshot)
+        snapshot->storage->producer = segment_retain(tensor->storage->producer);
+    return snapshot;
 }
 
 void tensor_unreference(Tensor tensor)

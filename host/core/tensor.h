@@ -20,6 +20,8 @@ typedef struct {
     Segment *producer; /* the batch that last wrote it */
     StoredNote *notes;
     unsigned dropped_note_kinds;
+    bool shared; /* the application knows the block and may write to it, so no snapshot shares it */
+    bool read_only;
 } Storage;
 
 struct PolyopTensor {
@@ -45,6 +47,9 @@ typedef struct {
 
 /* These need the device's lock. They give one reference, or NULL and an error. */
 Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error);
+/* Takes over the reference to block, which is NULL for an empty tensor. */
+Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const Shape *shape,
+                       Error *error);
 Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error);
 /* The contents as they are now, whatever is written to the tensor later. Nothing is copied. */
 Tensor tensor_snapshot(Tensor tensor, Error *error);

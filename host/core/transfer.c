@@ -9,9 +9,7 @@ static Status create(const char *function, PolyopDevice *device, DataType dtype,
 {
     Call call = call_begin(function);
     call_needs_output(&call, "tensor", result);
-    if (!dtype_in(dtype, TYPES_ALL))
-        call_fail(&call, STATUS_INVALID_ARGUMENT, "dtype is %d; it must be a DataType, 0 to %d",
-                  (int)dtype, TYPE_BOOL);
+    check_is_dtype(&call, dtype);
     if (call_on_device(&call, device)) {
         /* Not stamped: host data is sound whatever becomes of the batch. */
         Tensor tensor = tensor_allocate(call.device, dtype, &shape, &call.error);

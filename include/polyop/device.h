@@ -142,4 +142,18 @@ POLYOP_API PolyopStatus polyop_memory_trim(PolyopDevice *device);
 POLYOP_API PolyopStatus polyop_batch_begin(PolyopDevice *device);
 POLYOP_API PolyopStatus polyop_batch_end(PolyopDevice *device);
 
+typedef struct PolyopEvent PolyopEvent;
+
+/* Ends the outermost batch as polyop_batch_end does, but starts its work without waiting for it.
+ * Later calls come after it on the device. One that uses its results waits for it only if it checks
+ * data, such as labels, on the device. With a bad argument the batch stays open. */
+POLYOP_API PolyopStatus polyop_batch_submit(PolyopDevice *device, PolyopEvent **event);
+
+/* Waits until the batch is done or the time is up: 0 only looks, and INFINITY has no limit, when
+ * done may be NULL. Once *done is true, the status is the batch's, as often as it is asked for. */
+POLYOP_API PolyopStatus polyop_event_wait(PolyopEvent *event, double timeout_seconds, bool *done);
+
+/* The work goes on. NULL is ignored. */
+POLYOP_API void polyop_event_release(PolyopEvent *event);
+
 #endif

@@ -5,9 +5,11 @@
 
 #include <string.h>
 
-/* Mapping and unmapping are two commands and a round trip, which cost more than copying this. */
 enum {
-    MIN_MAPPED_BYTES = 64 << 10
+    /* Mapping and unmapping are two commands and a round trip, which cost more than copying this.
+     */
+    MIN_MAPPED_BYTES = 64 << 10,
+    HOST_POINTER_ALIGNMENT = 64
 };
 
 static Status allocate(OpenclDevice *device, cl_mem_flags flags, size_t bytes, cl_mem *buffer,
@@ -47,6 +49,51 @@ Status opencl_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer *
     else if (memory)
         opencl.clReleaseMemObject(memory);
     return status;
+}
+
+static Status check_foreign(const OpenclDevice *device, const ForeignBuffer *foreign,
+                            cl_mem_flags *flags, Error *error)
+{
+    cl_mem memory = foreign->handle.opencl;
+    cl_mem_object_type type;
+    cl_context context;
+    size_t bytes;
+    void *host;
+    if (opencl.clGetMemObjectInfo(memory, CL_MEM_TYPE, sizeof type, &type, NULL) ||
+        opencl.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        opencl.clGetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof *flags, flags, NULL) ||
+        opencl.clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
+        opencl.clGetMemObjectInfo(memory, CL_MEM_HOST_PTR, sizeof host, &host, NULL) ||
+        type != CL_MEM_OBJECT_BUFFER || context != device->context)
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "buffer is not a buffer of the device's context; it must be one");
+    if (*flags & CL_MEM_WRITE_ONLY)
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "buffer is CL_MEM_WRITE_ONLY; kernels must be able to read it");
+    /* A CPU's driver gives kernels the very address, and they take it to be aligned. */
+    if ((*flags & CL_MEM_USE_HOST_PTR) && (uintptr_t)host % HOST_POINTER_ALIGNMENT != 0)
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "buffer's host pointer is %p; it must be a multiple of %d", host,
+                         HOST_POINTER_ALIGNMENT);
+    return limits_check_foreign(foreign, bytes, 1, error);
+}
+
+Status opencl_buffer_wrap(BackendDevice *handle, const ForeignBuffer *foreign,
+                          BackendBuffer **buffer, bool *read_only, Error *error)
+{
+    cl_mem_flags flags = 0;
+    Status status = check_foreign((OpenclDevice *)handle, foreign, &flags, error);
+    if (status)
+        return status;
+    opencl.clRetainMemObject(foreign->handle.opencl);
+    *buffer = (BackendBuffer *)foreign->handle.opencl;
+    *read_only = flags & CL_MEM_READ_ONLY;
+    return STATUS_SUCCESS;
+}
+
+BufferHandle opencl_buffer_handle(BackendBuffer *buffer)
+{
+    return (BufferHandle){.opencl = (cl_mem)buffer};
 }
 
 void opencl_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer)
@@ -95,17 +142,21 @@ static Status upload(BackendDevice *handle, BufferRange to, size_t offset, Error
     return opencl_end_command(device, "clEnqueueWriteBuffer", code, event, to.bytes, error);
 }
 
-static Status download(BackendDevice *handle, BufferRange from, size_t offset, Error *error)
+Status opencl_enqueue_read(OpenclDevice *device, BufferRange from, void *data, Error *error)
 {
-    OpenclDevice *device = (OpenclDevice *)handle;
     Status status = timeline_begin_command(&device->timeline, error);
     if (status)
         return status;
     cl_event event = NULL;
-    cl_int code =
-        opencl.clEnqueueReadBuffer(device->queue, (cl_mem)from.buffer, CL_FALSE, from.offset,
-                                   from.bytes, device->staging.memory + offset, 0, NULL, &event);
+    cl_int code = opencl.clEnqueueReadBuffer(device->queue, (cl_mem)from.buffer, CL_FALSE,
+                                             from.offset, from.bytes, data, 0, NULL, &event);
     return opencl_end_command(device, "clEnqueueReadBuffer", code, event, from.bytes, error);
+}
+
+static Status download(BackendDevice *handle, BufferRange from, size_t offset, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    return opencl_enqueue_read(device, from, device->staging.memory + offset, error);
 }
 
 /* The ring is a buffer that stays mapped, which is how OpenCL hands out pinned host memory. */

@@ -24,6 +24,18 @@ static Status create_context(OpenclDevice *device, cl_platform_id platform, Erro
     return code ? opencl_fail(device, "clCreateContext", code, error) : STATUS_SUCCESS;
 }
 
+static Status retain_queue(OpenclDevice *device, cl_command_queue queue, Error *error)
+{
+    cl_context context;
+    cl_int code =
+        opencl.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    if (code)
+        return opencl_fail(device, "clGetCommandQueueInfo", code, error);
+    opencl.clRetainContext(device->context = context);
+    opencl.clRetainCommandQueue(device->queue = queue);
+    return STATUS_SUCCESS;
+}
+
 /* Also takes a device that is half open. */
 static void close_device(BackendDevice *handle)
 {
@@ -38,12 +50,11 @@ static void close_device(BackendDevice *handle)
     free(device);
 }
 
-static Status open_device(int index, const BackendOptions *options, BackendDevice **opened,
-                          BackendInfo *info, Error *error)
+/* queue is the application's, or NULL. */
+static Status open_adapter(const OpenclAdapter *adapter, cl_command_queue queue,
+                           const BackendOptions *options, BackendDevice **opened, BackendInfo *info,
+                           Error *error)
 {
-    const OpenclAdapter *adapter = opencl_adapter(index);
-    if (!adapter)
-        return error_set(error, STATUS_OUT_OF_RANGE, "there is no OpenCL device %d", index);
     OpenclDevice *device = malloc(sizeof *device);
     if (!device)
         return error_out_of_host_memory(error);
@@ -53,8 +64,9 @@ static Status open_device(int index, const BackendOptions *options, BackendDevic
 
     Status status = opencl_choose_gemm(device, error);
     if (!status)
-        status = create_context(device, adapter->platform, error);
-    if (!status)
+        status = queue ? retain_queue(device, queue, error)
+                       : create_context(device, adapter->platform, error);
+    if (!status && !queue)
         status = opencl_queue_create(device, error);
     if (!status)
         status = opencl_staging_create(device, error);
@@ -67,12 +79,32 @@ static Status open_device(int index, const BackendOptions *options, BackendDevic
     return STATUS_SUCCESS;
 }
 
+static Status open_device(int index, const BackendOptions *options, BackendDevice **opened,
+                          BackendInfo *info, Error *error)
+{
+    const OpenclAdapter *adapter = opencl_adapter(index);
+    if (!adapter)
+        return error_set(error, STATUS_OUT_OF_RANGE, "there is no OpenCL device %d", index);
+    return open_adapter(adapter, NULL, options, opened, info, error);
+}
+
+static Status adopt_device(void *queue, const BackendOptions *options, BackendDevice **opened,
+                           BackendInfo *info, Error *error)
+{
+    OpenclAdapter adapter;
+    Status status = opencl_adapter_of(queue, &adapter, error);
+    return status ? status : open_adapter(&adapter, queue, options, opened, info, error);
+}
+
 const Backend opencl_backend = {
     .name = "opencl",
     .list = opencl_list,
     .open = open_device,
+    .adopt = adopt_device,
     .close = close_device,
     .buffer_create = opencl_buffer_create,
+    .buffer_wrap = opencl_buffer_wrap,
+    .buffer_handle = opencl_buffer_handle,
     .buffer_destroy = opencl_buffer_destroy,
     .allocation_count = opencl_allocation_count,
     .kernel_create = opencl_kernel_create,
@@ -85,5 +117,7 @@ const Backend opencl_backend = {
     .library_gemm = opencl_library_gemm,
     .read = opencl_read,
     .submit = opencl_submit,
+    .submit_and_report = opencl_submit_and_report,
     .wait = opencl_wait,
+    .poll = opencl_poll,
 };

@@ -39,16 +39,23 @@ void opencl_queue_destroy(OpenclDevice *device);
 Status opencl_end_command(OpenclDevice *device, const char *call, cl_int code, cl_event event,
                           uint64_t bytes_touched, Error *error);
 Status opencl_submit(BackendDevice *handle, Ticket *ticket, Error *error);
+Status opencl_submit_and_report(BackendDevice *handle, BufferRange from, void *report,
+                                Ticket *ticket, Error *error);
 Status opencl_wait(BackendDevice *handle, Ticket ticket, Error *error);
+Status opencl_poll(BackendDevice *handle, Ticket ticket, bool *done, Error *error);
 
 /* buffers.c */
 Status opencl_staging_create(OpenclDevice *device, Error *error);
 void opencl_staging_destroy(OpenclDevice *device);
 Status opencl_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
                             Error *error);
+Status opencl_buffer_wrap(BackendDevice *handle, const ForeignBuffer *foreign,
+                          BackendBuffer **buffer, bool *read_only, Error *error);
+BufferHandle opencl_buffer_handle(BackendBuffer *buffer);
 void opencl_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer);
 uint64_t opencl_allocation_count(BackendDevice *handle);
 Status opencl_write(BackendDevice *handle, BufferRange to, const void *data, Error *error);
+Status opencl_enqueue_read(OpenclDevice *device, BufferRange from, void *data, Error *error);
 Status opencl_read(BackendDevice *handle, BufferRange from, void *data, Error *error);
 Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error);
 Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error);

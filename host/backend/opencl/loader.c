@@ -17,7 +17,7 @@ cl_icd_dispatch opencl;
 /* Written once, under the lock. */
 static struct {
     Mutex lock;
-    bool done;
+    bool done, loaded;
     OpenclAdapter adapters[BACKEND_MAX_DEVICES];
     int count;
     int unusable;
@@ -50,9 +50,12 @@ static const struct {
     ENTRY(clEnqueueWriteBuffer),
     ENTRY(clFinish),
     ENTRY(clFlush),
+    ENTRY(clGetCommandQueueInfo),
     ENTRY(clGetDeviceIDs),
     ENTRY(clGetDeviceInfo),
+    ENTRY(clGetEventInfo),
     ENTRY(clGetKernelWorkGroupInfo),
+    ENTRY(clGetMemObjectInfo),
     ENTRY(clGetPlatformIDs),
     ENTRY(clGetPlatformInfo),
     ENTRY(clGetProgramBuildInfo),
@@ -63,6 +66,9 @@ static const struct {
     ENTRY(clReleaseKernel),
     ENTRY(clReleaseMemObject),
     ENTRY(clReleaseProgram),
+    ENTRY(clRetainCommandQueue),
+    ENTRY(clRetainContext),
+    ENTRY(clRetainMemObject),
     ENTRY(clSetKernelArg),
     ENTRY(clWaitForEvents),
 };
@@ -218,6 +224,7 @@ static void search(void)
 {
     if (load_functions(&found.why_none))
         return;
+    found.loaded = true;
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     if (opencl.clGetPlatformIDs(COUNT_OF(platforms), platforms, &count))
@@ -255,4 +262,29 @@ const OpenclAdapter *opencl_adapter(int index)
 {
     search_once();
     return index >= 0 && index < found.count ? &found.adapters[index] : NULL;
+}
+
+Status opencl_adapter_of(cl_command_queue queue, OpenclAdapter *adapter, Error *error)
+{
+    search_once();
+    if (!found.loaded)
+        return (*error = found.why_none).status;
+    cl_command_queue_properties properties;
+    if (!queue ||
+        opencl.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &adapter->id,
+                                     NULL) ||
+        opencl.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                                     NULL) ||
+        opencl.clGetDeviceInfo(adapter->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                               &adapter->platform, NULL))
+        return error_set(error, STATUS_INVALID_ARGUMENT, "queue is %s; it must be a command queue",
+                         queue ? "unknown to the driver" : "NULL");
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "queue is out of order; it must be in order");
+    if (!is_usable(adapter->id))
+        return error_set(error, STATUS_NOT_SUPPORTED,
+                         "the queue's device lacks OpenCL 1.2 or a compiler; polyop needs both");
+    adapter->info = describe(adapter->platform, adapter->id);
+    return STATUS_SUCCESS;
 }

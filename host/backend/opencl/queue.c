@@ -31,9 +31,18 @@ static Status finish_slot(BackendDevice *handle, int slot, Error *error)
     return code ? opencl_fail(device, "clWaitForEvents", code, error) : STATUS_SUCCESS;
 }
 
+static bool slot_is_pending(BackendDevice *handle, int slot)
+{
+    cl_int state;
+    return !opencl.clGetEventInfo(((OpenclDevice *)handle)->slot_events[slot],
+                                  CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) &&
+           state > CL_COMPLETE;
+}
+
 void opencl_timeline_init(OpenclDevice *device)
 {
-    timeline_init(&device->timeline, (BackendDevice *)device, start_slot, finish_slot);
+    timeline_init(&device->timeline, (BackendDevice *)device,
+                  (SlotFunctions){start_slot, finish_slot, slot_is_pending});
 }
 
 Status opencl_queue_create(OpenclDevice *device, Error *error)
@@ -67,7 +76,19 @@ Status opencl_submit(BackendDevice *handle, Ticket *ticket, Error *error)
     return timeline_submit(&((OpenclDevice *)handle)->timeline, ticket, error);
 }
 
+Status opencl_submit_and_report(BackendDevice *handle, BufferRange from, void *report,
+                                Ticket *ticket, Error *error)
+{
+    Status status = opencl_enqueue_read((OpenclDevice *)handle, from, report, error);
+    return status ? status : opencl_submit(handle, ticket, error);
+}
+
 Status opencl_wait(BackendDevice *handle, Ticket ticket, Error *error)
 {
     return timeline_wait(&((OpenclDevice *)handle)->timeline, ticket, error);
+}
+
+Status opencl_poll(BackendDevice *handle, Ticket ticket, bool *done, Error *error)
+{
+    return timeline_poll(&((OpenclDevice *)handle)->timeline, ticket, done, error);
 }

@@ -28,6 +28,18 @@ Status limits_check_buffer(const BackendInfo *info, size_t bytes, Error *error)
                      info->max_buffer_bytes);
 }
 
+Status limits_check_foreign(const ForeignBuffer *foreign, uint64_t buffer_bytes, int step,
+                            Error *error)
+{
+    uint64_t needed = (uint64_t)round_up((int64_t)foreign->bytes, step);
+    if (foreign->offset <= buffer_bytes && needed <= buffer_bytes - foreign->offset)
+        return STATUS_SUCCESS;
+    return error_set(error, STATUS_INVALID_ARGUMENT,
+                     "buffer has %" PRIu64 " bytes; a tensor of %" PRIu64
+                     " bytes at offset %" PRIu64 " needs %" PRIu64,
+                     buffer_bytes, foreign->bytes, foreign->offset, foreign->offset + needed);
+}
+
 Status limits_check_group(const KernelSpec *spec, size_t max_group_size, Error *error)
 {
     if (spec->group_size <= max_group_size)

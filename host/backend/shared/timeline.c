@@ -3,10 +3,9 @@
 /* Large commands are submitted sooner: a watchdog resets a GPU whose submission runs long. */
 static const uint64_t bytes_per_submission = (uint64_t)256 << 20;
 
-void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunction start,
-                   SlotFunction finish)
+void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunctions functions)
 {
-    *timeline = (Timeline){.device = device, .start = start, .finish = finish};
+    *timeline = (Timeline){.device = device, .functions = functions};
     for (int i = 0; i < TIMELINE_SLOTS; i++)
         mutex_init(&timeline->slots[i].lock);
     mutex_init(&timeline->loss_lock);
@@ -55,14 +54,14 @@ static Status retire(Timeline *timeline, Ticket ticket, Error *error)
     mutex_lock(&slot->lock);
     Status status = timeline_check(timeline, error);
     if (!status && slot->ticket == ticket) {
-        if (timeline->finish(timeline->device, slot_of(ticket), error)) {
+        if (timeline->functions.finish(timeline->device, slot_of(ticket), error)) {
             status = timeline_lose(timeline, error);
         } else {
-            slot->ticket = 0;
             Ticket known = timeline->finished;
             while (known < ticket &&
                    !atomic_compare_exchange_weak(&timeline->finished, &known, ticket))
                 continue;
+            slot->ticket = 0;
         }
     }
     mutex_unlock(&slot->lock);
@@ -94,7 +93,7 @@ Status timeline_submit(Timeline *timeline, Ticket *ticket, Error *error)
     if (status || timeline->enqueued == 0)
         return status;
     int open = timeline_open_slot(timeline);
-    if (timeline->start(timeline->device, open, error))
+    if (timeline->functions.start(timeline->device, open, error))
         return timeline_lose(timeline, error);
     timeline->enqueued = 0;
     timeline->queued_bytes = 0;
@@ -105,11 +104,26 @@ Status timeline_submit(Timeline *timeline, Ticket *ticket, Error *error)
     return STATUS_SUCCESS;
 }
 
+/* Even a ticket that is known to have finished is retired, as that delivers its report. */
 Status timeline_wait(Timeline *timeline, Ticket ticket, Error *error)
 {
-    if (ticket <= timeline->finished)
+    TimelineSlot *slot = &timeline->slots[slot_of(ticket)];
+    if (ticket == 0 || slot->ticket != ticket)
         return timeline_check(timeline, error);
     return retire(timeline, ticket, error);
+}
+
+Status timeline_poll(Timeline *timeline, Ticket ticket, bool *done, Error *error)
+{
+    TimelineSlot *slot = &timeline->slots[slot_of(ticket)];
+    *done = ticket <= timeline->finished;
+    /* Whoever has the lock is waiting for the slot, and will make its end known. */
+    if (!*done && mutex_try_lock(&slot->lock)) {
+        *done = slot->ticket != ticket ||
+                !timeline->functions.is_pending(timeline->device, slot_of(ticket));
+        mutex_unlock(&slot->lock);
+    }
+    return timeline_check(timeline, error);
 }
 
 Status timeline_drain(Timeline *timeline, Error *error)

@@ -2,7 +2,7 @@
  *
  * Submissions take turns in a ring of slots, in each of which a backend keeps what one needs, such
  * as a fence. The ring bounds how far the host runs ahead, and with that the queue's memory.
- * timeline_wait, _check and _lose may be called from any thread; the rest are serialised. */
+ * timeline_wait, _poll, _check and _lose may be called from any thread; the rest are serialised. */
 #ifndef POLYOP_BACKEND_TIMELINE_H
 #define POLYOP_BACKEND_TIMELINE_H
 
@@ -20,14 +20,19 @@ enum {
 typedef Status (*SlotFunction)(BackendDevice *device, int slot, Error *error);
 
 typedef struct {
-    Mutex lock;    /* held while waiting, so that the slot is not reused under a waiter */
-    Ticket ticket; /* 0: free */
+    SlotFunction start;  /* hands the enqueued commands to the driver */
+    SlotFunction finish; /* waits for them, once for each start */
+    bool (*is_pending)(BackendDevice *device, int slot); /* false if they failed, too */
+} SlotFunctions;
+
+typedef struct {
+    Mutex lock;            /* held while waiting, so that the slot is not reused under a waiter */
+    _Atomic Ticket ticket; /* 0: free */
 } TimelineSlot;
 
 typedef struct {
     BackendDevice *device;
-    SlotFunction start;  /* hands the enqueued commands to the driver */
-    SlotFunction finish; /* waits for them, once for each start */
+    SlotFunctions functions;
     TimelineSlot slots[TIMELINE_SLOTS];
     int enqueued;          /* commands since the last submission */
     uint64_t queued_bytes; /* that those commands touch */
@@ -38,8 +43,7 @@ typedef struct {
     Error loss;
 } Timeline;
 
-void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunction start,
-                   SlotFunction finish);
+void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunctions functions);
 void timeline_destroy(Timeline *timeline);
 
 /* DEVICE_LOST with the first cause once timeline_lose has been called, else success. */
@@ -55,6 +59,7 @@ int timeline_open_slot(const Timeline *timeline);
 
 Status timeline_submit(Timeline *timeline, Ticket *ticket, Error *error);
 Status timeline_wait(Timeline *timeline, Ticket ticket, Error *error);
+Status timeline_poll(Timeline *timeline, Ticket ticket, bool *done, Error *error);
 /* Submits, and waits for everything. */
 Status timeline_drain(Timeline *timeline, Error *error);
 /* Whether everything is known to have finished. It does not ask the driver. */

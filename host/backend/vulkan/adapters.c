@@ -244,6 +244,27 @@ const VulkanAdapter *vulkan_adapter(int index)
     return index >= 0 && index < found.count ? &found.adapters[index] : NULL;
 }
 
+Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adapter, Error *error)
+{
+    if (!vkGetPhysicalDeviceProperties2 ||
+        !examine(context->instance, context->physical_device, adapter))
+        return error_set(error, STATUS_NOT_SUPPORTED,
+                         "the instance or device lacks Vulkan 1.1 with 16 storage buffers a stage; "
+                         "polyop needs that");
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t count = COUNT_OF(families), family = context->queue_family;
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter->physical, &count, families);
+    if (family >= count || !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "context->queue_family is %" PRIu32 "; it must be a family that computes",
+                         family);
+    adapter->queue_family = family;
+    adapter->push_descriptors &= context->push_descriptor;
+    adapter->info.storage16 &= context->storage_buffer_16bit_access;
+    adapter->info.properties.float64 &= context->shader_float64;
+    return STATUS_SUCCESS;
+}
+
 static bool is_same_device(const VulkanAdapter *a, const VulkanAdapter *b)
 {
     return memcmp(a->identity.deviceUUID, b->identity.deviceUUID, VK_UUID_SIZE) == 0 &&

@@ -23,6 +23,9 @@ int vulkan_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none);
 /* NULL if there is no such device. */
 const VulkanAdapter *vulkan_adapter(int index);
 
+/* The application's device, with only what it has enabled. The caller has entered its instance. */
+Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adapter, Error *error);
+
 /* Turns *adapter into the same device as another instance sees it. The caller has entered that. */
 Status vulkan_adapter_move(VulkanAdapter *adapter, VkInstance instance, Error *error);
 

@@ -73,9 +73,10 @@ static void close_device(BackendDevice *handle)
         vulkan_queue_destroy(device);
         vulkan_free(device, device->staging_buffer);
         vulkan_free(device, device->parameter_arena);
+        vulkan_free(device, device->report_arena);
     }
     vulkan_enter(VK_NULL_HANDLE);
-    if (device->handle)
+    if (device->handle && !vulkan_is_adopted(device))
         device->vk.vkDestroyDevice(device->handle, NULL);
     vulkan_validation_destroy(&device->validation);
     vulkan_leave();
@@ -83,15 +84,14 @@ static void close_device(BackendDevice *handle)
     free(device);
 }
 
-static Status open_device(int index, const BackendOptions *options, BackendDevice **opened,
-                          BackendInfo *info, Error *error)
+static VulkanDevice *new_device(const VulkanAdapter *adapter, const BackendOptions *options,
+                                Error *error)
 {
-    const VulkanAdapter *adapter = vulkan_adapter(index);
-    if (!adapter)
-        return error_set(error, STATUS_OUT_OF_RANGE, "there is no Vulkan device %d", index);
     VulkanDevice *device = calloc(1, sizeof *device);
-    if (!device)
-        return error_out_of_host_memory(error);
+    if (!device) {
+        error_out_of_host_memory(error);
+        return NULL;
+    }
     device->options = *options;
     device->adapter = *adapter;
     device->info = adapter->info;
@@ -100,12 +100,20 @@ static Status open_device(int index, const BackendOptions *options, BackendDevic
     device->push_descriptors =
         adapter->push_descriptors && !(options->restrictions & POLYOP_RESTRICT_NO_PUSH_DESCRIPTORS);
     vulkan_timeline_init(device);
+    return device;
+}
 
-    Status status = connect_to_driver(device, error);
+/* status is that of connecting to the driver. */
+static Status finish_opening(VulkanDevice *device, Status status, BackendDevice **opened,
+                             BackendInfo *info, Error *error)
+{
     if (!status)
         status = vulkan_staging_create(device, error);
     if (!status)
         status = vulkan_parameter_arena_create(device, error);
+    if (!status)
+        status = vulkan_allocate(device, (size_t)TIMELINE_SLOTS * BACKEND_MAX_REPORT_BYTES,
+                                 MEMORY_FOR_PARAMETERS, &device->report_arena, error);
     if (status) {
         close_device((BackendDevice *)device);
         return status;
@@ -115,12 +123,62 @@ static Status open_device(int index, const BackendOptions *options, BackendDevic
     return STATUS_SUCCESS;
 }
 
+static Status open_device(int index, const BackendOptions *options, BackendDevice **opened,
+                          BackendInfo *info, Error *error)
+{
+    const VulkanAdapter *adapter = vulkan_adapter(index);
+    if (!adapter)
+        return error_set(error, STATUS_OUT_OF_RANGE, "there is no Vulkan device %d", index);
+    VulkanDevice *device = new_device(adapter, options, error);
+    if (!device)
+        return error->status;
+    return finish_opening(device, connect_to_driver(device, error), opened, info, error);
+}
+
+static Status check_context(const PolyopVulkanContext *context, Error *error)
+{
+    const char *missing = !context->instance                              ? "instance"
+                          : !context->physical_device                     ? "physical_device"
+                          : !context->device                              ? "device"
+                          : !context->queue                               ? "queue"
+                          : context->unlock_queue && !context->lock_queue ? "lock_queue"
+                          : context->lock_queue && !context->unlock_queue ? "unlock_queue"
+                                                                          : NULL;
+    if (missing)
+        return error_set(error, STATUS_INVALID_ARGUMENT, "context->%s is NULL; it is required",
+                         missing);
+    return STATUS_SUCCESS;
+}
+
+static Status adopt_device(void *handles, const BackendOptions *options, BackendDevice **opened,
+                           BackendInfo *info, Error *error)
+{
+    const PolyopVulkanContext *context = handles;
+    if (check_context(context, error) || vulkan_enter_foreign(context, error))
+        return error->status;
+    VulkanAdapter adapter;
+    VulkanDevice *device =
+        vulkan_adapter_of(context, &adapter, error) ? NULL : new_device(&adapter, options, error);
+    if (device) {
+        device->application = *context;
+        device->handle = context->device;
+        device->queue = context->queue;
+        volkLoadDeviceTable(&device->vk, context->device);
+        device->push_descriptors &= device->vk.vkCmdPushDescriptorSetKHR != NULL;
+    }
+    vulkan_leave();
+    return device ? finish_opening(device, STATUS_SUCCESS, opened, info, error) : error->status;
+}
+
 const Backend vulkan_backend = {
     .name = "vulkan",
     .list = vulkan_list,
     .open = open_device,
+    .adopt = adopt_device,
     .close = close_device,
     .buffer_create = vulkan_buffer_create,
+    .buffer_wrap = vulkan_buffer_wrap,
+    .buffer_handle = vulkan_buffer_handle,
     .buffer_destroy = vulkan_buffer_destroy,
     .allocation_count = vulkan_allocation_count,
     .kernel_create = vulkan_kernel_create,
@@ -132,5 +190,7 @@ const Backend vulkan_backend = {
     .zero = vulkan_zero,
     .read = vulkan_read,
     .submit = vulkan_submit,
+    .submit_and_report = vulkan_submit_and_report,
     .wait = vulkan_wait,
+    .poll = vulkan_poll,
 };

@@ -16,13 +16,19 @@ typedef struct {
     VkDeviceMemory memory;
     VkDeviceSize memory_bytes;
     VkMemoryPropertyFlags flags;
-    char *mapped; /* NULL: out of the host's reach */
+    bool is_foreign; /* the application's: only the handle is set */
+    char *mapped;    /* NULL: out of the host's reach */
 } VulkanBuffer;
+
+static inline VkBuffer vulkan_handle_of(BufferRange range)
+{
+    return ((const VulkanBuffer *)range.buffer)->handle;
+}
 
 typedef enum {
     MEMORY_FOR_TENSORS,
     MEMORY_FOR_STAGING,
-    MEMORY_FOR_PARAMETERS
+    MEMORY_FOR_PARAMETERS /* coherent, and for reports too */
 } MemoryUse;
 
 typedef struct {
@@ -41,6 +47,8 @@ typedef struct {
     VkCommandBuffer commands;
     VkDescriptorPool descriptor_pool; /* only without push descriptors */
     VkFence fence;
+    void *report; /* where the slot's place in the report arena goes when it finishes */
+    size_t report_bytes;
 } VulkanSlot;
 
 typedef struct {
@@ -51,6 +59,7 @@ typedef struct {
     VkDevice handle;
     struct VolkDeviceTable vk;
     VkQueue queue;
+    PolyopVulkanContext application; /* zero unless the handles are the application's */
     bool push_descriptors;
     uint64_t allocation_count;
     uint32_t live_allocations;
@@ -64,7 +73,13 @@ typedef struct {
     Staging staging;
     VulkanBuffer *staging_buffer;
     VulkanBuffer *parameter_arena; /* a place for each command of each slot */
+    VulkanBuffer *report_arena;    /* a place for each slot */
 } VulkanDevice;
+
+static inline bool vulkan_is_adopted(const VulkanDevice *device)
+{
+    return device->application.device != VK_NULL_HANDLE;
+}
 
 /* device.c. As vulkan_status, and it loses the device if the result says so. */
 Status vulkan_check(VulkanDevice *device, const char *call, VkResult result, Error *error);
@@ -88,7 +103,10 @@ Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int co
 /* Returns once the device uses nothing, even if it is lost. */
 void vulkan_settle(VulkanDevice *device);
 Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error);
+Status vulkan_submit_and_report(BackendDevice *handle, BufferRange from, void *report,
+                                Ticket *ticket, Error *error);
 Status vulkan_wait(BackendDevice *handle, Ticket ticket, Error *error);
+Status vulkan_poll(BackendDevice *handle, Ticket ticket, bool *done, Error *error);
 
 /* memory.c */
 Status vulkan_allocate(VulkanDevice *device, size_t bytes, MemoryUse use, VulkanBuffer **allocated,
@@ -102,6 +120,9 @@ Status vulkan_invalidate(VulkanDevice *device, const VulkanBuffer *buffer, size_
                          size_t bytes, Error *error);
 Status vulkan_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
                             Error *error);
+Status vulkan_buffer_wrap(BackendDevice *handle, const ForeignBuffer *foreign,
+                          BackendBuffer **buffer, bool *read_only, Error *error);
+BufferHandle vulkan_buffer_handle(BackendBuffer *buffer);
 void vulkan_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer);
 uint64_t vulkan_allocation_count(BackendDevice *handle);
 

@@ -120,8 +120,7 @@ Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
         BufferRange range = bindings[i];
         range.bytes = bound_bytes(range.bytes);
         accesses[i] = (Access){range, kernel->written_bindings >> i & 1};
-        buffers[i] = (VkDescriptorBufferInfo){((VulkanBuffer *)range.buffer)->handle, range.offset,
-                                              range.bytes};
+        buffers[i] = (VkDescriptorBufferInfo){vulkan_handle_of(range), range.offset, range.bytes};
         bytes += range.bytes;
     }
     status = vulkan_begin_command(device, accesses, kernel->binding_count, error);

@@ -1,10 +1,11 @@
-#include "backend/vulkan/hazards.h"
+#include "backend/vulkan/device.h"
 
 #include <string.h>
 
+/* An application may wrap one VkBuffer several times. */
 static bool conflict(const Access *a, const Access *b)
 {
-    return (a->written || b->written) && a->range.buffer == b->range.buffer &&
+    return (a->written || b->written) && vulkan_handle_of(a->range) == vulkan_handle_of(b->range) &&
            a->range.offset < b->range.offset + b->range.bytes &&
            b->range.offset < a->range.offset + a->range.bytes;
 }

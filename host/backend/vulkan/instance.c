@@ -16,6 +16,30 @@ void vulkan_enter(VkInstance instance)
         volkLoadInstanceOnly(instance);
 }
 
+static Status open_loader(Error *error)
+{
+    if (volkInitialize() == VK_SUCCESS)
+        return STATUS_SUCCESS;
+    return error_set(
+        error, STATUS_NOT_SUPPORTED,
+        "no Vulkan loader (install libvulkan1, and a driver such as mesa-vulkan-drivers)");
+}
+
+Status vulkan_enter_foreign(const PolyopVulkanContext *context, Error *error)
+{
+    mutex_lock(&globals_lock);
+    if (!context->get_instance_proc_addr && open_loader(error)) {
+        vulkan_leave();
+        return error->status;
+    }
+    PFN_vkGetInstanceProcAddr own = vkGetInstanceProcAddr;
+    if (context->get_instance_proc_addr)
+        vkGetInstanceProcAddr = (PFN_vkGetInstanceProcAddr)context->get_instance_proc_addr;
+    volkLoadInstanceOnly(context->instance);
+    vkGetInstanceProcAddr = own;
+    return STATUS_SUCCESS;
+}
+
 void vulkan_leave(void)
 {
     mutex_unlock(&globals_lock);
@@ -79,10 +103,8 @@ static VkResult create_instance(const void *layer_settings, VkInstance *instance
 
 Status vulkan_instance_create(VkInstance *instance, Error *error)
 {
-    if (volkInitialize() != VK_SUCCESS)
-        return error_set(
-            error, STATUS_NOT_SUPPORTED,
-            "no Vulkan loader (install libvulkan1, and a driver such as mesa-vulkan-drivers)");
+    if (open_loader(error))
+        return error->status;
     if (volkGetInstanceVersion() < VK_API_VERSION_1_1)
         return error_set(error, STATUS_NOT_SUPPORTED,
                          "the Vulkan loader is older than 1.1 (upgrade libvulkan1)");

@@ -12,6 +12,9 @@
  * be used only between these two, as may everything in this header that has no note to the
  * contrary. With VK_NULL_HANDLE the first only locks. */
 void vulkan_enter(VkInstance instance);
+/* The same for an application's instance, which may come from a loader of its own. On failure it
+ * has not entered. */
+Status vulkan_enter_foreign(const PolyopVulkanContext *context, Error *error);
 void vulkan_leave(void);
 
 bool vulkan_has_extension(const VkExtensionProperties *extensions, uint32_t count,

@@ -88,7 +88,9 @@ static Status build_buffer(VulkanDevice *device, VulkanBuffer *buffer, size_t by
         status = allocate_memory(device, buffer, use, error);
     if (!status)
         status = VULKAN_CALL(device, error, vkBindBufferMemory, buffer->handle, buffer->memory, 0);
-    bool wants_mapping = use != MEMORY_FOR_TENSORS || device->info.properties.unified_memory;
+    /* Only a copy on the queue is ordered against the application's own work. */
+    bool wants_mapping = use != MEMORY_FOR_TENSORS ||
+                         (device->info.properties.unified_memory && !vulkan_is_adopted(device));
     void *mapped = NULL;
     if (!status && wants_mapping && (buffer->flags & VISIBLE))
         status =
@@ -119,11 +121,11 @@ Status vulkan_allocate(VulkanDevice *device, size_t bytes, MemoryUse use, Vulkan
 
 void vulkan_free(VulkanDevice *device, VulkanBuffer *buffer)
 {
-    if (!buffer)
-        return;
-    device->vk.vkDestroyBuffer(device->handle, buffer->handle, NULL);
-    device->vk.vkFreeMemory(device->handle, buffer->memory, NULL);
-    device->live_allocations--;
+    if (buffer && !buffer->is_foreign) {
+        device->vk.vkDestroyBuffer(device->handle, buffer->handle, NULL);
+        device->vk.vkFreeMemory(device->handle, buffer->memory, NULL);
+        device->live_allocations--;
+    }
     free(buffer);
 }
 
@@ -172,6 +174,26 @@ Status vulkan_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer *
     if (!status)
         *buffer = (BackendBuffer *)allocated;
     return status;
+}
+
+Status vulkan_buffer_wrap(BackendDevice *handle, const ForeignBuffer *foreign,
+                          BackendBuffer **buffer, bool *read_only, Error *error)
+{
+    (void)handle;
+    if (limits_check_foreign(foreign, foreign->buffer_bytes, VULKAN_RANGE_STEP, error))
+        return error->status;
+    VulkanBuffer *wrapper = malloc(sizeof *wrapper);
+    if (!wrapper)
+        return error_out_of_host_memory(error);
+    *wrapper = (VulkanBuffer){.handle = foreign->handle.vulkan, .is_foreign = true};
+    *buffer = (BackendBuffer *)wrapper;
+    *read_only = false;
+    return STATUS_SUCCESS;
+}
+
+BufferHandle vulkan_buffer_handle(BackendBuffer *buffer)
+{
+    return (BufferHandle){.vulkan = ((VulkanBuffer *)buffer)->handle};
 }
 
 void vulkan_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer)

@@ -1,6 +1,8 @@
 /* Recording commands into a ring of command buffers, with the barriers that keep them in order. */
 #include "backend/vulkan/device.h"
 
+#include <string.h>
+
 static Status create_descriptor_pool(VulkanDevice *device, VulkanSlot *slot, Error *error)
 {
     const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
@@ -81,6 +83,28 @@ static void record_barrier(VulkanDevice *device, bool before_host)
                                     &barrier, 0, NULL, 0, NULL);
 }
 
+/* Between polyop's commands and whatever else the application puts on the queue. */
+static void record_border(VulkanDevice *device)
+{
+    const VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+    };
+    if (vulkan_is_adopted(device))
+        device->vk.vkCmdPipelineBarrier(device->recording, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                        VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, NULL,
+                                        0, NULL);
+}
+
+static void lock_queue(const VulkanDevice *device, bool locked)
+{
+    const PolyopVulkanContext *application = &device->application;
+    if (application->lock_queue)
+        (locked ? application->lock_queue
+                : application->unlock_queue)(application->queue_user_data);
+}
+
 static Status begin_recording(VulkanDevice *device, Error *error)
 {
     VulkanSlot *slot = &device->slots[timeline_open_slot(&device->timeline)];
@@ -93,8 +117,10 @@ static Status begin_recording(VulkanDevice *device, Error *error)
     if (!status)
         status = vulkan_check(device, "vkBeginCommandBuffer",
                               device->vk.vkBeginCommandBuffer(slot->commands, &info), error);
-    if (!status)
+    if (!status) {
         device->recording = slot->commands;
+        record_border(device);
+    }
     return status;
 }
 
@@ -114,6 +140,7 @@ static Status start_slot(BackendDevice *handle, int index, Error *error)
     const VulkanSlot *slot = &device->slots[index];
     /* A fence alone shows no writes to the host. This also orders the submissions that follow. */
     record_barrier(device, true);
+    record_border(device);
     device->hazards.count = 0;
     device->recording = VK_NULL_HANDLE;
     device->bound_pipeline = VK_NULL_HANDLE;
@@ -126,32 +153,54 @@ static Status start_slot(BackendDevice *handle, int index, Error *error)
         .commandBufferCount = 1,
         .pCommandBuffers = &slot->commands,
     };
-    return vulkan_status("vkQueueSubmit",
-                         device->vk.vkQueueSubmit(device->queue, 1, &info, slot->fence), error);
+    lock_queue(device, true);
+    VkResult result = device->vk.vkQueueSubmit(device->queue, 1, &info, slot->fence);
+    lock_queue(device, false);
+    return vulkan_status("vkQueueSubmit", result, error);
+}
+
+static size_t report_offset(int slot)
+{
+    return (size_t)slot * BACKEND_MAX_REPORT_BYTES;
 }
 
 static Status finish_slot(BackendDevice *handle, int index, Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
-    const VkFence *fence = &device->slots[index].fence;
+    VulkanSlot *slot = &device->slots[index];
+    const VkFence *fence = &slot->fence;
     VkResult result;
     do
         result = device->vk.vkWaitForFences(device->handle, 1, fence, VK_TRUE, UINT64_MAX);
     while (result == VK_TIMEOUT);
     Status status = vulkan_status("vkWaitForFences", result, error);
+    if (!status && slot->report)
+        memcpy(slot->report, device->report_arena->mapped + report_offset(index),
+               slot->report_bytes);
+    slot->report = NULL;
     return status ? status : VULKAN_CALL(device, error, vkResetFences, 1, fence);
+}
+
+static bool slot_is_pending(BackendDevice *handle, int index)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    return device->vk.vkGetFenceStatus(device->handle, device->slots[index].fence) == VK_NOT_READY;
 }
 
 void vulkan_timeline_init(VulkanDevice *device)
 {
-    timeline_init(&device->timeline, (BackendDevice *)device, start_slot, finish_slot);
+    timeline_init(&device->timeline, (BackendDevice *)device,
+                  (SlotFunctions){start_slot, finish_slot, slot_is_pending});
 }
 
 void vulkan_settle(VulkanDevice *device)
 {
     Error kept_by_timeline;
-    if (timeline_drain(&device->timeline, &kept_by_timeline))
-        device->vk.vkDeviceWaitIdle(device->handle);
+    if (timeline_drain(&device->timeline, &kept_by_timeline)) {
+        lock_queue(device, true);
+        device->vk.vkQueueWaitIdle(device->queue);
+        lock_queue(device, false);
+    }
 }
 
 Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error)
@@ -161,9 +210,31 @@ Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error)
     return vulkan_validation_check(&device->validation, status, error);
 }
 
+Status vulkan_submit_and_report(BackendDevice *handle, BufferRange from, void *report,
+                                Ticket *ticket, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    int index = timeline_open_slot(&device->timeline);
+    BufferRange place = {(BackendBuffer *)device->report_arena, report_offset(index), from.bytes};
+    Status status = vulkan_copy(handle, place, from, error);
+    if (!status)
+        status = vulkan_submit(handle, ticket, error);
+    if (status)
+        return status;
+    /* Nobody can have finished the slot yet, as nobody has its ticket. */
+    device->slots[index].report = report;
+    device->slots[index].report_bytes = from.bytes;
+    return STATUS_SUCCESS;
+}
+
 Status vulkan_wait(BackendDevice *handle, Ticket ticket, Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
     Status status = timeline_wait(&device->timeline, ticket, error);
     return vulkan_validation_check(&device->validation, status, error);
+}
+
+Status vulkan_poll(BackendDevice *handle, Ticket ticket, bool *done, Error *error)
+{
+    return timeline_poll(&((VulkanDevice *)handle)->timeline, ticket, done, error);
 }

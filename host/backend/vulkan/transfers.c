@@ -13,7 +13,7 @@ static const VulkanBuffer *buffer_of(BufferRange range)
 Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
-    if (to.buffer == from.buffer && to.offset == from.offset)
+    if (vulkan_handle_of(to) == vulkan_handle_of(from) && to.offset == from.offset)
         return timeline_check(&device->timeline, error);
     const Access accesses[] = {{to, true}, {from, false}};
     Status status = vulkan_begin_command(device, accesses, COUNT_OF(accesses), error);
@@ -21,7 +21,7 @@ Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Erro
         return status;
     const VkBufferCopy region = {
         .srcOffset = from.offset, .dstOffset = to.offset, .size = to.bytes};
-    device->vk.vkCmdCopyBuffer(device->recording, buffer_of(from)->handle, buffer_of(to)->handle, 1,
+    device->vk.vkCmdCopyBuffer(device->recording, vulkan_handle_of(from), vulkan_handle_of(to), 1,
                                &region);
     return timeline_end_command(&device->timeline, to.bytes, error);
 }
@@ -109,7 +109,7 @@ static Status fill_words(VulkanDevice *device, BufferRange words, Error *error)
     Status status = vulkan_begin_command(device, &(Access){words, true}, 1, error);
     if (status)
         return status;
-    device->vk.vkCmdFillBuffer(device->recording, buffer_of(words)->handle, words.offset,
+    device->vk.vkCmdFillBuffer(device->recording, vulkan_handle_of(words), words.offset,
                                words.bytes, 0);
     return timeline_end_command(&device->timeline, words.bytes, error);
 }

@@ -1,0 +1,16 @@
+# These link with the loaders themselves, as an application would.
+find_library(POLYOP_VULKAN_LOADER NAMES vulkan vulkan-1)
+find_library(POLYOP_OPENCL_LOADER NAMES OpenCL libOpenCL.so.1)
+
+foreach(API IN ITEMS VULKAN OPENCL)
+  string(TOLOWER ${API} api)
+  if(NOT POLYOP_${API} OR NOT POLYOP_${API}_LOADER)
+    message(STATUS "Leaving out the ${api} camera example: its backend or loader is missing")
+    continue()
+  endif()
+  add_library(camera_${api} OBJECT camera_${api}.c)
+  target_include_directories(camera_${api} PUBLIC .)
+  target_link_libraries(camera_${api} PUBLIC polyop ${POLYOP_${API}_LOADER})
+  add_executable(find_horizon_${api} find_horizon.c)
+  target_link_libraries(find_horizon_${api} PRIVATE camera_${api})
+endforeach()
