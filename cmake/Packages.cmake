@@ -1,0 +1,47 @@
+# CPack's packages: a tarball, and a .deb where Debian's tools are.
+set(CPACK_PACKAGE_VENDOR "The polyop project")
+set(CPACK_PACKAGE_CONTACT "The polyop project" CACHE STRING "The maintainer that packages name")
+set(CPACK_PACKAGE_DESCRIPTION
+    "The libraries, their headers, CMake and pkg-config files, and the polyop command.")
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+string(TOLOWER polyop-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}
+       CPACK_PACKAGE_FILE_NAME)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES /[.]git/ ${PROJECT_SOURCE_DIR}/build[^/]*/ /__pycache__/)
+
+set(CPACK_GENERATOR TGZ)
+find_program(POLYOP_DPKG_SHLIBDEPS dpkg-shlibdeps)
+mark_as_advanced(POLYOP_DPKG_SHLIBDEPS)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND POLYOP_DPKG_SHLIBDEPS
+       AND (NOT CMAKE_CROSSCOMPILING OR CPACK_DEBIAN_PACKAGE_ARCHITECTURE))
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+
+# The loaders are opened at run time, so no tool finds them. Any one is enough.
+set(loaders "")
+set(drivers "")
+if(POLYOP_VULKAN)
+  list(APPEND loaders libvulkan1)
+  list(APPEND drivers mesa-vulkan-drivers vulkan-icd)
+endif()
+if(POLYOP_OPENCL)
+  list(APPEND loaders ocl-icd-libopencl1 libopencl1)
+  list(APPEND drivers pocl-opencl-icd opencl-icd)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libclblast1)
+endif()
+list(JOIN loaders " | " CPACK_DEBIAN_PACKAGE_DEPENDS)
+list(JOIN drivers " | " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+if(CMAKE_CROSSCOMPILING) # dpkg-shlibdeps knows only this machine's libraries
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6")
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
