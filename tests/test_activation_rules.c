@@ -251,6 +251,21 @@ START_TEST(powers_take_large_exponents)
 }
 END_TEST
 
+START_TEST(odd_powers_of_zero_keep_its_sign)
+{
+    Tensor x = tensor_of("2", 0, -0.0), y;
+    assert_ok(polyop_pow(x, -3, &y));
+    assert_values(y, "2", INFINITY, -INFINITY);
+    assert_ok(polyop_pow(x, -2, &y));
+    assert_values(y, "2", INFINITY, INFINITY);
+    assert_ok(polyop_pow_backward(tensor_of("2", 1, 1), x, -2, &y));
+    assert_values(y, "2", -INFINITY, INFINITY);
+    assert_ok(polyop_pow(x, 5, &y));
+    assert_ok(polyop_unary(y, POLYOP_UNARY_RECIPROCAL, &y));
+    assert_values(y, "2", INFINITY, -INFINITY);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, sigmoids_match_the_standards_examples);
@@ -266,4 +281,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, prelu_refuses_slopes_that_do_not_fit);
     tcase_add_test(tests, unary_functions_refuse_bad_arguments);
     tcase_add_test(tests, powers_take_large_exponents);
+    tcase_add_test(tests, odd_powers_of_zero_keep_its_sign);
 }
