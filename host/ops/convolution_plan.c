@@ -26,17 +26,17 @@ static Activation activation_of(Call *call, const PolyopConvOptions *options)
 {
     double alpha = options->activation_alpha, beta = options->activation_beta;
     const Activation activations[] = {
-        [POLYOP_ACTIVATION_NONE] = {ACTIVATION_IDENTITY},
-        [POLYOP_ACTIVATION_RELU] = {ACTIVATION_RELU},
-        [POLYOP_ACTIVATION_LEAKY_RELU] = {ACTIVATION_LEAKY_RELU, alpha},
-        [POLYOP_ACTIVATION_CLIP] = {ACTIVATION_CLIP, alpha, beta},
-        [POLYOP_ACTIVATION_HARD_SIGMOID] = {ACTIVATION_HARD_SIGMOID, alpha, beta},
-        [POLYOP_ACTIVATION_HARD_SWISH] = {ACTIVATION_HARD_SWISH, 6, 6},
-        [POLYOP_ACTIVATION_SIGMOID] = {ACTIVATION_SIGMOID},
-        [POLYOP_ACTIVATION_TANH] = {ACTIVATION_TANH},
-        [POLYOP_ACTIVATION_ELU] = {ACTIVATION_ELU, 1, alpha},
-        [POLYOP_ACTIVATION_GELU] = {ACTIVATION_GELU},
-        [POLYOP_ACTIVATION_SWISH] = {ACTIVATION_SWISH, 1},
+        [POLYOP_ACTIVATION_NONE] = {.kind = ACTIVATION_IDENTITY},
+        [POLYOP_ACTIVATION_RELU] = {.kind = ACTIVATION_RELU},
+        [POLYOP_ACTIVATION_LEAKY_RELU] = {.kind = ACTIVATION_LEAKY_RELU, .a = alpha},
+        [POLYOP_ACTIVATION_CLIP] = {.kind = ACTIVATION_CLIP, .a = alpha, .b = beta},
+        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.kind = ACTIVATION_HARD_SIGMOID, .a = alpha, .b = beta},
+        [POLYOP_ACTIVATION_HARD_SWISH] = {.kind = ACTIVATION_HARD_SWISH, .a = 6, .b = 6},
+        [POLYOP_ACTIVATION_SIGMOID] = {.kind = ACTIVATION_SIGMOID},
+        [POLYOP_ACTIVATION_TANH] = {.kind = ACTIVATION_TANH},
+        [POLYOP_ACTIVATION_ELU] = {.kind = ACTIVATION_ELU, .a = 1, .b = alpha},
+        [POLYOP_ACTIVATION_GELU] = {.kind = ACTIVATION_GELU},
+        [POLYOP_ACTIVATION_SWISH] = {.kind = ACTIVATION_SWISH, .a = 1},
     };
     check_between(call, "options->activation", (int)options->activation, 0,
                   POLYOP_ACTIVATION_SWISH);

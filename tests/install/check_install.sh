@@ -206,6 +206,8 @@ check_aarch64() {
     CC=aarch64-linux-gnu-gcc PKG_CONFIG_PATH=$work/arm/lib/pkgconfig \
         link_with_pkg_config arm-snippet -l:libpolyop.a "$snippet" --static polyop
     refuses 'built without opencl' env POLYOP_DEVICE=opencl "${emulate[@]}" arm-snippet
+    succeeds cpack --config arm-build/CPackConfig.cmake -G DEB -B arm-packages
+    prints arm64 dpkg-deb --field arm-packages/polyop_*.deb Architecture
 }
 
 check_windows() {
@@ -221,6 +223,8 @@ check_windows() {
     local -x CC=x86_64-w64-mingw32-gcc PKG_CONFIG_PATH=$work/windows/lib/pkgconfig
     link_with_pkg_config snippet.exe -lpolyop "$snippet" polyop
     link_with_pkg_config ascend.exe -lpolyop "$root/examples/ascend_conv_tbc.c" polyop-acl
+    succeeds cpack --config windows-build/CPackConfig.cmake -B windows-packages
+    prints bin/libpolyop.dll cmake -E tar tf windows-packages/polyop-*.zip
 }
 
 (($# > 0)) || set -- "${all_checks[@]}"

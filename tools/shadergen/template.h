@@ -61,7 +61,7 @@ typedef struct {
 } Template;
 
 #define FOR_EACH_DECLARED(each, kernel, wanted)                                                    \
-    for (const Declaration *each = (kernel)->declarations;                                         \
+    for (const Declaration *(each) = (kernel)->declarations;                                       \
          (each) < (kernel)->declarations + (kernel)->declaration_count; (each)++)                  \
         if ((each)->kind == (wanted))
 
