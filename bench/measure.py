@@ -20,8 +20,6 @@ TOLERANCE = 1e-4
 class Schedule:
     rounds: int
     seconds_per_turn: float
-    # OpenMP's threads spin for a while after PyTorch returns, on the cores that the next needs.
-    pause_seconds: float = 0.04
 
 
 FULL = Schedule(rounds=5, seconds_per_turn=0.06)
@@ -60,8 +58,17 @@ def _require_agreement(result: torch.Tensor, expected: torch.Tensor) -> None:
         raise DisagreementError(f"differs from PyTorch by {error:.1e} of the largest output")
 
 
+def _wait_until_idle() -> None:
+    """OpenMP's threads spin for a while after PyTorch returns, on the cores that the next needs."""
+    for _ in range(100):
+        busy_before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - busy_before < 0.001:
+            return
+
+
 def _time_turn(run: Callable[[], None], schedule: Schedule) -> float:
-    time.sleep(schedule.pause_seconds)
+    _wait_until_idle()
     run()  # wakes this contender's threads and refills the caches
     calls: list[float] = []
     deadline = time.perf_counter() + schedule.seconds_per_turn
