@@ -98,10 +98,24 @@ uint divide(uint dividend, Divisor divisor)
 #define either(a, b) bvec4(uvec4(a) | uvec4(b))
 #define where(mask, a, b) mix(realv(b), realv(a), mask)
 #define fabs abs
-#define rint roundEven
 #if REAL_TYPE == FLOAT64
+/* Mesa's roundEven of a double adds and subtracts 2^52, which its compiler can fold away. */
+dvec4 rint(dvec4 x)
+{
+    dvec4 below = floor(x), rest = x - below;
+    bvec4 is_odd = notEqual(2.0lf * floor(0.5lf * below), below);
+    bvec4 up = either(greaterThan(rest, dvec4(0.5lf)), both(equal(rest, dvec4(0.5lf)), is_odd));
+    return mix(below, ceil(x), up);
+}
+
+double rint(double x)
+{
+    return rint(dvec4(x)).x;
+}
+
 #define is_nan(v) isnan(realv(v))
 #else
+#define rint roundEven
 /* By its bits: a driver may assume that arithmetic never sees a NaN. */
 #define is_nan(v) greaterThan(floatBitsToUint(realv(v)) & 0x7fffffffu, uvec4(0x7f800000u))
 #endif
