@@ -14,6 +14,7 @@ typedef struct {
 
 static const Command commands[] = {
     {"devices", "list the Vulkan and OpenCL devices, best first", command_devices},
+    {"conform", "check a device against the float64 reference", command_conform},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 

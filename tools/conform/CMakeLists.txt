@@ -13,7 +13,8 @@ foreach(case_file IN LISTS case_files)
 endforeach()
 configure_file(registry.c.in registry.c @ONLY)
 
-add_library(polyop_conform STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/registry.c)
+add_library(polyop_conform STATIC EXCLUDE_FROM_ALL ${sources}
+            ${CMAKE_CURRENT_BINARY_DIR}/registry.c)
 target_include_directories(polyop_conform PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(polyop_conform PUBLIC polyop m)
 # The reference loops are most of a test's time, in a debug build too.

@@ -1,33 +1,23 @@
 #include "array.h"
 
-#include <polyop/tensor.h>
+#include "allocate.h"
 
-#include <stdio.h>
+#include <polyop/tensor.h>
 #include <stdlib.h>
 
 enum {
     DEFAULT_ROUNDINGS = 8
 };
 
-static void *allocate(int64_t count, size_t size)
-{
-    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
-    if (!memory) {
-        fputs("conform: out of host memory\n", stderr);
-        exit(EXIT_FAILURE);
-    }
-    return memory;
-}
-
 Array *array_new(Arena *arena, PolyopDataType dtype, PolyopShape shape)
 {
     int64_t count = shape_count(shape);
-    Array *array = allocate(1, sizeof *array);
+    Array *array = must_allocate(1, sizeof *array);
     *array = (Array){.dtype = dtype,
                      .shape = shape,
                      .count = count,
-                     .values = allocate(count, sizeof(double)),
-                     .magnitudes = allocate(count, sizeof(double)),
+                     .values = must_allocate(count, sizeof(double)),
+                     .magnitudes = must_allocate(count, sizeof(double)),
                      .roundings = DEFAULT_ROUNDINGS,
                      .arena = arena,
                      .older = arena->newest};
@@ -55,7 +45,7 @@ void arena_release(Arena *arena, const Array *keep)
 
 PolyopStatus array_upload(const Array *array, PolyopDevice *device, PolyopTensor **tensor)
 {
-    void *data = allocate(array->count, dtype_bytes(array->dtype));
+    void *data = must_allocate(array->count, dtype_bytes(array->dtype));
     for (int64_t i = 0; i < array->count; i++)
         dtype_store(array->dtype, data, i, array->values[i]);
     PolyopStatus status = polyop_tensor_create(device, array->dtype, array->shape, data, tensor);
@@ -69,7 +59,7 @@ PolyopStatus array_download(Arena *arena, PolyopTensor *tensor, Array **array)
         return STATUS_UNINITIALIZED_OBJECT;
     Array *result = array_new(arena, polyop_tensor_dtype(tensor), polyop_tensor_shape(tensor));
     size_t element_bytes = dtype_bytes(result->dtype);
-    void *data = allocate(result->count, element_bytes);
+    void *data = must_allocate(result->count, element_bytes);
     PolyopStatus status = polyop_tensor_read(tensor, data, (size_t)result->count * element_bytes);
     for (int64_t i = 0; i < result->count; i++)
         result->values[i] = dtype_load(result->dtype, data, i);

@@ -16,6 +16,7 @@ typedef enum {
 } Cut;
 
 typedef struct {
+    const Family *family; /* only in a key from a selection */
     const Operator *op;
     PolyopDataType dtype;
     PolyopLayout layout;
