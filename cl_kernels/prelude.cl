@@ -77,7 +77,7 @@ typedef WIDE(int) maskv;
     NO_UNROLL for (uint end = item + length + (own_run < longer_runs); item < end; item++)         \
         run(context, item);
 #else
-#define group_id ((uint)(get_group_id(1) * get_num_groups(0) + get_group_id(0)))
+#define group_id ((uint)(get_global_id(1) * get_num_groups(0) + get_group_id(0)))
 #define own_item (group_id * (GROUP_SIZE / TEAM) + (TEAM == GROUP_SIZE ? 0u : local_id / TEAM))
 #define team_is_live (own_item < args.item_count)
 /* A spare team repeats the last item, as its group's barriers wait for it. */

@@ -14,7 +14,7 @@ set(opencl.gpu POLYOP_DEVICE=opencl POLYOP_KERNELS=gpu POLYOP_TEST_CUT=single
     POCL_WORK_GROUP_METHOD=loops)
 set(vulkan.cpu POLYOP_DEVICE=vulkan POLYOP_KERNELS=cpu POLYOP_TEST_CUT=single)
 set(vulkan.weak POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=narrow
-    POLYOP_RESTRICT=staging,no-storage16,no-push-descriptors,small-groups)
+    POLYOP_RESTRICT=phone,discrete)
 # No cache of our own: exporting a kernel makes PoCL generate its code twice.
 set(common_environment
     POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR=
@@ -42,6 +42,10 @@ foreach(source IN LISTS suite_sources)
     add_suite(${suite} ${target})
   elseif(suite MATCHES "^opencl_")
     add_suite(${suite} ${target} ${opencl.cpu})
+  elseif(suite MATCHES "^vulkan_")
+    foreach(shape gpu weak)
+      add_suite(${suite}.${shape} ${target} ${vulkan.${shape}})
+    endforeach()
   elseif(NOT suite STREQUAL "conformance")
     # Rules do not depend on the kernel shape; the runtime's depend on how memory is reached.
     set(own_configurations opencl.cpu vulkan.gpu)

@@ -48,7 +48,7 @@ START_TEST(a_probability_of_zero_stays_finite)
 {
     Tensor p = tensor_of("3", 0, 0, 1), one_hot = integers_of("3", 1, 0, 0), result = NULL;
     assert_ok(op_cross_entropy_forward(p, one_hot, NULL, "none", &result));
-    assert_near(result, 2e-5, "", -log(FLT_MIN));
+    assert_near(result, 2e-5, "", -log((double)FLT_MIN));
     assert_ok(op_cross_entropy_backward(tensor_of("", 8), p, one_hot, NULL, "mean", &result));
     assert_values(result, "3", -FLT_MAX, 0, 0);
 }

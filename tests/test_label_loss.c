@@ -56,7 +56,7 @@ START_TEST(a_probability_of_zero_stays_finite)
 {
     Tensor p = tensor_of("2", 0, 1), label = labels_of("", 0), result = NULL;
     assert_ok(op_sparse_cross_entropy_forward(p, label, NULL, "none", &result));
-    assert_near(result, 2e-5, "", -log(FLT_MIN));
+    assert_near(result, 2e-5, "", -log((double)FLT_MIN));
     assert_ok(op_sparse_cross_entropy_backward(tensor_of("", 8), p, label, NULL, "sum", &result));
     assert_values(result, "2", -FLT_MAX, 0);
     assert_ok(

@@ -77,11 +77,11 @@ END_TEST
 START_TEST(signalling_nans_and_denormals_move_unchanged)
 {
     const uint32_t bits[] = {0x7f800001, 0x00000001, 0x80000000, 0xffc12345};
-    uint32_t got[4];
+    uint32_t got[4] = {0};
     Tensor y = NULL;
     assert_ok(polyop_permute(from_bits(TYPE_FLOAT32, "2x2", bits), (int[]){1, 0}, 2, 0, &y));
     assert_ok(polyop_tensor_read(y, got, sizeof got));
-    ck_assert_mem_eq(got, ((uint32_t[]){bits[0], bits[2], bits[1], bits[3]}), sizeof got);
+    ck_assert(memcmp(got, (uint32_t[]){bits[0], bits[2], bits[1], bits[3]}, sizeof got) == 0);
 }
 END_TEST
 

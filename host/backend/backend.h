@@ -30,7 +30,6 @@ typedef struct BackendKernel BackendKernel;
 
 typedef struct {
     PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
-    uint64_t max_buffer_bytes;         /* of one allocation */
     uint32_t cpu_vector_floats;        /* an OpenCL CPU's native vector: 4, 8 or 16; else 4 */
     uint32_t max_loop_iterations;      /* per invocation, all loops together; 0: no limit */
     bool storage16;                    /* Vulkan: 16-bit stores are enabled */
@@ -76,7 +75,9 @@ typedef struct {
  *
  * OpenCL: the entry point is `name`, and constants are defined as macros with plain decimal
  * values. Each binding is two arguments, a global pointer and a ulong offset in bytes, split into
- * a uint2 (low word first); the parameters follow as one struct. */
+ * a uint2 (low word first); the parameters follow as one struct.
+ *
+ * All that a spec points to lasts for good, but for the array of constants. */
 typedef struct {
     const char *name;
     const uint32_t *spirv;
@@ -90,6 +91,11 @@ typedef struct {
     size_t parameter_bytes;
     uint32_t group_size; /* workgroups are one-dimensional */
 } KernelSpec;
+
+/* Workgroups: some of the rows of a launch, which a kernel numbers as if they all ran at once. */
+typedef struct {
+    uint32_t columns, rows, first_row;
+} GroupGrid;
 
 typedef struct {
     void *data; /* from malloc */
@@ -150,7 +156,7 @@ typedef struct {
     /* These enqueue, and have copied what their arguments point to when they return. Ranges start
      * at a multiple of BACKEND_ALIGNMENT for dispatch, and at any byte for the others. */
     Status (*dispatch)(BackendDevice *device, BackendKernel *kernel, const BufferRange *bindings,
-                       const void *parameters, const uint32_t groups[2], Error *error);
+                       const void *parameters, GroupGrid grid, Error *error);
     Status (*write)(BackendDevice *device, BufferRange to, const void *data, Error *error);
     Status (*copy)(BackendDevice *device, BufferRange to, BufferRange from, Error *error);
     Status (*zero)(BackendDevice *device, BufferRange range, Error *error);

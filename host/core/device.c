@@ -90,7 +90,7 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device->pool = (Pool){.backend = device->backend,
                           .device = device->driver,
                           .budget = options->memory_budget,
-                          .max_chunk_bytes = device->info.max_buffer_bytes};
+                          .max_chunk_bytes = properties->max_tensor_bytes};
     device_log(device, POLYOP_LOG_INFO, "opened %s, %s (%s), with %s-shaped kernels",
                properties->selector, properties->name, properties->driver,
                properties->kernels == POLYOP_KERNELS_CPU ? "CPU" : "GPU");

@@ -27,7 +27,8 @@ struct PolyopDevice {
     Pool pool;
     KernelCache kernels;
     uint64_t launches;
-    Segment *reporting; /* those that the backend may yet write a fault record to */
+    double unsubmitted_cost; /* at the most; see launch.c */
+    Segment *reporting;      /* those that the backend may yet write a fault record to */
 };
 
 /* A new reference to device, or with NULL to the default one; NULL and an error if that fails. */

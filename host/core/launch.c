@@ -9,7 +9,9 @@ enum {
     MAX_GROUPS_PER_DIMENSION = 65535,
     PLAIN_GROUP_SIZE = 128, /* the least that Vulkan promises */
     MAX_TEAM = 256,
-    RUNS_PER_CORE = 32
+    RUNS_PER_CORE = 32,
+    MAX_PIECES = 16384,
+    MULTIPLY_ADDS_PER_BYTE = 16
 };
 
 bool device_is_cpu_shaped(const Call *call)
@@ -119,11 +121,6 @@ static void check_buffer(Call *call, const KernelInfo *kernel, const KernelBuffe
     if (span.dtype != expected[buffer->elements])
         call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s was given %s for %s", kernel->name,
                   polyop_dtype_name(span.dtype), buffer->name);
-    uint64_t limit = call->device->info.properties.max_tensor_bytes;
-    if (span.range.bytes > limit)
-        call_fail(call, STATUS_NOT_SUPPORTED,
-                  "a tensor or workspace has %zu bytes; kernels on %s address at most %" PRIu64,
-                  span.range.bytes, call->device->info.properties.selector, limit);
 }
 
 /* An absent buffer is never touched, but both APIs want something bound: another one serves. */
@@ -149,6 +146,7 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
     }
     if (!stand_in.bytes)
         call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s was given no buffer", kernel->name);
+    stand_in.bytes = MIN(stand_in.bytes, (size_t)BACKEND_ALIGNMENT);
     for (int i = 0; i < kernel->buffer_count; i++)
         launch->bindings[i] = span_present(spans[i]) ? spans[i].range : stand_in;
     launch->spec.binding_count = kernel->buffer_count;
@@ -183,14 +181,47 @@ static void pack_parameters(const KernelInfo *kernel, DataType dtype, const doub
     add_parameter(launch, built_in, (2 + (size_t)needs_padding) * sizeof *built_in);
 }
 
-static void lay_out_groups(const Call *call, Work work, uint32_t group_size, uint32_t groups[2])
+/* What a submission may cost, in bytes moved. Watchdogs allow about 2 s; the slowest card, and the
+ * slowest phone, should need less than one. */
+static double submission_budget(const PolyopDevice *device)
 {
-    int64_t count = ceil_div(work.items, group_size / work.team);
-    if (has_wide_invocations(call))
-        count = MIN(count,
-                    MAX(call->device->info.properties.compute_units, 1) * (int64_t)RUNS_PER_CORE);
-    groups[1] = (uint32_t)ceil_div(count, MAX_GROUPS_PER_DIMENSION);
-    groups[0] = (uint32_t)ceil_div(count, groups[1]);
+    if (device->settings.options.restrictions & POLYOP_RESTRICT_SHORT_SUBMISSIONS)
+        return 0x1p20;
+    return device->info.properties.kind == POLYOP_DEVICE_DISCRETE_GPU ? 0x1p33 : 0x1p29;
+}
+
+static double launch_cost(const Launch *launch, DataType dtype, Work work)
+{
+    /* Many GPUs multiply doubles 32 times as slowly. */
+    double cost = work.multiply_adds * (dtype == TYPE_FLOAT64 ? 32 : 1) / MULTIPLY_ADDS_PER_BYTE;
+    for (int i = 0; i < launch->spec.binding_count; i++)
+        cost += (double)launch->bindings[i].bytes;
+    return cost;
+}
+
+/* A launch that would run long goes a few rows of its grid at a time. */
+static void dispatch_in_pieces(Call *call, BackendKernel *kernel, const Launch *launch,
+                               int64_t groups, double cost)
+{
+    PolyopDevice *device = call->device;
+    double budget = submission_budget(device);
+    int64_t pieces = MIN((int64_t)MIN(cost / budget + 1, MAX_PIECES), groups);
+    GroupGrid grid = {.rows = (uint32_t)ceil_div(groups, pieces * MAX_GROUPS_PER_DIMENSION)};
+    grid.columns = (uint32_t)ceil_div(groups, pieces * grid.rows);
+    cost /= (double)pieces;
+    for (; (int64_t)grid.first_row * grid.columns < groups && call_ok(call);
+         grid.first_row += grid.rows) {
+        Ticket unused;
+        device->unsubmitted_cost += cost;
+        if (device->unsubmitted_cost > budget) {
+            device->unsubmitted_cost = cost;
+            device->backend->submit(device->driver, &unused, &call->error);
+        }
+        device->launches++;
+        if (call_ok(call))
+            device->backend->dispatch(device->driver, kernel, launch->bindings, launch->parameters,
+                                      grid, &call->error);
+    }
 }
 
 void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work work,
@@ -232,9 +263,11 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
         return;
     if (call->trace)
         trace_kernel(call->trace, kernel_text(&launch.spec).text);
-    uint32_t groups[2];
-    lay_out_groups(call, work, group_size, groups);
-    device->launches++;
-    device->backend->dispatch(device->driver, compiled, launch.bindings, launch.parameters, groups,
-                              &call->error);
+    int64_t groups = ceil_div(work.items, group_size / work.team);
+    int64_t runs = MAX(device->info.properties.compute_units, 1) * (int64_t)RUNS_PER_CORE;
+    if (has_wide_invocations(call)) /* they share the items out by the size of the grid */
+        dispatch_in_pieces(call, compiled, &launch,
+                           MIN(MIN(groups, runs), MAX_GROUPS_PER_DIMENSION), 0);
+    else
+        dispatch_in_pieces(call, compiled, &launch, groups, launch_cost(&launch, dtype, work));
 }

@@ -7,12 +7,18 @@
 /* The kernel's run() is called once for each item, by a team of invocations. */
 typedef struct {
     int64_t items;
-    uint32_t team; /* a power of two, up to device_max_team; 0 means 1 */
+    uint32_t team;        /* a power of two, up to device_max_team; 0 means 1 */
+    double multiply_adds; /* of all items, if the time may go on those rather than on memory */
 } Work;
+
+static inline Work work_teams(int64_t items, uint32_t team)
+{
+    return (Work){.items = items, .team = team};
+}
 
 static inline Work work_items(int64_t items)
 {
-    return (Work){items, 1};
+    return work_teams(items, 1);
 }
 
 /* One item for each vector of `count` elements. */

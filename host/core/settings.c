@@ -86,17 +86,19 @@ static PolyopLogLevel resolve_log_level(const PolyopDeviceOptions *options, Erro
 static uint32_t restrictions_from_environment(Error *error)
 {
     static const char words[] =
-        "staging, no-storage16, no-push-descriptors, no-float64, small-groups";
+        "phone, discrete, staging, no-storage16, no-push-descriptors, no-float64, small-groups, "
+        "small-range, short-submissions";
+    static const uint32_t presets[] = {POLYOP_RESTRICT_PHONE, POLYOP_RESTRICT_DISCRETE};
     uint32_t restrictions = 0;
     for (const char *text = variable("POLYOP_RESTRICT"); text && *text;
          text += strspn(text, ", ")) {
         size_t length = strcspn(text, ", ");
-        int bit = words_find(words, text, length);
-        if (bit < 0)
+        int word = words_find(words, text, length), bit = word - (int)COUNT_OF(presets);
+        if (word < 0)
             error_set(error, STATUS_INVALID_ARGUMENT, "POLYOP_RESTRICT has \"%.*s\"; it takes %s",
                       (int)length, text, words);
         else
-            restrictions |= 1u << bit;
+            restrictions |= bit < 0 ? presets[word] : 1u << bit;
         text += length;
     }
     return restrictions;

@@ -122,7 +122,7 @@ PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
 {
     if (!source || !copy || device == source->device) {
         Call call = call_begin(__func__);
-        if (call_input(&call, "source", source, TYPES_ALL))
+        if (call_input(&call, "source", source, TYPES_ALL) && source)
             call_copy(&call, call_output(&call, "copy", copy, source->dtype, source->shape),
                       span_of(source));
         return call_end(&call);

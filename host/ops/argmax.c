@@ -30,7 +30,7 @@ static void find_maxima(Call *call, Span result, Span x, AxisView view)
         int64_t items = view.outer * args.parts * view.inner;
         args.winners =
             span_as_words(args.parts == 1 ? result : call_scratch(call, TYPE_INT64, items));
-        launch_argmax_stage(call, TYPE_FLOAT32, (Work){items, team}, &args);
+        launch_argmax_stage(call, TYPE_FLOAT32, work_teams(items, team), &args);
         args.earlier = args.winners;
         args.candidates = args.parts;
     } while (args.parts > 1);

@@ -115,7 +115,9 @@ static void launch(Call *call, const Contraction *problem, const Arrangement *pl
                                 .activation_a = problem->activation.a,
                                 .activation_b = problem->activation.b,
                                 .k_extent = {1, 1, 1}};
+    steps.work.multiply_adds = (double)shape_count(&walk.shape);
     for (int i = 0; i < plan->loop_count; i++) {
+        steps.work.multiply_adds *= (double)plan->loops[i].extent;
         arguments.k_extent[i] = (uint32_t)plan->loops[i].extent;
         arguments.a_stride[i] = (uint32_t)plan->loops[i].strides[OPERAND_A];
         arguments.b_stride[i] = (uint32_t)plan->loops[i].strides[OPERAND_B];

@@ -67,7 +67,11 @@ void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_items, int6
 
 static inline Work gemm_work(const Gemm *gemm, const GemmTiling *tiling)
 {
-    return (Work){gemm->batches * tiling->splits * tiling->m_tiles * tiling->n_tiles, tiling->team};
+    Work work = work_teams(gemm->batches * tiling->splits * tiling->m_tiles * tiling->n_tiles,
+                           tiling->team);
+    work.multiply_adds =
+        (double)(gemm->batches * gemm->m * gemm->n) * (double)(tiling->splits * tiling->k_share);
+    return work;
 }
 
 /* The product with no bias or activation, and in c's place dense scratch memory: [split][batch],

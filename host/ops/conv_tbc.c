@@ -9,6 +9,7 @@
 bool tbc_plan(Call *call, const char *input_name, const Shape *input, const Shape *weight,
               const Shape *bias, int64_t pad, TbcPlan *plan)
 {
+    *plan = (TbcPlan){0};
     if (input->ndim != 3 || weight->ndim != 3 || input->dims[2] != weight->dims[1])
         return call_fail(call, STATUS_INVALID_ARGUMENT,
                          "%s is %s and weight is %s; they must be [T,B,Cin] and [K,Cin,Cout]",

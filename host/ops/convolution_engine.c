@@ -64,9 +64,9 @@ static void launch_padding(Call *call, Span target, const Shape *padded, Span so
     arguments.padded_length = (uint32_t)padded_extent[2];
     arguments.piece_length = team * (uint32_t)device_lanes(call, real) * VECTORS_PER_INVOCATION;
     arguments.pieces = (uint32_t)ceil_div(padded_extent[2], arguments.piece_length);
-    launch_convolution_pad(call, real,
-                           (Work){span_count(target) / padded_extent[2] * arguments.pieces, team},
-                           &arguments);
+    launch_convolution_pad(
+        call, real, work_teams(span_count(target) / padded_extent[2] * arguments.pieces, team),
+        &arguments);
 }
 
 /* The image, copied if need be so that positions lowest to highest can all be read. */

@@ -155,7 +155,7 @@ static void recurse(Call *call, const CtcPlan *plan, bool reversed, Span lattice
     Tiling tiling = tile_recursion(call, plan);
     for (int64_t first = 0; first < plan->frames && call_ok(call); first += tiling.frames)
         launch_ctc_recursion(
-            call, plan->real, (Work){plan->samples * tiling.tiles, tiling.team},
+            call, plan->real, work_teams(plan->samples * tiling.tiles, tiling.team),
             &(CtcRecursionArgs){LENGTH_ARGUMENTS(plan), .emissions = emissions,
                                 .leaps = plan->leaps, .lattice = lattice, .arrivals = arrivals,
                                 .tiles = tiling.tiles, .tile_states = tiling.tile_states,

@@ -52,7 +52,11 @@ typedef enum {
     POLYOP_RESTRICT_NO_STORAGE16 = 2,        /* "no-storage16": Vulkan stores whole words only */
     POLYOP_RESTRICT_NO_PUSH_DESCRIPTORS = 4, /* "no-push-descriptors" */
     POLYOP_RESTRICT_NO_FLOAT64 = 8,          /* "no-float64" */
-    POLYOP_RESTRICT_SMALL_GROUPS = 16        /* "small-groups": 128 invocations, 16 KiB shared */
+    POLYOP_RESTRICT_SMALL_GROUPS = 16,       /* "small-groups": 128 invocations, 16 KiB shared */
+    POLYOP_RESTRICT_SMALL_RANGE = 32,        /* "small-range": Vulkan's bindings end at 1 MiB */
+    POLYOP_RESTRICT_SHORT_SUBMISSIONS = 64,  /* "short-submissions": as for a hasty watchdog */
+    POLYOP_RESTRICT_DISCRETE = 1,            /* "discrete": whatever a discrete card lacks */
+    POLYOP_RESTRICT_PHONE = 0xfffe /* "phone": all the others, and those of later releases */
 } PolyopRestriction;
 
 /* Receives one line, without a newline, on any thread. It must not call polyop. */
@@ -86,7 +90,11 @@ typedef struct {
     uint32_t max_group_size;
     uint32_t shared_memory_bytes;
     uint64_t memory_bytes;
-    uint64_t max_tensor_bytes; /* the largest tensor that a kernel can address */
+    uint64_t max_tensor_bytes; /* of one allocation */
+    /* A kernel takes a longer tensor in several bindings, and has only so many for all of its own.
+     */
+    uint64_t max_binding_bytes;
+    uint32_t max_bindings;
     bool unified_memory;
     bool float64;
     PolyopKernelShape kernels; /* in use on an open device; AUTO in a listing */

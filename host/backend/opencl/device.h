@@ -66,8 +66,8 @@ Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const
 Blob opencl_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle);
 void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
 Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
-                       const BufferRange *bindings, const void *parameters,
-                       const uint32_t groups[2], Error *error);
+                       const BufferRange *bindings, const void *parameters, GroupGrid grid,
+                       Error *error);
 
 /* clblast.c */
 Status opencl_choose_gemm(OpenclDevice *device, Error *error);

@@ -181,22 +181,23 @@ static cl_int set_arguments(const OpenclKernel *kernel, const BufferRange *bindi
 }
 
 Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
-                       const BufferRange *bindings, const void *parameters,
-                       const uint32_t groups[2], Error *error)
+                       const BufferRange *bindings, const void *parameters, GroupGrid grid,
+                       Error *error)
 {
     OpenclDevice *device = (OpenclDevice *)handle;
     const OpenclKernel *kernel = (OpenclKernel *)kernel_handle;
     Status status = timeline_begin_command(&device->timeline, error);
-    if (status || groups[0] == 0 || groups[1] == 0)
+    if (status)
         return status;
     cl_int code = set_arguments(kernel, bindings, parameters);
     if (code)
         return opencl_fail(device, "clSetKernelArg", code, error);
 
-    const size_t global[2] = {groups[0] * kernel->group_size, groups[1]};
+    const size_t global[2] = {grid.columns * kernel->group_size, grid.rows};
+    const size_t offset[2] = {0, grid.first_row};
     const size_t local[2] = {kernel->group_size, 1};
     cl_event event = NULL;
-    code = opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, NULL, global, local, 0,
+    code = opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, offset, global, local, 0,
                                          NULL, &event);
     uint64_t bytes = 0;
     for (int i = 0; i < kernel->binding_count; i++)

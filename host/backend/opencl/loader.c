@@ -189,10 +189,11 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
                 .shared_memory_bytes = (uint32_t)MIN(shared_bytes, UINT32_MAX),
                 .memory_bytes = device_ulong(id, CL_DEVICE_GLOBAL_MEM_SIZE),
                 .max_tensor_bytes = max_bytes,
+                .max_binding_bytes = max_bytes,
+                .max_bindings = BACKEND_MAX_BINDINGS,
                 .unified_memory = unified_memory,
                 .float64 = device_ulong(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
             },
-        .max_buffer_bytes = max_bytes,
         .cpu_vector_floats = 4,
     };
     if (info.properties.kind == POLYOP_DEVICE_CPU) {

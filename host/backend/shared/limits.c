@@ -13,6 +13,9 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
         info->storage16 = false;
     if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
         properties->float64 = false;
+    if ((restrictions & POLYOP_RESTRICT_SMALL_RANGE) &&
+        properties->backend == POLYOP_BACKEND_VULKAN)
+        properties->max_binding_bytes = 1 << 20;
     if (restrictions & POLYOP_RESTRICT_SMALL_GROUPS) {
         properties->max_group_size = MIN(properties->max_group_size, 128u);
         properties->shared_memory_bytes = MIN(properties->shared_memory_bytes, 16384u);
@@ -21,11 +24,11 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
 
 Status limits_check_buffer(const BackendInfo *info, size_t bytes, Error *error)
 {
-    if (bytes <= info->max_buffer_bytes)
+    if (bytes <= info->properties.max_tensor_bytes)
         return STATUS_SUCCESS;
     return error_set(error, STATUS_ALLOC_FAILED,
                      "a buffer of %zu bytes is over the device's limit of %" PRIu64, bytes,
-                     info->max_buffer_bytes);
+                     info->properties.max_tensor_bytes);
 }
 
 Status limits_check_foreign(const ForeignBuffer *foreign, uint64_t buffer_bytes, int step,

@@ -151,9 +151,13 @@ static void describe_memory(VulkanAdapter *adapter, const Details *details)
     if (details->buffer.maxBufferSize)
         buffer_bytes = MIN(buffer_bytes, details->buffer.maxBufferSize);
     buffer_bytes = MIN(buffer_bytes, SIZE_MAX);
-    uint64_t tensor_bytes = MIN(buffer_bytes, adapter->properties.limits.maxStorageBufferRange);
-    adapter->info.max_buffer_bytes = buffer_bytes - buffer_bytes % BACKEND_ALIGNMENT;
-    properties->max_tensor_bytes = tensor_bytes - tensor_bytes % BACKEND_ALIGNMENT;
+    const VkPhysicalDeviceLimits *limits = &adapter->properties.limits;
+    uint64_t binding_bytes = MIN(buffer_bytes, limits->maxStorageBufferRange);
+    properties->max_tensor_bytes = buffer_bytes - buffer_bytes % BACKEND_ALIGNMENT;
+    properties->max_binding_bytes = binding_bytes - binding_bytes % BACKEND_ALIGNMENT;
+    properties->max_bindings = MIN(
+        MIN(limits->maxPerStageDescriptorStorageBuffers, limits->maxDescriptorSetStorageBuffers),
+        VULKAN_MAX_DESCRIPTORS);
 }
 
 static void describe(VulkanAdapter *adapter, const Details *details)

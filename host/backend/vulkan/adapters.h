@@ -7,6 +7,10 @@
 /* Its macro is in the beta header. */
 #define PORTABILITY_SUBSET_EXTENSION "VK_KHR_portability_subset"
 
+enum {
+    VULKAN_MAX_DESCRIPTORS = 32 /* as many as can always be pushed */
+};
+
 typedef struct {
     BackendInfo info;
     VkInstance instance;

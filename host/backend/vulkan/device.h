@@ -5,9 +5,9 @@
 #include "backend/shared/staging.h"
 #include "backend/vulkan/adapters.h"
 #include "backend/vulkan/hazards.h"
+#include "backend/vulkan/split_module.h"
 
 enum {
-    VULKAN_MAX_DESCRIPTORS = BACKEND_MAX_BINDINGS + 1,
     VULKAN_RANGE_STEP = 16 /* kernels may load whole vectors at the end of a binding */
 };
 
@@ -31,14 +31,15 @@ typedef enum {
     MEMORY_FOR_PARAMETERS /* coherent, and for reports too */
 } MemoryUse;
 
-typedef struct {
+typedef struct VulkanKernel {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipelineCache cache;
     VkPipeline pipeline;
-    int binding_count;
-    uint32_t written_bindings;
-    uint32_t parameter_bytes;
+    KernelSpec spec;
+    KernelConstant constants[BACKEND_MAX_CONSTANTS];
+    Split split; /* all zeros, but in the forms for long buffers */
+    struct VulkanKernel *next_form;
 } VulkanKernel;
 
 /* What one submission needs. */
@@ -136,24 +137,36 @@ Status vulkan_zero(BackendDevice *handle, BufferRange range, Error *error);
 /* kernels.c */
 Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
                             BackendKernel **created, bool *used_cache, Error *error);
+/* The kernel's form for buffers that are split so, which is built on first use; NULL on failure. */
+const VulkanKernel *vulkan_kernel_split(VulkanDevice *device, VulkanKernel *kernel,
+                                        const Split *split, Error *error);
 Blob vulkan_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle);
 void vulkan_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
 
 static inline bool vulkan_has_long_parameters(const VulkanKernel *kernel)
 {
-    return kernel->parameter_bytes > BACKEND_PUSH_CONSTANT_BYTES;
+    return kernel->spec.parameter_bytes > BACKEND_PUSH_CONSTANT_BYTES;
+}
+
+static inline uint32_t vulkan_descriptor_count(const VulkanKernel *kernel, const Split *split)
+{
+    uint32_t count = vulkan_has_long_parameters(kernel);
+    for (int i = 0; i < kernel->spec.binding_count; i++)
+        count += split->parts[i] ? split->parts[i] : 1;
+    return count;
 }
 
 /* Push constants come in whole words. */
 static inline uint32_t vulkan_push_bytes(const VulkanKernel *kernel)
 {
-    return vulkan_has_long_parameters(kernel) ? 0 : (kernel->parameter_bytes + 3) & ~3u;
+    return vulkan_has_long_parameters(kernel) ? 0
+                                              : ((uint32_t)kernel->spec.parameter_bytes + 3) & ~3u;
 }
 
 /* dispatch.c */
 Status vulkan_parameter_arena_create(VulkanDevice *device, Error *error);
 Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
-                       const BufferRange *bindings, const void *parameters,
-                       const uint32_t groups[2], Error *error);
+                       const BufferRange *bindings, const void *parameters, GroupGrid grid,
+                       Error *error);
 
 #endif

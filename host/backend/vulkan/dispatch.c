@@ -37,7 +37,7 @@ static void push_parameters(VulkanDevice *device, const VulkanKernel *kernel,
                             const void *parameters)
 {
     char padded[BACKEND_PUSH_CONSTANT_BYTES] = {0};
-    memcpy(padded, parameters, kernel->parameter_bytes);
+    memcpy(padded, parameters, kernel->spec.parameter_bytes);
     device->vk.vkCmdPushConstants(device->recording, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   vulkan_push_bytes(kernel), padded);
 }
@@ -83,54 +83,76 @@ static Status bind_buffers(VulkanDevice *device, const VulkanKernel *kernel,
     return STATUS_SUCCESS;
 }
 
-/* Past these limits a driver does anything it likes, and most say nothing. */
-static Status check_limits(const VulkanDevice *device, const VulkanKernel *kernel,
-                           const BufferRange *bindings, const uint32_t groups[2], Error *error)
+/* The form of the kernel that takes these buffers, or NULL. */
+static const VulkanKernel *choose_form(VulkanDevice *device, VulkanKernel *kernel,
+                                       const BufferRange *bindings, Error *error)
 {
-    const uint32_t *max_groups = device->adapter.properties.limits.maxComputeWorkGroupCount;
-    if (groups[0] > max_groups[0] || groups[1] > max_groups[1])
-        return error_set(error, STATUS_NOT_SUPPORTED,
-                         "a grid of %" PRIu32 " x %" PRIu32
-                         " workgroups is too large for the device",
-                         groups[0], groups[1]);
-    uint64_t max_bytes = device->info.properties.max_tensor_bytes;
-    for (int i = 0; i < kernel->binding_count; i++)
-        if (bindings[i].bytes > max_bytes)
-            return error_set(error, STATUS_NOT_SUPPORTED,
-                             "a kernel on this device addresses at most %" PRIu64 " bytes, not %zu",
-                             max_bytes, bindings[i].bytes);
-    return STATUS_SUCCESS;
+    const PolyopDeviceProperties *limits = &device->info.properties;
+    Split split = {.part_bytes = 1u << 31};
+    split.first_spare_binding = vulkan_descriptor_count(kernel, &split);
+    size_t longest = 0;
+    for (int i = 0; i < kernel->spec.binding_count; i++)
+        longest = MAX(longest, bindings[i].bytes);
+    if (longest <= limits->max_binding_bytes)
+        return kernel;
+
+    while (split.part_bytes > limits->max_binding_bytes)
+        split.part_bytes /= 2;
+    for (int i = 0; i < kernel->spec.binding_count; i++)
+        if (bindings[i].bytes > limits->max_binding_bytes)
+            split.parts[i] =
+                (uint8_t)MIN(ceil_div((int64_t)bindings[i].bytes, split.part_bytes), UINT8_MAX);
+    if (vulkan_descriptor_count(kernel, &split) <= limits->max_bindings)
+        return vulkan_kernel_split(device, kernel, &split, error);
+    error_set(error, STATUS_NOT_SUPPORTED,
+              "its tensors and workspaces, of up to %zu bytes, do not fit in a kernel's bindings; "
+              "max_bindings is %" PRIu32 ", and max_binding_bytes %" PRIu64,
+              longest, limits->max_bindings, limits->max_binding_bytes);
+    return NULL;
+}
+
+/* Fills in all descriptors but that of long parameters. */
+static void describe_buffers(const VulkanKernel *kernel, const Access *accesses,
+                             VkDescriptorBufferInfo *buffers)
+{
+    const Split *split = &kernel->split;
+    VkDescriptorBufferInfo *spare = buffers + split->first_spare_binding;
+    for (int i = 0; i < kernel->spec.binding_count; i++) {
+        BufferRange range = accesses[i].range;
+        size_t step = split->parts[i] ? split->part_bytes : range.bytes;
+        for (size_t start = 0; start < range.bytes; start += step)
+            *(start ? spare++ : &buffers[i]) = (VkDescriptorBufferInfo){
+                vulkan_handle_of(range), range.offset + start, MIN(step, range.bytes - start)};
+    }
 }
 
 Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
-                       const BufferRange *bindings, const void *parameters,
-                       const uint32_t groups[2], Error *error)
+                       const BufferRange *bindings, const void *parameters, GroupGrid grid,
+                       Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
-    const VulkanKernel *kernel = (VulkanKernel *)kernel_handle;
-    Status status = check_limits(device, kernel, bindings, groups, error);
-    if (status)
-        return status;
-
+    const VulkanKernel *kernel =
+        choose_form(device, (VulkanKernel *)kernel_handle, bindings, error);
+    if (!kernel)
+        return error->status;
+    const KernelSpec *spec = &kernel->spec;
     Access accesses[BACKEND_MAX_BINDINGS];
-    VkDescriptorBufferInfo buffers[VULKAN_MAX_DESCRIPTORS];
-    uint32_t count = (uint32_t)kernel->binding_count;
     uint64_t bytes = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        BufferRange range = bindings[i];
-        range.bytes = bound_bytes(range.bytes);
-        accesses[i] = (Access){range, kernel->written_bindings >> i & 1};
-        buffers[i] = (VkDescriptorBufferInfo){vulkan_handle_of(range), range.offset, range.bytes};
-        bytes += range.bytes;
+    for (int i = 0; i < spec->binding_count; i++) {
+        accesses[i] = (Access){bindings[i], spec->written_bindings >> i & 1};
+        accesses[i].range.bytes = bound_bytes(bindings[i].bytes);
+        bytes += bindings[i].bytes;
     }
-    status = vulkan_begin_command(device, accesses, kernel->binding_count, error);
+    Status status = vulkan_begin_command(device, accesses, spec->binding_count, error);
     if (status)
         return status;
 
+    VkDescriptorBufferInfo buffers[VULKAN_MAX_DESCRIPTORS];
+    describe_buffers(kernel, accesses, buffers);
     if (vulkan_has_long_parameters(kernel))
-        buffers[count++] = place_in_arena(device, parameters, kernel->parameter_bytes);
-    if (count > 0)
-        status = bind_buffers(device, kernel, buffers, count, error);
+        buffers[spec->binding_count] = place_in_arena(device, parameters, spec->parameter_bytes);
+    status = bind_buffers(device, kernel, buffers, vulkan_descriptor_count(kernel, &kernel->split),
+                          error);
     if (status)
         return status;
     if (device->bound_pipeline != kernel->pipeline)
@@ -139,6 +161,7 @@ Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     device->bound_pipeline = kernel->pipeline;
     if (vulkan_push_bytes(kernel))
         push_parameters(device, kernel, parameters);
-    device->vk.vkCmdDispatch(device->recording, groups[0], groups[1], 1);
+    device->vk.vkCmdDispatchBase(device->recording, 0, grid.first_row, 0, grid.columns, grid.rows,
+                                 1);
     return timeline_end_command(&device->timeline, bytes, error);
 }

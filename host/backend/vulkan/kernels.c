@@ -8,9 +8,8 @@
 
 static Status create_layouts(VulkanDevice *device, VulkanKernel *kernel, Error *error)
 {
-    bool long_parameters = vulkan_has_long_parameters(kernel);
     VkDescriptorSetLayoutBinding bindings[VULKAN_MAX_DESCRIPTORS];
-    uint32_t count = (uint32_t)kernel->binding_count + long_parameters;
+    uint32_t count = vulkan_descriptor_count(kernel, &kernel->split);
     for (uint32_t i = 0; i < count; i++)
         bindings[i] = (VkDescriptorSetLayoutBinding){
             .binding = i,
@@ -68,6 +67,7 @@ static Status create_pipeline(VulkanDevice *device, const KernelSpec *spec, VkSh
     const VkSpecializationInfo constants = {count, entries, count * sizeof *values, values};
     const VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
         .stage =
             {
                 .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
@@ -133,6 +133,26 @@ static void free_kernel(VulkanDevice *device, VulkanKernel *kernel)
     free(kernel);
 }
 
+/* spec has the code for that split. */
+static VulkanKernel *create_form(VulkanDevice *device, const KernelSpec *spec, const Split *split,
+                                 const Blob *cached, bool *used_cache, Error *error)
+{
+    VulkanKernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) {
+        error_out_of_host_memory(error);
+        return NULL;
+    }
+    *kernel = (VulkanKernel){.spec = *spec, .split = *split};
+    kernel->spec.constants = memcpy(kernel->constants, spec->constants,
+                                    (size_t)spec->constant_count * sizeof *spec->constants);
+    Error cause;
+    if (build(device, spec, cached, kernel, used_cache, &cause) == STATUS_SUCCESS)
+        return kernel;
+    free_kernel(device, kernel);
+    error_set(error, cause.status, "kernel %s does not build: %s", spec->name, cause.text);
+    return NULL;
+}
+
 Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
                             BackendKernel **created, bool *used_cache, Error *error)
 {
@@ -143,20 +163,29 @@ Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const
     if (status)
         return status;
 
-    VulkanKernel *kernel = malloc(sizeof *kernel);
+    VulkanKernel *kernel = create_form(device, spec, &(Split){0}, cached, used_cache, error);
     if (!kernel)
-        return error_out_of_host_memory(error);
-    *kernel = (VulkanKernel){.binding_count = spec->binding_count,
-                             .written_bindings = spec->written_bindings,
-                             .parameter_bytes = (uint32_t)spec->parameter_bytes};
-    Error cause;
-    status = build(device, spec, cached, kernel, used_cache, &cause);
-    if (status) {
-        free_kernel(device, kernel);
-        return error_set(error, status, "kernel %s does not build: %s", spec->name, cause.text);
-    }
+        return error->status;
     *created = (BackendKernel *)kernel;
     return STATUS_SUCCESS;
+}
+
+const VulkanKernel *vulkan_kernel_split(VulkanDevice *device, VulkanKernel *kernel,
+                                        const Split *split, Error *error)
+{
+    VulkanKernel **form = &kernel;
+    KernelSpec spec = kernel->spec;
+    while (*form && memcmp((*form)->split.parts, split->parts, sizeof split->parts) != 0)
+        form = &(*form)->next_form;
+    Blob module;
+    if (*form || split_module(spec.spirv, spec.spirv_bytes, split, &module, error))
+        return *form;
+    spec.spirv = module.data;
+    spec.spirv_bytes = module.bytes;
+    bool used_cache;
+    *form = create_form(device, &spec, split, NULL, &used_cache, error);
+    free(module.data);
+    return *form;
 }
 
 Blob vulkan_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle)
@@ -179,5 +208,8 @@ Blob vulkan_kernel_export(BackendDevice *handle, BackendKernel *kernel_handle)
 void vulkan_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle)
 {
     vulkan_settle((VulkanDevice *)handle);
-    free_kernel((VulkanDevice *)handle, (VulkanKernel *)kernel_handle);
+    for (VulkanKernel *form = (VulkanKernel *)kernel_handle, *next; form; form = next) {
+        next = form->next_form;
+        free_kernel((VulkanDevice *)handle, form);
+    }
 }

@@ -1,2 +1,2 @@
 /* volk is shipped as source. Its function pointers stay private to this library. */
-#include <volk.c>
+#include <volk.c> // NOLINT(bugprone-suspicious-include)

@@ -182,6 +182,12 @@ static Problem draw_problem(Case *c)
     return p;
 }
 
+/* Of the function for the rank, among three. */
+static int place_of(const PoolSettings *s)
+{
+    return s->rank == 1 ? 0 : s->rank == 2 ? 1 : 2;
+}
+
 static PolyopStatus pool(const PoolSettings *s, Tensor grad_out, Tensor input, Tensor *result)
 {
     static PolyopStatus (*const forwards[])(Tensor, const char *, const int *, int, const int *,
@@ -197,10 +203,11 @@ static PolyopStatus pool(const PoolSettings *s, Tensor grad_out, Tensor input, T
     for (int i = 0; i < 2 * n; i++)
         padding[i] = s->padding[i / 2][i % 2];
     if (grad_out)
-        return backwards[n - 1](grad_out, input, mode, s->size, n, s->stride, n, padding, 2 * n,
-                                s->dilation, n, s->ceil_mode, s->exclusive, false, result);
-    return forwards[n - 1](input, mode, s->size, n, s->stride, n, padding, 2 * n, s->dilation, n,
-                           s->ceil_mode, s->exclusive, false, result);
+        return backwards[place_of(s)](grad_out, input, mode, s->size, n, s->stride, n, padding,
+                                      2 * n, s->dilation, n, s->ceil_mode, s->exclusive, false,
+                                      result);
+    return forwards[place_of(s)](input, mode, s->size, n, s->stride, n, padding, 2 * n, s->dilation,
+                                 n, s->ceil_mode, s->exclusive, false, result);
 }
 
 static PolyopStatus pool_adaptively(const PoolSettings *s, Tensor grad_out, Tensor input,
@@ -212,8 +219,8 @@ static PolyopStatus pool_adaptively(const PoolSettings *s, Tensor grad_out, Tens
                                              Tensor *) = {
         op_adaptive_pool1d_backward, op_adaptive_pool2d_backward, op_adaptive_pool3d_backward};
     const char *mode = s->maximum ? "max" : "avg";
-    return grad_out ? backwards[s->rank - 1](grad_out, input, mode, s->size, result)
-                    : forwards[s->rank - 1](input, mode, s->size, result);
+    return grad_out ? backwards[place_of(s)](grad_out, input, mode, s->size, result)
+                    : forwards[place_of(s)](input, mode, s->size, result);
 }
 
 static Array *forward(const void *problem)

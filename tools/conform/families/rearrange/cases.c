@@ -29,10 +29,12 @@ static void cast_case(Case *c)
     }
 }
 
-static const struct {
+typedef struct {
     const char *shape;
     int axes[POLYOP_MAX_DIMS];
-} permutations[] = {
+} Permutation;
+
+static const Permutation permutations[] = {
     {"", {0}},
     {"3x0x2", {2, 0, 1}},
     {"1x1x1", {2, 0, 1}},
@@ -50,13 +52,13 @@ static const struct {
 
 static void permute_case(Case *c)
 {
-    bool is_random = c->index < RANDOM_CASES;
-    Array *x = draw_operand(c, is_random ? NULL : CASE_ROW(c, permutations)->shape);
+    const Permutation *row = CASE_ROW(c, permutations);
+    Array *x = draw_operand(c, row ? row->shape : NULL);
     int axes[POLYOP_MAX_DIMS] = {0}, given[POLYOP_MAX_DIMS] = {0};
     for (int i = 0; i < x->shape.ndim; i++) {
-        int other = is_random ? draw_int(c, 0, i) : i;
+        int other = row ? i : draw_int(c, 0, i);
         axes[i] = axes[other];
-        axes[other] = is_random ? i : CASE_ROW(c, permutations)->axes[i];
+        axes[other] = row ? row->axes[i] : i;
     }
     for (int i = 0; i < x->shape.ndim; i++)
         given[i] = either_way_round(c, axes[i], x);
