@@ -33,6 +33,7 @@ enum {
     OP_STORE = 62,
     OP_ACCESS_CHAIN = 65,
     OP_DECORATE = 71,
+    OP_U_CONVERT = 113,
     OP_SHIFT_RIGHT_LOGICAL = 194,
     OP_BITWISE_AND = 199,
     OP_ATOMIC_EXCHANGE = 229,
@@ -62,7 +63,7 @@ typedef struct {
 } Id;
 
 typedef struct {
-    uint32_t type, result, element, value_count;
+    uint32_t type, result, value, value_count;
 } Signature;
 
 typedef struct {
@@ -172,6 +173,8 @@ typedef struct {
     const uint32_t *instruction, *chain;
     uint32_t pointer_word, value_count;
     uint32_t element_type, result_type;
+    uint32_t element_bytes;
+    uint32_t value_type; /* a function cannot take 16 bits, which are only ever stored */
 } Use;
 
 static uint32_t pointee_of(const Rewriter *rewriter, uint32_t pointer_type)
@@ -195,6 +198,10 @@ static bool find_use(const Rewriter *rewriter, const uint32_t *in, Use *use)
         return false;
     use->chain = pointer->definition;
     use->element_type = pointee_of(rewriter, use->chain[1]);
+    const Id *ids = rewriter->ids;
+    const uint32_t *block = ids[pointee_of(rewriter, ids[use->chain[3]].definition[1])].definition;
+    use->element_bytes = ids[block[2]].stride;
+    use->value_type = use->element_bytes == 2 ? rewriter->uint_type : use->element_type;
     use->result_type = opcode == OP_STORE ? rewriter->void_type : use->element_type;
     return true;
 }
@@ -202,7 +209,7 @@ static bool find_use(const Rewriter *rewriter, const uint32_t *in, Use *use)
 /* Of (part, index, values...). SPIR-V allows no type twice. */
 static uint32_t accessor_type(Rewriter *rewriter, const Use *use)
 {
-    Signature wanted = {0, use->result_type, use->element_type, use->value_count};
+    Signature wanted = {0, use->result_type, use->value_type, use->value_count};
     for (int i = 0; i < rewriter->signature_count; i++) {
         wanted.type = rewriter->signatures[i].type;
         if (memcmp(&wanted, &rewriter->signatures[i], sizeof wanted) == 0)
@@ -216,8 +223,18 @@ static uint32_t accessor_type(Rewriter *rewriter, const Use *use)
     APPEND(&rewriter->globals, wanted.type, wanted.result, rewriter->uint_type,
            rewriter->uint_type);
     for (uint32_t i = 0; i < use->value_count; i++)
-        APPEND(&rewriter->globals, wanted.element);
+        APPEND(&rewriter->globals, wanted.value);
     return wanted.type;
+}
+
+static uint32_t converted(Rewriter *rewriter, Section *out, uint32_t value, uint32_t from,
+                          uint32_t to)
+{
+    if (from == to)
+        return value;
+    uint32_t result = new_ids(rewriter, 1);
+    EMIT(out, OP_U_CONVERT, to, result, value);
+    return result;
 }
 
 /* The instruction on one part. index is followed by the ids of the values. */
@@ -228,14 +245,15 @@ static void emit_case(Rewriter *rewriter, const Use *use, uint32_t variable, uin
     uint32_t pointer = new_ids(rewriter, 2), result = pointer + 1;
     bool stores = opcode_of(in) == OP_STORE;
     EMIT(out, OP_ACCESS_CHAIN, use->chain[1], pointer, variable, use->chain[4], index);
+    uint32_t values[MAX_VALUES] = {
+        converted(rewriter, out, index + 1, use->value_type, use->element_type), index + 2};
     append(out, in, 1);
     if (!stores)
         APPEND(out, in[1], result);
     APPEND(out, pointer);
     append(out, in + use->pointer_word + 1,
            length_of(in) - use->pointer_word - 1 - use->value_count);
-    for (uint32_t i = 0; i < use->value_count; i++)
-        APPEND(out, index + 1 + i);
+    append(out, values, use->value_count);
     if (stores)
         begin(out, OP_RETURN, 0);
     else
@@ -251,7 +269,7 @@ static uint32_t emit_accessor(Rewriter *rewriter, const Use *use)
     uint32_t type = accessor_type(rewriter, use);
     EMIT(out, OP_FUNCTION, use->result_type, function, 0, type);
     for (uint32_t i = 0; i < 2 + use->value_count; i++)
-        EMIT(out, OP_FUNCTION_PARAMETER, i < 2 ? rewriter->uint_type : use->element_type, part + i);
+        EMIT(out, OP_FUNCTION_PARAMETER, i < 2 ? rewriter->uint_type : use->value_type, part + i);
     EMIT(out, OP_LABEL, entry);
     EMIT(out, OP_SELECTION_MERGE, merge, 0);
     begin(out, OP_SWITCH, 2 * (size_t)variable->parts);
@@ -268,17 +286,10 @@ static uint32_t emit_accessor(Rewriter *rewriter, const Use *use)
     return function;
 }
 
-static uint32_t elements_per_part(const Rewriter *rewriter, uint32_t variable)
-{
-    const Id *ids = rewriter->ids;
-    const uint32_t *block = ids[pointee_of(rewriter, ids[variable].definition[1])].definition;
-    return rewriter->split->part_bytes / ids[block[2]].stride;
-}
-
 static void emit_call(Rewriter *rewriter, const Use *use)
 {
     const uint32_t *in = use->instruction;
-    uint32_t elements = elements_per_part(rewriter, use->chain[3]), bits = 0;
+    uint32_t elements = rewriter->split->part_bytes / use->element_bytes, bits = 0;
     while (elements >> bits > 1)
         bits++;
     uint32_t shift = new_ids(rewriter, 5), mask = shift + 1, part = shift + 2, index = shift + 3;
@@ -289,9 +300,13 @@ static void emit_call(Rewriter *rewriter, const Use *use)
     Section *out = &rewriter->functions;
     EMIT(out, OP_SHIFT_RIGHT_LOGICAL, word, part, use->chain[5], shift);
     EMIT(out, OP_BITWISE_AND, word, index, use->chain[5], mask);
+    uint32_t values[MAX_VALUES] = {0};
+    for (uint32_t i = 0; i < use->value_count; i++)
+        values[i] = converted(rewriter, out, in[length_of(in) - use->value_count + i],
+                              use->element_type, use->value_type);
     begin(out, OP_FUNCTION_CALL, 5 + use->value_count);
     APPEND(out, use->result_type, result, accessor, part, index);
-    append(out, in + length_of(in) - use->value_count, use->value_count);
+    append(out, values, use->value_count);
 }
 
 static void rewrite_code(Rewriter *rewriter, const uint32_t *in)
