@@ -1,0 +1,21 @@
+"""Neural-network operators, forward and backward, on any GPU through Vulkan or OpenCL.
+
+Each C operator is a function here, without its op_ or polyop_ prefix, that returns its outputs:
+
+    x = polyop.tensor([-1.0, 2.0], device="vulkan")
+    polyop.relu_forward(x).numpy()
+"""
+
+from ._abi import Status as Status
+from ._batch import batch as batch
+from ._device import Device as Device
+from ._device import devices as devices
+from ._dtypes import DType as DType
+from ._errors import *  # noqa: F403
+from ._library import version as _version
+from ._operators import *  # noqa: F403
+from ._records import *  # noqa: F403
+from ._tensor import Tensor as Tensor
+from ._tensor import tensor as tensor
+
+__version__ = _version()

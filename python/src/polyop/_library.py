@@ -1,0 +1,94 @@
+"""The shared library, and ownership of what it hands out. ctypes releases the GIL in every call."""
+
+import ctypes
+import os
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn
+
+from ._abi import LIBRARY_FILE, PROTOTYPES
+from ._errors import ERRORS, NotSupportedError
+
+NATIVE_FOLDER = Path(__file__).resolve().parent / "native"
+
+# These reach no driver, so a process that has called nothing else may still fork.
+HOST_FUNCTIONS = (
+    "polyop_version",
+    "polyop_last_error",
+    "polyop_seed",
+    "polyop_optimizer_defaults",
+    "polyop_optimizer_state_count",
+)
+
+
+class Library:
+    """The C functions, as attributes. Each is looked up at its first use, and then costs nothing."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._file = ctypes.CDLL(str(path))
+        except OSError as error:
+            raise ImportError(f"polyop cannot load its library: {error}") from error
+        self._has_drivers = False
+        self.is_inherited = False
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in PROTOTYPES:
+            raise AttributeError(name)
+        if name not in HOST_FUNCTIONS:
+            if self.is_inherited:
+                raise NotSupportedError(
+                    f"{name}: this process was forked from one that had used polyop, and drivers "
+                    "do not survive fork; fork first, or use multiprocessing's 'spawn' method"
+                )
+            self._has_drivers = True
+        function = self._file[name]
+        function.restype, *parameters = PROTOTYPES[name]
+        function.argtypes = parameters
+        setattr(self, name, function)
+        return function
+
+    def after_fork(self) -> None:
+        """The drivers' threads are gone, so a call, even a release, could wait for ever."""
+        if self._has_drivers:
+            self.is_inherited = True
+            for name in PROTOTYPES:
+                vars(self).pop(name, None)
+
+
+library = Library(NATIVE_FOLDER / LIBRARY_FILE)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=library.after_fork)
+
+
+def version() -> str:
+    return str(library.polyop_version().decode())
+
+
+def check(status: int) -> None:
+    if status:
+        raise ERRORS[status](library.polyop_last_error().decode(errors="replace"))
+
+
+class Handle(ctypes.c_void_p):
+    """A pointer that owns what it points to.
+
+    C writes straight into it, so no exception can come between a call and the taking of ownership.
+    It lives as long as any call that it was passed to, whatever other threads do meanwhile.
+    """
+
+    _destructor: ClassVar[str]
+
+    def __init__(self) -> None:
+        """Starts as NULL."""
+
+    # The library is bound here because a module's globals may go first when Python exits.
+    def __del__(self, library: Library = library) -> None:
+        if self and not library.is_inherited:
+            getattr(library, self._destructor)(self)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
+
+
+class TensorHandle(Handle):
+    _destructor = "polyop_tensor_release"

@@ -1,0 +1,55 @@
+"""Passes tensors to the generated functions, and takes their results."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+from . import _abi as abi
+from . import _arguments as convert
+from ._library import TensorHandle
+from ._tensor import Tensor, tensor_handle, wrap
+
+
+def tensor_address(value: object, label: str) -> object:
+    handle = tensor_handle(value, label)
+    return None if handle is None else ctypes.byref(handle)
+
+
+def pointer_array(pointers: Sequence[object], handles: Sequence[object]) -> Any:
+    array: Any = (ctypes.c_void_p * len(pointers))(*pointers)
+    array.handles = handles  # they must outlive the call, even if the caller's list changes
+    return array
+
+
+def tensor_array(values: object, label: str) -> Any:
+    if values is None:
+        return None
+    if not isinstance(values, Sequence) or isinstance(values, str):
+        raise convert.wrong_type(values, "a sequence of tensors", label)
+    handles = [tensor_handle(value, f"{label}[{index}]") for index, value in enumerate(values)]
+    return pointer_array([handle and handle.value for handle in handles], handles)
+
+
+def output_array(length: int) -> Any:
+    handles = [TensorHandle() for _ in range(length)]
+    return pointer_array([ctypes.addressof(handle) for handle in handles], handles)
+
+
+def adopt(handle: TensorHandle) -> Tensor | Any:
+    """None if the call did not make this output."""
+    return wrap(handle) if handle else None
+
+
+def adopt_all(array: Any) -> list[Tensor]:
+    return [adopt(handle) for handle in array.handles]
+
+
+def layout_code(layout: object, model: object, label: str) -> int:
+    """Without a layout, that of `model`. A model that is no tensor is reported elsewhere."""
+    if layout is None:
+        layout = model.layout if isinstance(model, Tensor) else "channels_first"
+    return convert.choice(layout, abi.PolyopLayout, label)
+
+
+def spatial_rank(operand: object) -> int | None:
+    return operand.ndim - 2 if isinstance(operand, Tensor) else None
