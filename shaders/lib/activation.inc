@@ -101,9 +101,11 @@ realv smooth_activation(uint kind, realv x, real a, real b)
         y = x * logistic(x * (GELU_LINEAR + GELU_CUBIC * gelu_square(x)));
     else if (kind == ACTIVATION_SOFTPLUS)
         y = where(is_less(b, a * x), x, soft_ramp(a * x) / a);
-    else if (kind == ACTIVATION_SOFTSIGN) /* in quarters: GLSL need not divide by more than 2^126 */
-        y = 0.25 * x / (0.25 + 0.25 * fabs(x));
-    else if (kind == ACTIVATION_SWISH)
+    else if (kind == ACTIVATION_SOFTSIGN) {
+        /* GLSL need not divide by more than 2^126, but a quarter of a small x may be flushed. */
+        realv unit = where(is_less(1.0, fabs(x)), 0.25, 1.0);
+        y = unit * x / (unit + unit * fabs(x));
+    } else if (kind == ACTIVATION_SWISH)
         y = x * logistic(a * x);
     else if (kind == ACTIVATION_ERF)
         y = error_function(x);
