@@ -22,7 +22,7 @@ static void cast_exactly(Call *call, Span target, Span source)
     int64_t count = span_count(target);
     launch_cast_exactly(call, TYPE_FLOAT32,
                         work_items(dtype_width(to) == 64 ? count : span_count(words)),
-                        &(CastExactlyArgs){.source = span_as_words(source),
+                        &(CastExactlyArgs){.source = span_as_bits(source),
                                            .target = words,
                                            .count = count,
                                            .source_width = dtype_width(from),
