@@ -174,6 +174,27 @@ START_TEST(a_batch_reuses_its_released_temporaries)
 }
 END_TEST
 
+START_TEST(without_the_pool_each_tensor_is_a_buffer_of_its_own_size)
+{
+    PolyopDeviceOptions options = test_options();
+    options.restrictions = POLYOP_RESTRICT_NO_POOL;
+    PolyopDevice *device = open_device(options);
+    const uint8_t bytes[] = {1, 2, 3, 4, 250};
+    int32_t widened[5];
+    Tensor x = NULL, y = NULL;
+    assert_ok(polyop_tensor_create(device, TYPE_UINT8, (Shape){.ndim = 1, .dims = {5}}, bytes, &x));
+    assert_ok(polyop_cast(x, TYPE_INT32, &y));
+    ck_assert_uint_eq(memory_of(device).bytes_reserved, 8 + sizeof widened);
+    polyop_tensor_release(x);
+    ck_assert_uint_eq(memory_of(device).bytes_reserved, sizeof widened);
+    assert_ok(polyop_tensor_read(y, widened, sizeof widened));
+    for (int i = 0; i < 5; i++)
+        ck_assert_int_eq(widened[i], bytes[i]);
+    polyop_tensor_release(y);
+    polyop_device_close(device);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_tensor_lives_until_its_last_reference_goes);
@@ -184,4 +205,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_budget_holds_and_freed_memory_serves_again);
     tcase_add_test(tests, a_steady_loop_asks_the_driver_for_nothing);
     tcase_add_test(tests, a_batch_reuses_its_released_temporaries);
+    tcase_add_test(tests, without_the_pool_each_tensor_is_a_buffer_of_its_own_size);
 }

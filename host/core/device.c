@@ -90,6 +90,7 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device->pool = (Pool){.backend = device->backend,
                           .device = device->driver,
                           .budget = options->memory_budget,
+                          .unpooled = options->restrictions & POLYOP_RESTRICT_NO_POOL,
                           .max_chunk_bytes = properties->max_tensor_bytes};
     device_log(device, POLYOP_LOG_INFO, "opened %s, %s (%s), with %s-shaped kernels",
                properties->selector, properties->name, properties->driver,

@@ -136,7 +136,7 @@ static bool split(Block *block, uint64_t bytes)
 
 Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
 {
-    bytes = (uint64_t)round_up((int64_t)bytes, BACKEND_ALIGNMENT);
+    bytes = (uint64_t)round_up((int64_t)bytes, pool->unpooled ? 4 : BACKEND_ALIGNMENT);
     if (bytes > pool->max_chunk_bytes) {
         error_set(error, STATUS_ALLOC_FAILED,
                   "%" PRIu64 " bytes are needed; the device allocates at most %" PRIu64 " at once",
@@ -145,7 +145,7 @@ Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
     }
     Block *block = find_free(pool, bytes, false);
     if (!block)
-        block = grow(pool, bytes, error);
+        block = pool->unpooled ? add_chunk(pool, bytes, false, error) : grow(pool, bytes, error);
     if (!block)
         return NULL;
     if (block->range.bytes > bytes && !split(block, bytes)) {
@@ -197,6 +197,8 @@ void pool_release(Pool *pool, Block *block)
         absorb_next(block);
     if (block->before && block->before->references == 0)
         absorb_next(block->before);
+    if (pool->unpooled)
+        pool_trim(pool);
 }
 
 void pool_trim(Pool *pool)

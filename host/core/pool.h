@@ -10,7 +10,7 @@
 typedef struct Chunk Chunk;
 
 typedef struct Block {
-    BufferRange range; /* whole multiples of BACKEND_ALIGNMENT */
+    BufferRange range; /* whole multiples of BACKEND_ALIGNMENT, unless unpooled */
     int references;    /* 0 while it is free */
     Chunk *chunk;      /* NULL in the application's buffer, where the range ends with the tensor */
     struct Block *before, *after; /* neighbours in the chunk */
@@ -23,6 +23,7 @@ typedef struct {
     BackendDevice *device;
     uint64_t budget; /* 0: none */
     uint64_t max_chunk_bytes;
+    bool unpooled; /* each block is a new buffer, which ends with its last word */
     Chunk *chunks; /* oldest first */
     uint64_t in_use, peak_in_use, reserved;
 } Pool;

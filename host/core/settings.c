@@ -86,9 +86,10 @@ static PolyopLogLevel resolve_log_level(const PolyopDeviceOptions *options, Erro
 static uint32_t restrictions_from_environment(Error *error)
 {
     static const char words[] =
-        "phone, discrete, staging, no-storage16, no-push-descriptors, no-float64, small-groups, "
-        "small-range, short-submissions";
-    static const uint32_t presets[] = {POLYOP_RESTRICT_PHONE, POLYOP_RESTRICT_DISCRETE};
+        "phone, discrete, no-pool, staging, no-storage16, no-push-descriptors, no-float64, "
+        "small-groups, small-range, short-submissions";
+    static const uint32_t presets[] = {POLYOP_RESTRICT_PHONE, POLYOP_RESTRICT_DISCRETE,
+                                       POLYOP_RESTRICT_NO_POOL};
     uint32_t restrictions = 0;
     for (const char *text = variable("POLYOP_RESTRICT"); text && *text;
          text += strspn(text, ", ")) {

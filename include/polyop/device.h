@@ -56,7 +56,10 @@ typedef enum {
     POLYOP_RESTRICT_SMALL_RANGE = 32,        /* "small-range": Vulkan's bindings end at 1 MiB */
     POLYOP_RESTRICT_SHORT_SUBMISSIONS = 64,  /* "short-submissions": as for a hasty watchdog */
     POLYOP_RESTRICT_DISCRETE = 1,            /* "discrete": whatever a discrete card lacks */
-    POLYOP_RESTRICT_PHONE = 0xfffe /* "phone": all the others, and those of later releases */
+    POLYOP_RESTRICT_PHONE = 0xfffe,          /* "phone": the others above, and later releases' */
+    /* "no-pool": each tensor is a new buffer of its own size, so that a memory checker such as
+     * Oclgrind sees where it ends. It is slow, and a release waits for the queue. */
+    POLYOP_RESTRICT_NO_POOL = 0x10000
 } PolyopRestriction;
 
 /* Receives one line, without a newline, on any thread. It must not call polyop. */
