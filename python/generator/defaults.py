@@ -75,6 +75,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "activation": "tanh",
         "recurrent_activation": "sigmoid",
     },
+    "recurrent_cell_*": {"num_layers": 1},  # a cell has no arrays to count
     "recurrent_backward": optional("grad_out"),
     # Metrics, encoding, distance and vision
     "accuracy": {"k": 1},
