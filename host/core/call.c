@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "core/batch.h"
+#include "core/guard.h"
 #include "core/last_error.h"
 #include "core/notes.h"
 #include "core/scope.h"
@@ -180,6 +181,7 @@ static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
                   "the tensor to be changed, %s, wraps a read-only buffer; it must be writable",
                   shape_text(&tensor->shape).text);
     take_own_block(call, tensor, keep_contents);
+    guard_watch(&call->device->pool, tensor->storage->block);
     tensor->storage->version++;
 }
 
@@ -332,6 +334,7 @@ Status call_end(Call *call)
     if (!device)
         return report(call->function, &call->error);
     call_rewind_scratch(call, (ScratchMark){0});
+    guard_check(&device->pool, &call->error);
     Ticket ticket;
     if (call_ok(call) && call->has_enqueued && call->detached)
         device->backend->submit(device->driver, &ticket, &call->error);

@@ -92,6 +92,8 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
                           .budget = options->memory_budget,
                           .unpooled = options->restrictions & POLYOP_RESTRICT_NO_POOL,
                           .max_chunk_bytes = properties->max_tensor_bytes};
+    /* Guards would hide a stray access from the memory checker that no-pool is for. */
+    device->pool.guards.enabled = options->guards && !device->pool.unpooled;
     device_log(device, POLYOP_LOG_INFO, "opened %s, %s (%s), with %s-shaped kernels",
                properties->selector, properties->name, properties->driver,
                properties->kernels == POLYOP_KERNELS_CPU ? "CPU" : "GPU");

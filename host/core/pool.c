@@ -1,6 +1,7 @@
 #include "core/pool.h"
 
 #include "base/numbers.h"
+#include "core/guard.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -134,7 +135,7 @@ static bool split(Block *block, uint64_t bytes)
     return true;
 }
 
-Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
+static Block *take_block(Pool *pool, uint64_t bytes, Error *error)
 {
     bytes = (uint64_t)round_up((int64_t)bytes, pool->unpooled ? 4 : BACKEND_ALIGNMENT);
     if (bytes > pool->max_chunk_bytes) {
@@ -156,6 +157,18 @@ Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
     block->references = 1;
     pool->in_use += bytes;
     pool->peak_in_use = MAX(pool->peak_in_use, pool->in_use);
+    return block;
+}
+
+Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error)
+{
+    if (!pool->guards.enabled)
+        return take_block(pool, bytes, error);
+    Block *block = take_block(pool, GUARD_BYTES + bytes + GUARD_BYTES, error);
+    if (block && guard_install(pool, block, bytes, error)) {
+        pool_release(pool, block);
+        return NULL;
+    }
     return block;
 }
 
@@ -191,6 +204,8 @@ void pool_release(Pool *pool, Block *block)
         free(block);
         return;
     }
+    if (block->guard.bytes)
+        guard_remove(pool, block);
     pool->in_use -= block->range.bytes;
     add_free(block);
     if (block->after && block->after->references == 0)

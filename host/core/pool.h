@@ -9,6 +9,21 @@
 
 typedef struct Chunk Chunk;
 
+/* These two are guard.c's. */
+typedef struct {
+    size_t bytes; /* that were asked for; 0 in a block without guards */
+    unsigned char mark;
+    bool watched;
+    struct Block *next_watched;
+} BlockGuard;
+
+typedef struct {
+    bool enabled;
+    unsigned installed;
+    struct Block *watched; /* what the present call may have written */
+    Error breach;
+} PoolGuards;
+
 typedef struct Block {
     BufferRange range; /* whole multiples of BACKEND_ALIGNMENT, unless unpooled */
     int references;    /* 0 while it is free */
@@ -16,6 +31,7 @@ typedef struct Block {
     struct Block *before, *after; /* neighbours in the chunk */
     struct Block *previous_free, *next_free;
     struct Block *next_scratch; /* for the call that holds it */
+    BlockGuard guard;
 } Block;
 
 typedef struct {
@@ -26,6 +42,7 @@ typedef struct {
     bool unpooled; /* each block is a new buffer, which ends with its last word */
     Chunk *chunks; /* oldest first */
     uint64_t in_use, peak_in_use, reserved;
+    PoolGuards guards;
 } Pool;
 
 /* A block with one reference, or NULL and an error. bytes is not 0. */

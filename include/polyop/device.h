@@ -79,6 +79,9 @@ typedef struct {
     uint32_t restrictions; /* PolyopRestriction bits, added to $POLYOP_RESTRICT's */
     bool validation; /* or $POLYOP_VALIDATION=1: Vulkan's validation layer must be installed, and
                         any message from it fails a call with INTERNAL_ERROR */
+    bool
+        guards; /* or $POLYOP_GUARDS=1: new outputs and scratch are filled with NaN, and a write
+                   just outside one fails the call with INTERNAL_ERROR. Calls wait in batches too */
 } PolyopDeviceOptions;
 
 typedef struct {

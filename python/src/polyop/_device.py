@@ -55,6 +55,7 @@ class Device:
         gemm: abi.GemmProvider = "auto",
         restrictions: abi.Restriction | Collection[abi.Restriction] = (),
         validation: bool = False,
+        guards: bool = False,
     ) -> None:
         options = convert.sized(abi.PolyopDeviceOptions)
         if isinstance(cache_dir, os.PathLike):
@@ -68,6 +69,7 @@ class Device:
             bit = convert.choice(name, abi.PolyopRestriction, "Device: restrictions")
             options.restrictions |= bit
         options.validation = convert.boolean(validation, "Device: validation")
+        options.guards = convert.boolean(guards, "Device: guards")
         has_options = bytes(options) != bytes(convert.sized(abi.PolyopDeviceOptions))
         options.selector = convert.string(selector, "Device: selector")
 
