@@ -6,17 +6,17 @@ import os
 import platform
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import polyop
 import torch
 
 from bench import cases, report
 from bench.contenders import CLBLAST, POLYOP, PYTORCH, Contender, PolyopContender, TorchContender
-from bench.library import Backend, Device, GemmProvider, Library, PolyopError
 from bench.measure import FULL, QUICK, Schedule, measure
 
-DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libpolyop.so"
+NVIDIA_VENDOR_ID = 0x10DE
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,9 +32,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", metavar="D", help="a selector from `polyop devices`")
     parser.add_argument("--quick", action="store_true", help="fewer and shorter rounds")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
-    parser.add_argument(
-        "--library", type=Path, default=DEFAULT_LIBRARY, metavar="FILE", help="another libpolyop.so"
-    )
     arguments = parser.parse_args()
     if not cases.select(arguments.filter):
         groups = ", ".join(group.name for group in cases.GROUPS)
@@ -55,19 +52,21 @@ def describe_cpu() -> str:
     return f"{name}, {cores} logical cores"
 
 
-def describe_device(device: Device) -> str:
+def describe_device(device: polyop.Device) -> str:
     properties = device.properties
     units = f", {properties.compute_units} compute units" if properties.compute_units else ""
-    return f"{device.selector}, {properties.name.decode(errors='replace')}{units}"
+    return f"{properties.selector}, {properties.name}{units}"
 
 
 def open_contenders(
-    library: Library, selector: str | None, cleanup: ExitStack
+    selector: str | None, cleanup: ExitStack
 ) -> tuple[dict[str, Contender], dict[str, str]]:
     """Returns the contenders that can run, and a description of the setup."""
     # AUTO would choose CLBlast on OpenCL GPUs, and compare it with itself.
-    device = cleanup.enter_context(closing(Device(library, selector, GemmProvider.BUILTIN)))
-    use_cuda = device.is_nvidia_gpu and torch.cuda.is_available()
+    device = cleanup.enter_context(polyop.Device(selector, gemm="builtin"))
+    properties = device.properties
+    is_cpu = properties.kind == "cpu"
+    use_cuda = properties.vendor_id == NVIDIA_VENDOR_ID and not is_cpu and torch.cuda.is_available()
     contenders: dict[str, Contender] = {
         POLYOP: PolyopContender(device),
         PYTORCH: TorchContender(use_cuda),
@@ -76,24 +75,24 @@ def open_contenders(
     torch_device = f"the CPU, {torch.get_num_threads()} threads"
     if use_cuda:
         torch_device = f"{torch.cuda.get_device_name()}, CUDA without TF32"
-    elif not device.is_cpu:
+    elif not is_cpu:
         torch_device += " (not the hardware that polyop runs on)"
     setup = {
         "CPU": describe_cpu(),
         "device": describe_device(device),
-        "driver": device.properties.driver.decode(errors="replace"),
-        POLYOP: f"{library.version}, built-in kernels",
+        "driver": properties.driver,
+        POLYOP: f"{polyop.__version__}, built-in kernels",
         PYTORCH: f"{torch.__version__} on {torch_device}",
         CLBLAST: "cannot run: it needs an OpenCL device",
     }
 
-    if device.properties.backend == Backend.OPENCL:
+    if properties.backend == "opencl":
         try:
-            clblast = Device(library, device.selector, GemmProvider.CLBLAST)
-        except PolyopError as error:
+            clblast = polyop.Device(properties.selector, gemm="clblast")
+        except polyop.Error as error:
             setup[CLBLAST] = f"cannot run: {error}"
         else:
-            contenders[CLBLAST] = PolyopContender(cleanup.enter_context(closing(clblast)))
+            contenders[CLBLAST] = PolyopContender(cleanup.enter_context(clblast))
             setup[CLBLAST] = "as installed, on the same device, called through polyop_matmul"
     return contenders, setup
 
@@ -113,7 +112,7 @@ def run_group(
 def run(arguments: argparse.Namespace) -> int:
     schedule = QUICK if arguments.quick else FULL
     with ExitStack() as cleanup, torch.no_grad():
-        contenders, setup = open_contenders(Library(arguments.library), arguments.device, cleanup)
+        contenders, setup = open_contenders(arguments.device, cleanup)
         for name, description in setup.items():
             print(f"{name:<9}{description}")
         report.print_legend()
@@ -132,7 +131,7 @@ def run(arguments: argparse.Namespace) -> int:
 def main() -> int:
     try:
         return run(parse_arguments())
-    except (OSError, PolyopError) as error:
+    except (OSError, polyop.Error) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 1
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from bench.contenders import CLBLAST, PYTORCH
-from bench.library import Layout
-from bench.operations import ConvLayer, Convolution, ConvTbc, Direction, Gemm, Operation
+from bench.operations import ConvLayer, Convolution, ConvTbc, Direction, Gemm, Layout, Operation
 
 
 @dataclass(frozen=True)

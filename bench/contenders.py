@@ -1,14 +1,14 @@
 """The libraries being compared, behind one interface."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+import polyop
 import torch
 
-from bench.library import FLOAT32, Device, Handle, Layout, Shape
-from bench.operations import Operation, in_memory_order
+from bench.operations import Layout, Operation, in_memory_order
 
 POLYOP = "polyop"
 PYTORCH = "PyTorch"
@@ -59,42 +59,17 @@ class TorchContender:
 class PolyopContender:
     """Stands for CLBlast too, on a device opened with that GEMM provider."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: polyop.Device) -> None:
         self.device = device
-        self.library = device.library
-
-    def _upload(self, tensor: torch.Tensor, layout: Layout) -> Handle:
-        dense = _permuted(tensor, layout).contiguous()
-        shape = Shape.of(dense.shape, layout)
-        return self.library.produce(
-            "polyop_tensor_create", self.device.handle, FLOAT32, shape, dense.data_ptr()
-        )
-
-    def _download(self, handle: Handle) -> torch.Tensor:
-        shape = self.library.c.polyop_tensor_shape(handle)
-        tensor = torch.empty(shape.dims[: shape.ndim], dtype=torch.float32)
-        size = tensor.numel() * tensor.element_size()
-        self.library.call("polyop_tensor_read", handle, tensor.data_ptr(), size)
-        return tensor
 
     @contextmanager
     def prepare(self, operation: Operation, inputs: Sequence[torch.Tensor]) -> Iterator[Prepared]:
-        library = self.library
-        with ExitStack() as cleanup:
-            handles = []
-            for tensor in inputs:
-                handles.append(self._upload(tensor, operation.layout))
-                cleanup.callback(library.release, handles[-1])
-            function, arguments = operation.polyop_call(handles)
+        layout = operation.layout
+        call = operation.polyop_call(
+            [polyop.tensor(_permuted(x, layout), self.device, layout=layout.value) for x in inputs]
+        )
 
-            def run() -> None:
-                library.release(library.produce(function, *arguments))
+        def run() -> None:
+            call()
 
-            def result() -> torch.Tensor:
-                output = library.produce(function, *arguments)
-                try:
-                    return self._download(output)
-                finally:
-                    library.release(output)
-
-            yield Prepared(run, result)
+        yield Prepared(run, lambda: torch.from_dlpack(call()))

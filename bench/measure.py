@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+import polyop
 import torch
 
 from bench.contenders import POLYOP, PYTORCH, Contender
-from bench.library import PolyopError
 from bench.operations import Operation
 
 # A share of the largest output: float32 sums in another order stay below it, a lost term does not.
@@ -95,7 +95,7 @@ def measure(
                 prepared = cleanup.enter_context(contender.prepare(operation, inputs))
                 _require_agreement(prepared.result(), expected)  # also the warm-up
                 runs[name] = prepared.run
-            except (PolyopError, DisagreementError) as error:
+            except (polyop.Error, DisagreementError) as error:
                 measurement.failures[name] = str(error)
 
         order = list(runs)

@@ -3,19 +3,23 @@
 Shapes are in PyTorch's order, [N, C, H, W], whatever the layout in memory.
 """
 
-import ctypes
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
+import polyop
 import torch
 
-from bench.library import ConvOptions, Handle, Layout, Shape
-
 Dims = tuple[int, ...]
-PolyopCall = tuple[str, tuple[object, ...]]  # a function, and its arguments but for the output
+PolyopCall = Callable[[], polyop.Tensor]
 T = TypeVar("T")
+
+
+class Layout(enum.Enum):
+    CHANNELS_FIRST = "channels_first"
+    CHANNELS_LAST = "channels_last"
 
 
 def in_memory_order(axes: Sequence[T], layout: Layout) -> tuple[T, ...]:
@@ -34,7 +38,7 @@ class Operation(Protocol):
 
     def run_torch(self, inputs: Sequence[torch.Tensor]) -> torch.Tensor: ...
 
-    def polyop_call(self, inputs: Sequence[Handle]) -> PolyopCall: ...
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall: ...
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,9 @@ class Gemm:
         a, b = inputs
         return torch.mm(a.T if self.transpose_a else a, b.T if self.transpose_b else b)
 
-    def polyop_call(self, inputs: Sequence[Handle]) -> PolyopCall:
-        return "polyop_matmul", (*inputs, self.transpose_a, self.transpose_b)
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        a, b = inputs
+        return partial(polyop.matmul, a, b, self.transpose_a, self.transpose_b)
 
 
 class Direction(enum.Enum):
@@ -128,23 +133,17 @@ class Convolution:
         )
         return gradients[wanted.index(True)]
 
-    def polyop_call(self, inputs: Sequence[Handle]) -> PolyopCall:
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
         x, weight, grad = inputs
-        x_shape, weight_shape, _ = (
-            Shape.of(in_memory_order(dims, self.layout), self.layout)
-            for dims in self.input_shapes()
-        )
-        options = ConvOptions(
-            struct_size=ctypes.sizeof(ConvOptions),
-            stride=(self.layer.stride,) * 2,
-            padding_begin=(self.layer.padding,) * 2,
-            padding_end=(self.layer.padding,) * 2,
-        )
-        if self.direction is Direction.FORWARD:
-            return "polyop_conv_forward", (x, weight, None, options)
-        if self.direction is Direction.BACKWARD_DATA:
-            return "polyop_conv_backward_data", (grad, weight, x_shape, options)
-        return "polyop_conv_backward_filter", (grad, x, weight_shape, options)
+        padding = self.layer.padding
+        options = {"stride": self.layer.stride, "padding_begin": padding, "padding_end": padding}
+        functions: dict[Direction, tuple[Callable[..., polyop.Tensor], tuple[object, ...]]] = {
+            Direction.FORWARD: (polyop.conv_forward, (x, weight)),
+            Direction.BACKWARD_DATA: (polyop.conv_backward_data, (grad, weight, x.shape)),
+            Direction.BACKWARD_FILTER: (polyop.conv_backward_filter, (grad, x, weight.shape)),
+        }
+        function, arguments = functions[self.direction]
+        return partial(function, *arguments, **options)
 
 
 @dataclass(frozen=True)
@@ -174,5 +173,6 @@ class ConvTbc:
         x, weight, bias = inputs
         return torch.conv_tbc(x, weight, bias, self.kernel // 2)
 
-    def polyop_call(self, inputs: Sequence[Handle]) -> PolyopCall:
-        return "polyop_conv_tbc_forward", (*inputs, self.kernel // 2)
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        x, weight, bias = inputs
+        return partial(polyop.conv_tbc_forward, x, weight, bias, self.kernel // 2)

@@ -98,6 +98,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 ONE_TENSOR = "one tensor"  # an input that is passed by its address
+PER_LAYER = "hidden0 weight_ih bias_ih weight_hh bias_hh output_hiddens grad_out_hiddens"
 
 # How many elements an input pointer has, where no NAME_len follows it: a number, or the parameter
 # or option that says. A PolyopTensor ** that is not named here is an output.
@@ -108,13 +109,7 @@ LENGTHS: dict[str, dict[str, int | str]] = {
     "layer_norm_forward": {"scale": ONE_TENSOR, "bias": ONE_TENSOR},
     **{f"adaptive_pool{rank}d_*": {"output_size": rank} for rank in (1, 2, 3)},
     "slice": {"starts": "axes_len", "ends": "axes_len", "steps": "axes_len"},
-    "rnn_* lstm_* gru_* recurrent_*": {
-        name: "num_layers"
-        for name in (
-            *("hidden0", "weight_ih", "bias_ih", "weight_hh", "bias_hh"),
-            *("output_hiddens", "grad_out_hiddens"),
-        )
-    },
+    "rnn_* lstm_* gru_* recurrent_*": dict.fromkeys(PER_LAYER.split(), "num_layers"),
 }
 
 # The length of every array of results.

@@ -7,7 +7,9 @@ Each C operator is a function here, without its op_ or polyop_ prefix, that retu
 """
 
 from ._abi import Status as Status
+from ._batch import Event as Event
 from ._batch import batch as batch
+from ._batch import batch_submit as batch_submit
 from ._device import Device as Device
 from ._device import devices as devices
 from ._dtypes import DType as DType

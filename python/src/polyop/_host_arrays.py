@@ -38,13 +38,13 @@ def dense_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
     elif source not in PolyopDataType and not (dtype and array.dtype.kind == "f"):
         dtype_name(array.dtype, f"{label}'s type")
     if dtype is None or dtype == source:
-        return np.require(array, storage_type(source), "CA"), source
+        return np.require(array, storage_type(source), ["C", "A"]), source
 
     values = widen_bfloat16(array) if source == "bfloat16" else array
     if dtype == "bfloat16":
         return round_to_bfloat16(values), dtype
     check_range(values, dtype, label)
-    return np.require(values, storage_type(dtype), "CA"), dtype
+    return np.require(values, storage_type(dtype), ["C", "A"]), dtype
 
 
 def from_python(data: Any, dtype: str | None, label: str) -> Array:

@@ -21,7 +21,7 @@ HOST_FUNCTIONS = (
 
 
 class Library:
-    """The C functions, as attributes. Each is looked up at its first use, and then costs nothing."""
+    """The C functions, as attributes. Each is looked up once, at its first use."""
 
     def __init__(self, path: Path) -> None:
         try:

@@ -15,7 +15,7 @@ def tensor_address(value: object, label: str) -> object:
     return None if handle is None else ctypes.byref(handle)
 
 
-def pointer_array(pointers: Sequence[object], handles: Sequence[object]) -> Any:
+def pointer_array(pointers: Sequence[Any], handles: Sequence[object]) -> Any:
     array: Any = (ctypes.c_void_p * len(pointers))(*pointers)
     array.handles = handles  # they must outlive the call, even if the caller's list changes
     return array

@@ -19,7 +19,7 @@ from ._library import TensorHandle, check, library
 
 
 class Tensor:
-    """A dense array in a device's memory, freed with its last reference. polyop.tensor makes one."""
+    """A dense array in a device's memory, freed with its last reference. See polyop.tensor."""
 
     __slots__ = ("__weakref__", "_handle")
     _handle: TensorHandle
@@ -87,7 +87,7 @@ class Tensor:
         check(library.polyop_tensor_write(self._handle, array.ctypes.data, array.nbytes))
 
     def reshape(self, shape: int | Sequence[int], layout: abi.Layout | None = None) -> Tensor:
-        """A view of the same elements. One dimension may be -1. The default layout is this one's."""
+        """A view of the same elements. One dimension may be -1. The layout stays by default."""
         code = convert.choice(
             self.layout if layout is None else layout, abi.PolyopLayout, "reshape: layout"
         )
