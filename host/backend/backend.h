@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     uint32_t restrictions; /* PolyopRestriction bits */
-    bool validation;
+    bool validation, timers;
     PolyopGemmProvider gemm;
     PolyopLogCallback log; /* never NULL; may be called until close returns */
     void *log_user_data;
@@ -175,6 +175,8 @@ typedef struct {
     Status (*wait)(BackendDevice *device, Ticket ticket, Error *error);
     /* Whether a wait would return at once. */
     Status (*poll)(BackendDevice *device, Ticket ticket, bool *done, Error *error);
+    /* With timers: the time of all kernels so far, for which it waits. */
+    Status (*kernel_seconds)(BackendDevice *device, double *seconds, Error *error);
 } Backend;
 
 extern const Backend vulkan_backend;

@@ -45,6 +45,7 @@ static bool check_device(Call *call, const char *name, Tensor tensor)
                          name);
     if (!call_on_device(call, tensor->device))
         return false;
+    call->operand_bytes += polyop_tensor_bytes(tensor);
     trace_tensor(call->trace, name, tensor->dtype, &tensor->shape);
     if (tensor->device == call->device)
         return true;
@@ -135,6 +136,7 @@ void call_hand_over(Call *call, Tensor *destination, Tensor tensor)
     tensor->destination = destination;
     tensor->next_output = call->outputs;
     call->outputs = tensor;
+    call->operand_bytes += polyop_tensor_bytes(tensor);
     trace_tensor(call->trace, NULL, tensor->dtype, &tensor->shape);
 }
 
@@ -262,6 +264,13 @@ void call_rewind_scratch(Call *call, ScratchMark mark)
     }
 }
 
+void call_count_multiply_adds(Call *call, double count)
+{
+    if (call_will_enqueue(call))
+        call->device->multiply_adds += (uint64_t)count;
+    call->has_launched = true;
+}
+
 bool call_will_enqueue(Call *call)
 {
     bool will = call_ok(call) && !(call->workspace && call->workspace->measuring);
@@ -340,6 +349,7 @@ Status call_end(Call *call)
         device->backend->submit(device->driver, &ticket, &call->error);
     else if (call_ok(call) && call->has_enqueued && !call->batched)
         wait_for_results(call);
+    device->operand_bytes += call->has_launched ? call->operand_bytes : 0;
     notes_end_call(call);
     segment_release(device, call->segment);
     mutex_unlock(&device->lock);

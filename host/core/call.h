@@ -24,7 +24,8 @@ typedef struct {
     PolyopDevice *device; /* locked from the first input to call_end */
     bool batched;
     Segment *segment; /* the batch's; outside one, made only for data rules */
-    bool has_enqueued;
+    bool has_enqueued, has_launched;
+    uint64_t operand_bytes;
     Tensor outputs;
     Block *scratch;
     Workspace *workspace; /* usually NULL */
@@ -93,6 +94,9 @@ static inline ScratchMark call_mark_scratch(const Call *call)
 {
     return (ScratchMark){call->scratch, call->workspace ? call->workspace->used : 0};
 }
+
+/* For polyop_kernel_stats. */
+void call_count_multiply_adds(Call *call, double count);
 
 /* Whether work may go to the device now; if so, call_end will see it through. */
 bool call_will_enqueue(Call *call);

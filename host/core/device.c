@@ -72,8 +72,8 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device->backend = chosen->backend;
     device->adopted = chosen->index < 0;
     const PolyopDeviceOptions *options = &settings->options;
-    BackendOptions backend_options = {options->restrictions, options->validation, options->gemm,
-                                      log_from_backend, device};
+    BackendOptions backend_options = {options->restrictions, options->validation, options->timers,
+                                      options->gemm,         log_from_backend,    device};
     const Backend *backend = device->backend;
     if (device->adopted
             ? backend->adopt(handles, &backend_options, &device->driver, &device->info, error)

@@ -26,7 +26,7 @@ struct PolyopDevice {
     Mutex lock;
     Pool pool;
     KernelCache kernels;
-    uint64_t launches;
+    uint64_t launches, multiply_adds, operand_bytes;
     double unsubmitted_cost; /* at the most; see launch.c */
     Segment *reporting;      /* those that the backend may yet write a fault record to */
 };

@@ -31,8 +31,13 @@ PolyopStatus polyop_kernel_stats(PolyopDevice *device, PolyopKernelStats *stats)
     if (call_on_device(&call, device)) {
         PolyopKernelStats now = {.launches = call.device->launches,
                                  .compiled = call.device->kernels.compiled,
-                                 .loaded = call.device->kernels.loaded};
-        versioned_write("stats", stats, &now, sizeof now, &call.error);
+                                 .loaded = call.device->kernels.loaded,
+                                 .multiply_adds = call.device->multiply_adds,
+                                 .operand_bytes = call.device->operand_bytes};
+        if (!call.device->settings.options.timers ||
+            !call.device->backend->kernel_seconds(call.device->driver, &now.kernel_seconds,
+                                                  &call.error))
+            versioned_write("stats", stats, &now, sizeof now, &call.error);
     }
     return call_end(&call);
 }

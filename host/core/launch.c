@@ -261,6 +261,7 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
         call_will_enqueue(call) ? kernel_cache_get(device, &launch.spec, &call->error) : NULL;
     if (!compiled)
         return;
+    call->has_launched = true;
     if (call->trace)
         trace_kernel(call->trace, kernel_text(&launch.spec).text);
     int64_t groups = ceil_div(work.items, group_size / work.team);

@@ -140,6 +140,7 @@ Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, 
     own->validation =
         resolve_choice("validation", own->validation, "POLYOP_VALIDATION", "0, 1", error);
     own->guards = resolve_choice("guards", own->guards, "POLYOP_GUARDS", "0, 1", error);
+    own->timers = resolve_choice("timers", own->timers, "POLYOP_TIMERS", "0, 1", error);
     own->restrictions |= restrictions_from_environment(error);
     return error->status;
 }
@@ -151,5 +152,5 @@ bool settings_equal(const Settings *a, const Settings *b)
            x->log_callback == y->log_callback && x->log_user_data == y->log_user_data &&
            x->memory_budget == y->memory_budget && x->log_level == y->log_level &&
            x->kernels == y->kernels && x->gemm == y->gemm && x->restrictions == y->restrictions &&
-           x->validation == y->validation && x->guards == y->guards;
+           x->validation == y->validation && x->guards == y->guards && x->timers == y->timers;
 }

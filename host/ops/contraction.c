@@ -61,6 +61,7 @@ void contract(Call *call, const Contraction *contraction)
     if (!call_ok(call) || gemm.batches * gemm.m * gemm.n == 0)
         return;
     ScratchMark mark = call_mark_scratch(call);
+    call_count_multiply_adds(call, (double)(gemm.batches * gemm.m * gemm.n) * (double)gemm.k);
     if (gemm.k == 0) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, (Span){0}, 0);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "kernels/hfloat32.h"
 #include "ops/conv_tbc.h"
+#include "ops/peak.h"
 #include "ops/walk.h"
 
 #include <inttypes.h>
@@ -179,7 +180,7 @@ static Status run_conv_tbc(const char *function, PolyopDevice *device, const Tbc
 
 const PrivateInterface *polyop_private_interface(int version)
 {
-    static const PrivateInterface functions = {upload, download,      copy,
-                                               finish, plan_conv_tbc, run_conv_tbc};
+    static const PrivateInterface functions = {
+        upload, download, copy, finish, plan_conv_tbc, run_conv_tbc, peak_arithmetic, peak_copy};
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
 }

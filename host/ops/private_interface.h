@@ -1,6 +1,6 @@
-/* What libpolyop offers the libraries that are built with it, and nobody else: work on memory that
- * the caller lays out. It may change in any release, so it is handed only to the same version.
- * Failures leave their message in polyop_last_error, under the given function's name. */
+/* What libpolyop offers the libraries and the command that are built with it, and nobody else. It
+ * may change in any release, so it is handed only to the same version. Failures leave their message
+ * in polyop_last_error, under the given function's name. */
 #ifndef POLYOP_OPS_PRIVATE_INTERFACE_H
 #define POLYOP_OPS_PRIVATE_INTERFACE_H
 
@@ -46,6 +46,11 @@ typedef struct {
     /* Starts the job, and does not wait. */
     Status (*run_conv_tbc)(const char *function, PolyopDevice *device, const TbcJob *job,
                            Address workspace, size_t workspace_bytes);
+
+    /* As fast as the device can: multiply-adds, and a copy between float32 tensors of one shape, of
+     * a multiple of 16 elements. */
+    Status (*peak_arithmetic)(const char *function, PolyopDevice *device, DataType dtype);
+    Status (*peak_copy)(const char *function, Tensor source, Tensor target);
 } PrivateInterface;
 
 #define PRIVATE_INTERFACE_VERSION                                                                  \

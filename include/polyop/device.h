@@ -79,9 +79,10 @@ typedef struct {
     uint32_t restrictions; /* PolyopRestriction bits, added to $POLYOP_RESTRICT's */
     bool validation; /* or $POLYOP_VALIDATION=1: Vulkan's validation layer must be installed, and
                         any message from it fails a call with INTERNAL_ERROR */
-    bool
-        guards; /* or $POLYOP_GUARDS=1: new outputs and scratch are filled with NaN, and a write
-                   just outside one fails the call with INTERNAL_ERROR. Calls wait in batches too */
+    /* Or $POLYOP_GUARDS=1: new outputs and scratch are filled with NaN, and a write just outside
+     * one fails the call with INTERNAL_ERROR. Calls wait in batches too. */
+    bool guards;
+    bool timers; /* or $POLYOP_TIMERS=1: the device times each kernel, and runs no two at once */
 } PolyopDeviceOptions;
 
 typedef struct {
@@ -118,8 +119,11 @@ typedef struct {
 typedef struct {
     size_t struct_size;
     uint64_t launches;
-    uint64_t compiled; /* kernels built from source or SPIR-V */
-    uint64_t loaded;   /* kernels taken from the cache on disk */
+    uint64_t compiled;      /* kernels built from source or SPIR-V */
+    uint64_t loaded;        /* kernels taken from the cache on disk */
+    uint64_t multiply_adds; /* that products and convolutions stand for, however they were done */
+    uint64_t operand_bytes; /* of the inputs and outputs of the calls that launched a kernel */
+    double kernel_seconds;  /* by the device's timers, if it has them on: asking then waits */
 } PolyopKernelStats;
 
 /* The devices of both APIs, best first: discrete GPUs, integrated ones, OpenCL on a CPU, software

@@ -6,6 +6,7 @@ enum {
     EXIT_USAGE = 2
 };
 
+int command_bench(int argc, char **argv);
 int command_conform(int argc, char **argv);
 int command_devices(int argc, char **argv);
 

@@ -15,6 +15,7 @@ typedef struct {
 static const Command commands[] = {
     {"devices", "list the Vulkan and OpenCL devices, best first", command_devices},
     {"conform", "check a device against the float64 reference", command_conform},
+    {"bench", "time kernels beside the device's measured peak", command_bench},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 

@@ -42,6 +42,7 @@ static void close_device(BackendDevice *handle)
     OpenclDevice *device = (OpenclDevice *)handle;
     if (device->queue)
         opencl.clFinish(device->queue);
+    opencl_timers_release(device);
     opencl_release_gemm(device);
     opencl_staging_destroy(device);
     opencl_queue_destroy(device);
@@ -92,7 +93,7 @@ static Status adopt_device(void *queue, const BackendOptions *options, BackendDe
                            BackendInfo *info, Error *error)
 {
     OpenclAdapter adapter;
-    Status status = opencl_adapter_of(queue, &adapter, error);
+    Status status = opencl_adapter_of(queue, options->timers, &adapter, error);
     return status ? status : open_adapter(&adapter, queue, options, opened, info, error);
 }
 
@@ -114,10 +115,11 @@ const Backend opencl_backend = {
     .write = opencl_write,
     .copy = opencl_copy,
     .zero = opencl_zero,
-    .library_gemm = opencl_library_gemm,
+    .library_gemm = opencl_timed_library_gemm,
     .read = opencl_read,
     .submit = opencl_submit,
     .submit_and_report = opencl_submit_and_report,
     .wait = opencl_wait,
     .poll = opencl_poll,
+    .kernel_seconds = opencl_kernel_seconds,
 };

@@ -6,6 +6,10 @@
 #include "backend/opencl/loader.h"
 #include "backend/shared/staging.h"
 
+enum {
+    OPENCL_MAX_TIMED = 256
+};
+
 typedef struct {
     BackendInfo info;
     BackendOptions options;
@@ -24,6 +28,11 @@ typedef struct {
     bool used_clblast;
     cl_mem gemm_scratch;
     size_t gemm_scratch_bytes;
+
+    cl_event timed_events[OPENCL_MAX_TIMED]
+                         [2]; /* the first and last of work whose time is yet to be added */
+    int timed;
+    double kernel_seconds;
 } OpenclDevice;
 
 /* errors.c. Reports a call's failure, and loses the device if the code means that. */
@@ -68,6 +77,12 @@ void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
 Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error);
+
+/* timers.c. Without timers, nothing is timed. */
+Status opencl_time(OpenclDevice *device, cl_event first, cl_event last, Error *error);
+Status opencl_timed_library_gemm(BackendDevice *handle, const LibraryGemm *gemm, Error *error);
+Status opencl_kernel_seconds(BackendDevice *handle, double *seconds, Error *error);
+void opencl_timers_release(OpenclDevice *device);
 
 /* clblast.c */
 Status opencl_choose_gemm(OpenclDevice *device, Error *error);

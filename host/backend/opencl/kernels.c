@@ -202,5 +202,7 @@ Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     uint64_t bytes = 0;
     for (int i = 0; i < kernel->binding_count; i++)
         bytes += bindings[i].bytes;
-    return opencl_end_command(device, "clEnqueueNDRangeKernel", code, event, bytes, error);
+    Status timed = code ? STATUS_SUCCESS : opencl_time(device, event, event, error);
+    status = opencl_end_command(device, "clEnqueueNDRangeKernel", code, event, bytes, error);
+    return status ? status : timed;
 }

@@ -54,6 +54,7 @@ static const struct {
     ENTRY(clGetDeviceIDs),
     ENTRY(clGetDeviceInfo),
     ENTRY(clGetEventInfo),
+    ENTRY(clGetEventProfilingInfo),
     ENTRY(clGetKernelWorkGroupInfo),
     ENTRY(clGetMemObjectInfo),
     ENTRY(clGetPlatformIDs),
@@ -68,6 +69,7 @@ static const struct {
     ENTRY(clReleaseProgram),
     ENTRY(clRetainCommandQueue),
     ENTRY(clRetainContext),
+    ENTRY(clRetainEvent),
     ENTRY(clRetainMemObject),
     ENTRY(clSetKernelArg),
     ENTRY(clWaitForEvents),
@@ -265,7 +267,7 @@ const OpenclAdapter *opencl_adapter(int index)
     return index >= 0 && index < found.count ? &found.adapters[index] : NULL;
 }
 
-Status opencl_adapter_of(cl_command_queue queue, OpenclAdapter *adapter, Error *error)
+Status opencl_adapter_of(cl_command_queue queue, bool timers, OpenclAdapter *adapter, Error *error)
 {
     search_once();
     if (!found.loaded)
@@ -283,6 +285,9 @@ Status opencl_adapter_of(cl_command_queue queue, OpenclAdapter *adapter, Error *
     if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         return error_set(error, STATUS_INVALID_ARGUMENT,
                          "queue is out of order; it must be in order");
+    if (timers && !(properties & CL_QUEUE_PROFILING_ENABLE))
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "queue lacks CL_QUEUE_PROFILING_ENABLE; timers need it");
     if (!is_usable(adapter->id))
         return error_set(error, STATUS_NOT_SUPPORTED,
                          "the queue's device lacks OpenCL 1.2 or a compiler; polyop needs both");

@@ -20,6 +20,6 @@ int opencl_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none);
 /* NULL if there is no such device. */
 const OpenclAdapter *opencl_adapter(int index);
 /* The device of an application's queue, which may be a sub-device. */
-Status opencl_adapter_of(cl_command_queue queue, OpenclAdapter *adapter, Error *error);
+Status opencl_adapter_of(cl_command_queue queue, bool timers, OpenclAdapter *adapter, Error *error);
 
 #endif

@@ -48,7 +48,8 @@ void opencl_timeline_init(OpenclDevice *device)
 Status opencl_queue_create(OpenclDevice *device, Error *error)
 {
     cl_int code;
-    device->queue = opencl.clCreateCommandQueue(device->context, device->id, 0, &code);
+    device->queue = opencl.clCreateCommandQueue(
+        device->context, device->id, device->options.timers ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     return code ? opencl_fail(device, "clCreateCommandQueue", code, error) : STATUS_SUCCESS;
 }
 

@@ -102,6 +102,7 @@ static bool choose_queue_family(VulkanAdapter *adapter)
         for (uint32_t i = 0; i < count; i++) {
             if ((families[i].queueFlags & masks[mask]) == VK_QUEUE_COMPUTE_BIT) {
                 adapter->queue_family = i;
+                adapter->timestamp_bits = families[i].timestampValidBits;
                 return true;
             }
         }
@@ -263,6 +264,7 @@ Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adap
                          "context->queue_family is %" PRIu32 "; it must be a family that computes",
                          family);
     adapter->queue_family = family;
+    adapter->timestamp_bits = families[family].timestampValidBits;
     adapter->push_descriptors &= context->push_descriptor;
     adapter->info.storage16 &= context->storage_buffer_16bit_access;
     adapter->info.properties.float64 &= context->shader_float64;

@@ -18,7 +18,7 @@ typedef struct {
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceIDProperties identity;
     VkPhysicalDeviceMemoryProperties memory;
-    uint32_t queue_family;
+    uint32_t queue_family, timestamp_bits;
     bool push_descriptors;
     bool portability_subset;
 } VulkanAdapter;

@@ -71,6 +71,7 @@ static void close_device(BackendDevice *handle)
     if (device->handle) {
         vulkan_settle(device);
         vulkan_queue_destroy(device);
+        device->vk.vkDestroyQueryPool(device->handle, device->timestamps, NULL);
         vulkan_free(device, device->staging_buffer);
         vulkan_free(device, device->parameter_arena);
         vulkan_free(device, device->report_arena);
@@ -114,6 +115,8 @@ static Status finish_opening(VulkanDevice *device, Status status, BackendDevice 
     if (!status)
         status = vulkan_allocate(device, (size_t)TIMELINE_SLOTS * BACKEND_MAX_REPORT_BYTES,
                                  MEMORY_FOR_PARAMETERS, &device->report_arena, error);
+    if (!status)
+        status = vulkan_timers_create(device, error);
     if (status) {
         close_device((BackendDevice *)device);
         return status;
@@ -193,4 +196,5 @@ const Backend vulkan_backend = {
     .submit_and_report = vulkan_submit_and_report,
     .wait = vulkan_wait,
     .poll = vulkan_poll,
+    .kernel_seconds = vulkan_kernel_seconds,
 };

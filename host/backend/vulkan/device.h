@@ -75,6 +75,10 @@ typedef struct {
     VulkanBuffer *staging_buffer;
     VulkanBuffer *parameter_arena; /* a place for each command of each slot */
     VulkanBuffer *report_arena;    /* a place for each slot */
+
+    VkQueryPool timestamps; /* only with timers */
+    uint32_t timed;         /* kernels whose time is yet to be added */
+    double kernel_seconds;
 } VulkanDevice;
 
 static inline bool vulkan_is_adopted(const VulkanDevice *device)
@@ -162,6 +166,12 @@ static inline uint32_t vulkan_push_bytes(const VulkanKernel *kernel)
     return vulkan_has_long_parameters(kernel) ? 0
                                               : ((uint32_t)kernel->spec.parameter_bytes + 3) & ~3u;
 }
+
+/* timers.c. Without timers these do nothing. Room is made before a command is begun. */
+Status vulkan_timers_create(VulkanDevice *device, Error *error);
+Status vulkan_timers_make_room(VulkanDevice *device, Error *error);
+void vulkan_stamp(VulkanDevice *device, bool is_end);
+Status vulkan_kernel_seconds(BackendDevice *handle, double *seconds, Error *error);
 
 /* dispatch.c */
 Status vulkan_parameter_arena_create(VulkanDevice *device, Error *error);

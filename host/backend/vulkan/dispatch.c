@@ -133,7 +133,7 @@ Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     VulkanDevice *device = (VulkanDevice *)handle;
     const VulkanKernel *kernel =
         choose_form(device, (VulkanKernel *)kernel_handle, bindings, error);
-    if (!kernel)
+    if (!kernel || vulkan_timers_make_room(device, error))
         return error->status;
     const KernelSpec *spec = &kernel->spec;
     Access accesses[BACKEND_MAX_BINDINGS];
@@ -161,7 +161,9 @@ Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     device->bound_pipeline = kernel->pipeline;
     if (vulkan_push_bytes(kernel))
         push_parameters(device, kernel, parameters);
+    vulkan_stamp(device, false);
     device->vk.vkCmdDispatchBase(device->recording, 0, grid.first_row, 0, grid.columns, grid.rows,
                                  1);
+    vulkan_stamp(device, true);
     return timeline_end_command(&device->timeline, bytes, error);
 }

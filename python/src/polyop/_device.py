@@ -56,6 +56,7 @@ class Device:
         restrictions: abi.Restriction | Collection[abi.Restriction] = (),
         validation: bool = False,
         guards: bool = False,
+        timers: bool = False,
     ) -> None:
         options = convert.sized(abi.PolyopDeviceOptions)
         if isinstance(cache_dir, os.PathLike):
@@ -70,6 +71,7 @@ class Device:
             options.restrictions |= bit
         options.validation = convert.boolean(validation, "Device: validation")
         options.guards = convert.boolean(guards, "Device: guards")
+        options.timers = convert.boolean(timers, "Device: timers")
         has_options = bytes(options) != bytes(convert.sized(abi.PolyopDeviceOptions))
         options.selector = convert.string(selector, "Device: selector")
 
