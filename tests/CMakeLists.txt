@@ -68,6 +68,10 @@ foreach(family IN LISTS families)
     if(family MATCHES "^(arithmetic|reduce|matmul)$")
       list(TRANSFORM environment REPLACE "=single" "=thin")
     endif()
+    # Guards add waits, which would hide a missing barrier: one configuration does without.
+    if(NOT configuration STREQUAL "vulkan.gpu")
+      list(APPEND environment POLYOP_GUARDS=1)
+    endif()
     add_suite(${family}.${configuration} test_conformance ${environment})
     # The status with which a family says that POLYOP_TEST_FILTER matched none of its cases.
     set_tests_properties(${family}.${configuration} PROPERTIES SKIP_RETURN_CODE 77)

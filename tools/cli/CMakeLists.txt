@@ -1,4 +1,9 @@
+# The objects are a target of their own so that a test can link them with planted faults.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(polyop_cli ${sources})
+add_library(polyop_cli_objects OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(polyop_cli_objects PUBLIC polyop_conform)
+polyop_use_headers(polyop_cli_objects libjsmn-dev jsmn.h)
+
+add_executable(polyop_cli)
 set_target_properties(polyop_cli PROPERTIES OUTPUT_NAME polyop)
-target_link_libraries(polyop_cli PRIVATE polyop_conform)
+target_link_libraries(polyop_cli PRIVATE polyop_cli_objects)

@@ -1,5 +1,6 @@
 /* `polyop devices`: a table of every device, with the default one marked. */
 #include "commands.h"
+#include "emit.h"
 
 #include <polyop/polyop.h>
 #include <stdio.h>
@@ -28,7 +29,7 @@ static int report_library_error(void)
     return EXIT_FAILURE;
 }
 
-static const char *kind_name(PolyopDeviceKind kind)
+const char *device_kind_name(PolyopDeviceKind kind)
 {
     switch (kind) {
     case POLYOP_DEVICE_DISCRETE_GPU: return "discrete GPU";
@@ -48,7 +49,7 @@ static PolyopStatus describe_device(int index, Row *row)
     char memory[32];
     snprintf(memory, sizeof memory, "%.1f GiB", (double)device.memory_bytes / (1 << 30));
     const char *cells[COLUMN_COUNT] = {
-        device.selector, device.name, kind_name(device.kind),
+        device.selector, device.name, device_kind_name(device.kind),
         device.driver,   memory,      device.float64 ? "yes" : "no",
     };
     for (int column = 0; column < COLUMN_COUNT; column++)
@@ -61,7 +62,7 @@ static void print_table(const Row *rows, int row_count, const char *marked_selec
     int widths[COLUMN_COUNT] = {0}; /* the last stays 0, so that no line ends in spaces */
     for (int row = 0; row < row_count; row++) {
         for (int column = 0; column < COLUMN_COUNT - 1; column++) {
-            int width = (int)strlen(rows[row].cells[column]);
+            int width = text_width(rows[row].cells[column]);
             if (width > widths[column])
                 widths[column] = width;
         }
@@ -69,7 +70,8 @@ static void print_table(const Row *rows, int row_count, const char *marked_selec
     for (int row = 0; row < row_count; row++) {
         putchar(strcmp(rows[row].cells[0], marked_selector) == 0 ? '*' : ' ');
         for (int column = 0; column < COLUMN_COUNT; column++)
-            printf("%s%-*s", column == 0 ? " " : "  ", widths[column], rows[row].cells[column]);
+            emit(stdout, AS_TERMINAL, "%s%-*s", column == 0 ? " " : "  ", widths[column],
+                 rows[row].cells[column]);
         putchar('\n');
     }
 }

@@ -1,5 +1,6 @@
 /* The `polyop` command. */
 #include "commands.h"
+#include "runner.h"
 
 #include <polyop/polyop.h>
 #include <stdio.h>
@@ -16,16 +17,19 @@ static const Command commands[] = {
     {"devices", "list the Vulkan and OpenCL devices, best first", command_devices},
     {"conform", "check a device against the float64 reference", command_conform},
     {"bench", "time kernels beside the device's measured peak", command_bench},
+    {"compare", "set reports from conform side by side", command_compare},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 
+const char *program_name;
+
 static void print_usage(FILE *stream)
 {
-    fputs("usage: polyop COMMAND\n\n", stream);
+    fputs("usage: polyop COMMAND [OPTIONS]\n\n", stream);
     for (size_t i = 0; i < command_count; i++)
         fprintf(stream, "  %-12s%s\n", commands[i].name, commands[i].summary);
     fputs("  --version   print the library's version\n"
-          "  --help      print this text\n",
+          "  --help      print this text, or after a command its options\n",
           stream);
 }
 
@@ -39,6 +43,8 @@ static int dispatch(const char *name, int argc, char **argv)
         printf("polyop %s\n", polyop_version());
         return EXIT_SUCCESS;
     }
+    if (strcmp(name, WORKER_COMMAND) == 0)
+        return command_conform_worker(argc, argv);
     for (size_t i = 0; i < command_count; i++)
         if (strcmp(name, commands[i].name) == 0)
             return commands[i].run(argc, argv);
@@ -54,6 +60,7 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return EXIT_USAGE;
     }
+    program_name = argv[0];
     int exit_code = dispatch(argv[1], argc - 2, argv + 2);
     if (fflush(stdout) != 0) {
         perror("polyop: cannot write the output");

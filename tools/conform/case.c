@@ -23,6 +23,7 @@ void case_call(Case *c, PolyopStatus status)
     if (status == STATUS_SUCCESS || c->outcome.verdict != VERDICT_PASS)
         return;
     case_fail(c, "%s: %s", polyop_status_name(status), polyop_last_error());
+    c->outcome.status = status;
     if (status == STATUS_NOT_SUPPORTED)
         c->outcome.verdict = VERDICT_UNSUPPORTED;
 }

@@ -12,11 +12,15 @@
 typedef enum {
     VERDICT_PASS,
     VERDICT_FAIL,
-    VERDICT_UNSUPPORTED
+    VERDICT_UNSUPPORTED,
+    VERDICT_CRASH, /* these two are told by a process that watches the case */
+    VERDICT_TIMEOUT,
+    VERDICT_COUNT
 } Verdict;
 
 typedef struct {
     Verdict verdict;
+    PolyopStatus status; /* of the call that failed, if one did */
     int checks;
     double worst; /* the largest error, as a fraction of its tolerance */
     char message[1024];

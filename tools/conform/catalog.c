@@ -59,6 +59,31 @@ bool catalog_next(const Operator *op, Cut cut, int *position, CaseKey *key)
     return false;
 }
 
+CatalogVersion catalog_version(void)
+{
+    uint64_t hash = 0;
+    for (const Family *const *family = catalog_families; *family; family++) {
+        for (int i = 0; i < (*family)->operator_count; i++) {
+            const Operator *op = &(*family)->operators[i];
+            char text[128];
+            snprintf(text, sizeof text, "%s %d %u", op->name, op->case_count, op->flags);
+            hash ^= hash_text(text);
+        }
+    }
+    CatalogVersion version;
+    snprintf(version.text, sizeof version.text, "%d.%d.%d+%08x", POLYOP_VERSION_MAJOR,
+             POLYOP_VERSION_MINOR, POLYOP_VERSION_PATCH, (unsigned)(uint32_t)(hash ^ hash >> 32));
+    return version;
+}
+
+static uint64_t bytes_in_use(Case *c)
+{
+    PolyopMemoryStats stats = {.struct_size = sizeof stats};
+    if (c->device)
+        case_call(c, polyop_memory_stats(c->device, &stats));
+    return stats.bytes_in_use;
+}
+
 Outcome catalog_run(const CaseKey *key, uint64_t seed, PolyopDevice *device)
 {
     Case c = {.id = key->id,
@@ -71,9 +96,15 @@ Outcome catalog_run(const CaseKey *key, uint64_t seed, PolyopDevice *device)
     case_call(&c, polyop_scope_begin());
     if (c.outcome.verdict != VERDICT_PASS)
         return c.outcome;
+    uint64_t bytes_before = bytes_in_use(&c);
     key->op->run(&c);
     case_call(&c, polyop_scope_end());
     arena_release(&c.arena, NULL);
+    if (bytes_in_use(&c) != bytes_before) {
+        if (c.outcome.verdict == VERDICT_UNSUPPORTED)
+            c.outcome.verdict = VERDICT_PASS; /* a refusal must not leak either */
+        case_fail(&c, "device memory leaked");
+    }
     if (c.outcome.checks == 0)
         case_fail(&c, "the case checked nothing");
     return c.outcome;

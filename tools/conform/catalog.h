@@ -29,8 +29,14 @@ CaseKey catalog_key(const Operator *op, PolyopDataType dtype, PolyopLayout layou
 /* Steps through an operator's cases: for (int at = 0; catalog_next(op, cut, &at, &key);) */
 bool catalog_next(const Operator *op, Cut cut, int *position, CaseKey *key);
 
-/* The id and the seed alone decide the operands. A case that checks nothing fails. A gradient
- * check does not use device. */
+/* polyop's version and a hash of the operators and their numbers of cases: "0.1.0+89abcdef". */
+typedef struct {
+    char text[48];
+} CatalogVersion;
+CatalogVersion catalog_version(void);
+
+/* The id and the seed alone decide the operands. A case that checks nothing fails, and so does one
+ * that leaves device memory in use. A gradient check takes a NULL device, and does not use it. */
 Outcome catalog_run(const CaseKey *key, uint64_t seed, PolyopDevice *device);
 
 #endif

@@ -110,20 +110,20 @@ static const char *without_prefix(const char *text, const char *prefix)
 }
 
 /* "conv2d" for conv2d_backward_data. */
-static Name base_name(const Operator *op)
+static Name base_name(const char *name)
 {
-    const char *pass = strstr(op->name, "_forward");
+    const char *pass = strstr(name, "_forward");
     if (!pass)
-        pass = strstr(op->name, "_backward");
+        pass = strstr(name, "_backward");
     Name base;
     snprintf(base.text, sizeof base.text, "%.*s",
-             (int)(pass ? (size_t)(pass - op->name) : strlen(op->name)), op->name);
+             (int)(pass ? (size_t)(pass - name) : strlen(name)), name);
     return base;
 }
 
-static bool is_minimal(const Operator *op)
+bool operator_is_minimal(const char *name)
 {
-    Name base = base_name(op);
+    Name base = base_name(name);
     for (int i = 0; i < LENGTH(minimal_set); i++)
         if (strcmp(base.text, minimal_set[i]) == 0)
             return true;
@@ -134,7 +134,7 @@ static bool names_operator(const char *pattern, Reading reading, const Family *f
                            const Operator *op)
 {
     pattern = without_prefix(without_prefix(pattern, "polyop_"), "op_");
-    Name base = base_name(op), start;
+    Name base = base_name(op->name), start;
     if (reading == BY_NAME)
         return matches(pattern, op->name) || matches(pattern, base.text);
     if (reading == BY_FAMILY)
@@ -178,7 +178,7 @@ static bool operator_is_selected(Search *search, const Family *family, const Ope
     for (int i = 0; i < selection->operators.count && !named; i++)
         named = names_operator(selection->operators.items[i], search->readings[i], family, op);
     return any_matches(&selection->families, family->name, search->family_used) && named &&
-           (!selection->minimal || is_minimal(op));
+           (!selection->minimal || operator_is_minimal(op->name));
 }
 
 static void add_cases(Search *search, const Family *family, const Operator *op)

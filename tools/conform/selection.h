@@ -40,6 +40,9 @@ bool patterns_add(Patterns *patterns, const char *text);
 const char *cut_name(Cut cut);
 bool cut_parse(const char *name, Cut *cut);
 
+/* Whether the standard's minimal set has it, such as "relu_backward". */
+bool operator_is_minimal(const char *name);
+
 /* False, with the reason, if any one pattern matches nothing or no case is left. */
 bool selection_list(const Selection *selection, CaseList *list, char error[SELECTION_ERROR_BYTES]);
 

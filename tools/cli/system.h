@@ -1,0 +1,50 @@
+/* What the command asks of the operating system: system_posix.c or system_windows.c gives it. */
+#ifndef POLYOP_CLI_SYSTEM_H
+#define POLYOP_CLI_SYSTEM_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* main's argv[0]. */
+extern const char *program_name;
+
+/* On a monotonic clock. */
+double system_seconds(void);
+void system_sleep(int seconds);
+
+/* The width of the terminal that stream goes to; 0 if it goes to none. */
+int system_terminal_columns(FILE *stream);
+
+/* After this, the first request to stop, such as Ctrl-C, is only noted. */
+void system_catch_interrupts(void);
+bool system_interrupted(void);
+
+/* Another process of this program, which does not outlive it where the system can see to that. */
+typedef struct Child Child;
+
+typedef enum {
+    RECEIVED,
+    RECEIVE_ENDED,
+    RECEIVE_TIMED_OUT,
+    RECEIVE_INTERRUPTED
+} Reception;
+
+typedef struct {
+    char text[256];
+} Explanation;
+
+/* Runs `polyop command`; NULL if it cannot. */
+Child *child_start(const char *command, Explanation *why_not);
+/* If the child has gone, the next child_receive says so. */
+void child_send(Child *child, const void *data, size_t bytes);
+/* seconds may be INFINITY. */
+Reception child_receive(Child *child, void *data, size_t bytes, double seconds);
+/* Ends its input, and kills it if it has not exited after `seconds`. True if it exited with 0;
+ * otherwise *how completes "the process ...". */
+bool child_finish(Child *child, double seconds, Explanation *how);
+
+/* In a child: the stream to its parent, or NULL. stdin then carries the parent's bytes, and what a
+ * driver prints on standard output goes to standard error. */
+FILE *child_connect(void);
+
+#endif

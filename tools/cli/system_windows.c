@@ -1,0 +1,172 @@
+#include "system.h"
+
+#ifdef _WIN32
+
+#include "allocate.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <stdlib.h>
+#include <windows.h>
+
+enum {
+    PATH_CHARACTERS = 32768,
+    KILL_MILLISECONDS = 5000
+};
+
+struct Child {
+    HANDLE process, job, input, output;
+};
+
+static volatile LONG interrupted;
+
+double system_seconds(void)
+{
+    LARGE_INTEGER now, frequency;
+    QueryPerformanceCounter(&now);
+    QueryPerformanceFrequency(&frequency);
+    return (double)now.QuadPart / (double)frequency.QuadPart;
+}
+
+void system_sleep(int seconds)
+{
+    Sleep(1000 * (DWORD)seconds);
+}
+
+int system_terminal_columns(FILE *stream)
+{
+    CONSOLE_SCREEN_BUFFER_INFO console;
+    if (!GetConsoleScreenBufferInfo((HANDLE)_get_osfhandle(_fileno(stream)), &console))
+        return 0;
+    return console.srWindow.Right - console.srWindow.Left + 1;
+}
+
+static BOOL WINAPI note_interrupt(DWORD event)
+{
+    return event == CTRL_C_EVENT && InterlockedExchange(&interrupted, 1) == 0;
+}
+
+void system_catch_interrupts(void)
+{
+    SetConsoleCtrlHandler(note_interrupt, TRUE);
+}
+
+bool system_interrupted(void)
+{
+    return interrupted;
+}
+
+static void close_handle(HANDLE handle)
+{
+    if (handle)
+        CloseHandle(handle);
+}
+
+static bool create_process(Child *child, const char *command, HANDLE input, HANDLE output)
+{
+    static wchar_t path[PATH_CHARACTERS];
+    char narrow_line[128];
+    wchar_t line[sizeof narrow_line];
+    snprintf(narrow_line, sizeof narrow_line, "polyop %s", command);
+    STARTUPINFOW startup = {.cb = sizeof startup,
+                            .dwFlags = STARTF_USESTDHANDLES,
+                            .hStdInput = input,
+                            .hStdOutput = output,
+                            .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
+    PROCESS_INFORMATION created;
+    if (!MultiByteToWideChar(CP_UTF8, 0, narrow_line, -1, line, sizeof narrow_line) ||
+        !GetModuleFileNameW(NULL, path, PATH_CHARACTERS) ||
+        !SetHandleInformation(input, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) ||
+        !SetHandleInformation(output, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) ||
+        !CreateProcessW(path, line, NULL, NULL, TRUE, 0, NULL, NULL, &startup, &created))
+        return false;
+    CloseHandle(created.hThread);
+    child->process = created.hProcess;
+
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {0};
+    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    child->job = CreateJobObjectW(NULL, NULL);
+    SetInformationJobObject(child->job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
+    AssignProcessToJobObject(child->job, child->process);
+    return true;
+}
+
+Child *child_start(const char *command, Explanation *why_not)
+{
+    Child *child = must_allocate(1, sizeof *child);
+    HANDLE their_input = NULL, their_output = NULL;
+    if (!CreatePipe(&their_input, &child->input, NULL, 0) ||
+        !CreatePipe(&child->output, &their_output, NULL, 0) ||
+        !create_process(child, command, their_input, their_output)) {
+        snprintf(why_not->text, sizeof why_not->text, "Windows error %lu", GetLastError());
+        close_handle(child->input);
+        close_handle(child->output);
+        free(child);
+        child = NULL;
+    }
+    close_handle(their_input);
+    close_handle(their_output);
+    return child;
+}
+
+void child_send(Child *child, const void *data, size_t bytes)
+{
+    DWORD written;
+    WriteFile(child->input, data, (DWORD)bytes, &written, NULL);
+}
+
+/* An anonymous pipe cannot be waited for with a timeout. Most cases end within one tick of the
+ * scheduler, so at first this yields instead of sleeping. */
+Reception child_receive(Child *child, void *data, size_t bytes, double seconds)
+{
+    double start = system_seconds();
+    for (char *rest = data; bytes > 0;) {
+        DWORD count = 0;
+        bool is_open = PeekNamedPipe(child->output, NULL, 0, NULL, &count, NULL);
+        double waited = system_seconds() - start;
+        if (interrupted)
+            return RECEIVE_INTERRUPTED;
+        if (!is_open || (count && !ReadFile(child->output, rest, (DWORD)bytes, &count, NULL)))
+            return RECEIVE_ENDED;
+        if (!count && waited >= seconds)
+            return RECEIVE_TIMED_OUT;
+        if (!count)
+            Sleep(waited < 0.016 ? 0 : 1);
+        rest += count;
+        bytes -= count;
+    }
+    return RECEIVED;
+}
+
+bool child_finish(Child *child, double seconds, Explanation *how)
+{
+    CloseHandle(child->input);
+    DWORD code = 1, limit = seconds < 1e6 ? (DWORD)(1000 * seconds) : INFINITE;
+    if (WaitForSingleObject(child->process, limit) == WAIT_OBJECT_0) {
+        GetExitCodeProcess(child->process, &code);
+        snprintf(how->text, sizeof how->text, "exited with status 0x%lx", code);
+    } else {
+        TerminateProcess(child->process, code);
+        WaitForSingleObject(child->process, KILL_MILLISECONDS);
+        snprintf(how->text, sizeof how->text, "did not exit, and was killed");
+    }
+    CloseHandle(child->output);
+    CloseHandle(child->process);
+    close_handle(child->job);
+    free(child);
+    return code == 0;
+}
+
+FILE *child_connect(void)
+{
+    SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX); /* a crash shows no dialog */
+    int channel = _dup(_fileno(stdout));
+    if (channel < 0)
+        return NULL;
+    _dup2(_fileno(stderr), _fileno(stdout));
+    _setmode(_fileno(stdin), _O_BINARY);
+    _setmode(channel, _O_BINARY);
+    return _fdopen(channel, "wb");
+}
+
+#endif
