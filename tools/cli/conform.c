@@ -156,6 +156,9 @@ static bool run_case(Conform *conform, const CaseKey *key)
 {
     Outcome outcome;
     progress_show(&conform->progress, conform->report.case_count, key->id);
+    const char *log = getenv("POLYOP_LOG");
+    if (log && strcmp(log, "trace") == 0) /* heads the case's calls */
+        fprintf(stderr, "polyop conform: case %s\n", key->id);
     double start = system_seconds();
     if (!runner_run(&conform->runner, key, &outcome))
         return false;
