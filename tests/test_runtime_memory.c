@@ -184,7 +184,7 @@ START_TEST(without_the_pool_each_tensor_is_a_buffer_of_its_own_size)
     Tensor x = NULL, y = NULL;
     assert_ok(polyop_tensor_create(device, TYPE_UINT8, (Shape){.ndim = 1, .dims = {5}}, bytes, &x));
     assert_ok(polyop_cast(x, TYPE_INT32, &y));
-    ck_assert_uint_eq(memory_of(device).bytes_reserved, 8 + sizeof widened);
+    ck_assert_uint_eq(memory_of(device).bytes_reserved, sizeof bytes + sizeof widened);
     polyop_tensor_release(x);
     ck_assert_uint_eq(memory_of(device).bytes_reserved, sizeof widened);
     assert_ok(polyop_tensor_read(y, widened, sizeof widened));

@@ -137,7 +137,7 @@ static bool split(Block *block, uint64_t bytes)
 
 static Block *take_block(Pool *pool, uint64_t bytes, Error *error)
 {
-    bytes = (uint64_t)round_up((int64_t)bytes, pool->unpooled ? 4 : BACKEND_ALIGNMENT);
+    bytes = (uint64_t)round_up((int64_t)bytes, pool->unpooled ? 1 : BACKEND_ALIGNMENT);
     if (bytes > pool->max_chunk_bytes) {
         error_set(error, STATUS_ALLOC_FAILED,
                   "%" PRIu64 " bytes are needed; the device allocates at most %" PRIu64 " at once",

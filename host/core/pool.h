@@ -39,7 +39,7 @@ typedef struct {
     BackendDevice *device;
     uint64_t budget; /* 0: none */
     uint64_t max_chunk_bytes;
-    bool unpooled; /* each block is a new buffer, which ends with its last word */
+    bool unpooled; /* each block is a new buffer, of just its size */
     Chunk *chunks; /* oldest first */
     uint64_t in_use, peak_in_use, reserved;
     PoolGuards guards;

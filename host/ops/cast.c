@@ -24,6 +24,7 @@ static void cast_exactly(Call *call, Span target, Span source)
                         work_items(dtype_width(to) == 64 ? count : span_count(words)),
                         &(CastExactlyArgs){.source = span_as_bits(source),
                                            .target = words,
+                                           .target_bytes = {target.range, TYPE_UINT8},
                                            .count = count,
                                            .source_width = dtype_width(from),
                                            .source_fraction = dtype_fraction_bits(from),

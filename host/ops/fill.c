@@ -13,13 +13,15 @@ Status polyop_fill(PolyopDevice *device, DataType dtype, Shape shape, double val
     Call call = call_begin(__func__);
     if (!check_dtype(&call, "dtype", dtype, TYPES_ALL) || !call_on_device(&call, device))
         return call_end(&call);
-    Span words = span_as_words(call_output(&call, "output", output, dtype, shape));
+    Span filled = call_output(&call, "output", output, dtype, shape), words = span_as_words(filled);
     uint64_t pattern = dtype_bits(dtype, value);
     for (int width = dtype_width(dtype); width < 64; width *= 2)
         pattern |= pattern << width;
     launch_fill_words(&call, TYPE_FLOAT32, work_vectors(&call, TYPE_FLOAT32, span_count(words)),
                       &(FillWordsArgs){.words = words,
-                                       .count = span_count(words),
+                                       .bytes = {filled.range, TYPE_UINT8},
+                                       .count = filled.range.bytes / 4,
+                                       .tail_bytes = filled.range.bytes % 4,
                                        .pattern = {(uint32_t)pattern, (uint32_t)(pattern >> 32)}});
     return call_end(&call);
 }

@@ -7,8 +7,8 @@
 /* The same memory as the unsigned type of the same size. */
 Span span_as_bits(Span span);
 
-/* The same memory as 32-bit words. The last may reach into the padding that the pool's blocks
- * have, so this is not for inputs: an application's buffer has none. */
+/* The same memory as 32-bit words. If the last is only partly there, a kernel must reach it by
+ * bytes. */
 static inline Span span_as_words(Span span)
 {
     span.range.bytes = (span.range.bytes + 3) / 4 * 4;
