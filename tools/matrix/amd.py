@@ -1,0 +1,62 @@
+"""AMD's compiler, ACO, in a RADV driver that pretends to have a GPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .variants import Compiled, Shader
+from .workspace import CannotRunError, Workspace, complaint, execute, vulkan_driver
+
+FAMILIES = ("polaris10", "navi21", "gfx1100")
+PACKAGES = ("mesa-vulkan-drivers",)
+STATISTICS = {
+    "VGPRs": "vector registers",
+    "SGPRs": "scalar registers",
+    "Spilled VGPRs": "vector spills",
+    "Spilled SGPRs": "scalar spills",
+    "Scratch size": "scratch bytes",
+    "LDS size": "shared bytes",
+    "Subgroups per SIMD": "waves per SIMD",
+    "Instructions": "instructions",
+    "Branches": "branches",
+    "Inverse Throughput": "inverse throughput",
+}
+
+
+class Compiler:
+    def __init__(self, workspace: Workspace, family: str) -> None:
+        self.family = family
+        self.program = workspace.program("compile_pipelines.c", "cc", "-lvulkan")
+        self.environment = vulkan_driver("radeon") | {
+            "RADV_FORCE_FAMILY": family,
+            "RADV_DEBUG": "nocache",
+        }
+        process = execute([self.program], self.environment)
+        device, _, self.version = process.stdout.strip().partition("\t")
+        if process.returncode != 0 or family not in device.lower():
+            raise CannotRunError(f"RADV does not pretend to be {family}: {complaint(process)}")
+
+    def compile(self, shaders: Sequence[Shader]) -> list[Compiled]:
+        """One process takes them all; after a shader that ends it, another takes the rest."""
+        results: list[Compiled] = []
+        while len(results) < len(shaders):
+            requests = "".join(map(request, shaders[len(results) :]))
+            process = execute([self.program], self.environment, requests)
+            results += map(parse, process.stdout.splitlines()[1:])
+            if len(results) < len(shaders):
+                process.stdout = ""
+                results.append(Compiled(complaint(process), {}))
+        return results
+
+    def write_assembly(self, shader: Shader, path: Path) -> None:
+        environment = self.environment | {"RADV_DEBUG": "nocache,shaders"}
+        listing = execute([self.program], environment, request(shader)).stderr
+        path.write_text(listing.rpartition("disasm:\n")[2])
+
+
+def request(shader: Shader) -> str:
+    return f"{' '.join(str(value) for _, value in shader.variant.constants)}\t{shader.module}\n"
+
+
+def parse(line: str) -> Compiled:
+    values = dict(entry.split("=") for entry in line.strip().split("\t"))
+    return Compiled("", {ours: int(values[theirs]) for theirs, ours in STATISTICS.items()})

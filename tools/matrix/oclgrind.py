@@ -1,0 +1,82 @@
+"""Oclgrind, a simulator that finds races, accesses out of bounds, and reads of unwritten memory."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import survey
+from .drivers import Driver, conform
+from .survey import Case
+from .variants import Variant, variants_in
+from .workspace import SOURCES, CannotRunError, Result, Workspace, complaint, execute
+
+PACKAGES = ("oclgrind", "liboclgrind-dev", "g++")
+LIBRARY = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+AFFORDABLE_ELEMENTS = 10_000
+CASES_PER_PROCESS = 200
+PLANTED_FAULTS = {
+    "race": "data race",
+    "overrun": "Invalid write",
+    "unwritten_global": "Read of unwritten global",
+    "unwritten_local": "Read of unwritten local",
+}
+
+
+def driver(workspace: Workspace) -> Driver:
+    """By the ICD: the `oclgrind` command cannot stand in for a loader opened at run time."""
+    if not LIBRARY.exists():
+        raise CannotRunError(f"there is no {LIBRARY} (install {' '.join(PACKAGES)})")
+    options = ["-std=c++17", "-shared", "-fPIC", "-fno-rtti", "-DCL_TARGET_OPENCL_VERSION=120"]
+    plugin = workspace.program("oclgrind_plugin.cpp", "c++", *options, "-loclgrind")
+    return Driver(
+        "opencl",
+        r"Oclgrind [\d.]+",
+        {
+            "OCL_ICD_VENDORS": str(LIBRARY),
+            "OCLGRIND_PLUGINS": str(plugin),
+            "OCLGRIND_DATA_RACES": "1",
+            "OCLGRIND_CHECK_API": "1",
+            "OCLGRIND_COMPUTE_UNITS": "4",  # as is assumed of lavapipe, for the same variants
+            "POLYOP_KERNELS": "gpu",
+            "POLYOP_RESTRICT": "no-pool",
+        },
+    )
+
+
+def prove_that_it_detects(workspace: Workspace, simulator: Driver) -> None:
+    for kernel, expected in PLANTED_FAULTS.items():
+        launch = workspace.folder("programs") / f"{kernel}.sim"
+        launch.write_text(f"planted_faults.cl\n{kernel}\n4 1 1\n4 1 1\n<size=16 noinit>\n")
+        process = execute(["oclgrind-kernel", launch], simulator.environment, folder=SOURCES)
+        if process.returncode == 0 or expected not in process.stderr:
+            raise CannotRunError(f"Oclgrind missed the planted {kernel}: {complaint(process)}")
+
+
+def covering_cases(cases: Iterable[Case]) -> list[str]:
+    """For each variant, its largest case that is affordable, or else its smallest."""
+    chosen: dict[Variant, Case] = {}
+    for case in sorted(cases):
+        for variant in case.variants:
+            if variant not in chosen or case.elements <= AFFORDABLE_ELEMENTS:
+                chosen[variant] = case
+    return sorted({case.id for case in chosen.values()})
+
+
+def row(workspace: Workspace) -> Result:
+    simulator = driver(workspace)
+    prove_that_it_detects(workspace, simulator)
+    ids = covering_cases(survey.cases(workspace))
+    runs = workspace.map(
+        lambda start: conform(
+            workspace,
+            f"oclgrind-{start // CASES_PER_PROCESS}",
+            simulator,
+            ["--timeout", "1200", "--case", ",".join(ids[start : start + CASES_PER_PROCESS])],
+        ),
+        range(0, len(ids), CASES_PER_PROCESS),
+    )
+    variants = variants_in("".join(run.log for run in runs))
+    kernels = {variant.kernel for variant in variants}
+    result = Result(notes=[f"{len(variants)} variants of {len(kernels)} kernels"])
+    for run in runs:
+        result.add(run.result)
+    return result
