@@ -56,7 +56,22 @@ bool os_user_cache_dir(char *path, size_t capacity);
 /* The whole of a regular file of at most max_size bytes, which the caller frees, or NULL. */
 void *os_file_read(const char *path, size_t max_size, size_t *size);
 
-/* Makes the folders above path, then replaces it atomically: no reader sees half a file. */
+/* Makes the folders above path, then replaces it atomically: no reader sees half a file. A process
+ * that dies meanwhile leaves a file named as path with a dot and more after it. */
 bool os_file_replace(const char *path, const void *data, size_t size);
+
+/* These two say nothing if they fail. The first sets the time of the last change to now. */
+void os_file_touch(const char *path);
+void os_file_remove(const char *path);
+
+typedef struct {
+    const char *name; /* without the folder; it lasts until the visitor returns */
+    uint64_t bytes;
+    double age_seconds; /* since its last change; negative if that is in the future */
+} OsFile;
+
+/* Shows each regular file directly in the folder to the visitor, which may remove it. */
+void os_folder_visit(const char *folder, void (*visitor)(const OsFile *file, void *context),
+                     void *context);
 
 #endif

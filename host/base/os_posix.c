@@ -1,6 +1,7 @@
 #include "base/os.h"
 
 #ifndef _WIN32
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -166,5 +167,33 @@ bool os_file_replace(const char *path, const void *data, size_t size)
     }
     free(temporary);
     return done;
+}
+
+void os_file_touch(const char *path)
+{
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+void os_file_remove(const char *path)
+{
+    unlink(path);
+}
+
+void os_folder_visit(const char *folder, void (*visitor)(const OsFile *file, void *context),
+                     void *context)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    time_t now = time(NULL);
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+        struct stat status;
+        if (fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode))
+            visitor(
+                &(OsFile){entry->d_name, (uint64_t)status.st_size, difftime(now, status.st_mtime)},
+                context);
+    }
+    closedir(listing);
 }
 #endif

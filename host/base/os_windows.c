@@ -246,4 +246,68 @@ bool os_file_replace(const char *path, const void *data, size_t size)
     free(name);
     return done;
 }
+
+void os_file_touch(const char *path)
+{
+    wchar_t *native = native_path(path);
+    if (!native)
+        return;
+    HANDLE file = CreateFileW(native, FILE_WRITE_ATTRIBUTES,
+                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
+                              OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, NULL);
+    free(native);
+    if (file == INVALID_HANDLE_VALUE)
+        return;
+    FILETIME now;
+    GetSystemTimeAsFileTime(&now);
+    SetFileTime(file, NULL, NULL, &now);
+    CloseHandle(file);
+}
+
+void os_file_remove(const char *path)
+{
+    wchar_t *native = native_path(path);
+    if (native)
+        DeleteFileW(native);
+    free(native);
+}
+
+static double seconds_of(FILETIME time)
+{
+    return 1e-7 * (double)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime);
+}
+
+static HANDLE find_first_in(const char *folder, WIN32_FIND_DATAW *found)
+{
+    size_t capacity = strlen(folder) + sizeof "/*";
+    char *pattern = malloc(capacity);
+    if (pattern)
+        snprintf(pattern, capacity, "%s/*", folder);
+    wchar_t *native = pattern ? native_path(pattern) : NULL;
+    HANDLE search = native ? FindFirstFileW(native, found) : INVALID_HANDLE_VALUE;
+    free(native);
+    free(pattern);
+    return search;
+}
+
+void os_folder_visit(const char *folder, void (*visitor)(const OsFile *file, void *context),
+                     void *context)
+{
+    WIN32_FIND_DATAW found = {0};
+    HANDLE search = find_first_in(folder, &found);
+    if (search == INVALID_HANDLE_VALUE)
+        return;
+    FILETIME now;
+    GetSystemTimeAsFileTime(&now);
+    do {
+        char *name = narrow(found.cFileName);
+        if (name &&
+            !(found.dwFileAttributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)))
+            visitor(&(OsFile){name, (uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow,
+                              seconds_of(now) - seconds_of(found.ftLastWriteTime)},
+                    context);
+        free(name);
+    } while (FindNextFileW(search, &found));
+    FindClose(search);
+}
 #endif

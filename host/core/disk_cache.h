@@ -14,6 +14,8 @@ CacheKey disk_cache_key(const PolyopDeviceProperties *device, const KernelSpec *
 
 /* data is NULL if there is no sound entry. */
 Blob disk_cache_read(const char *folder, CacheKey key);
+/* First removes what dead writers left, and the least recently used entries if the folder is full.
+ */
 bool disk_cache_write(const char *folder, CacheKey key, Blob compiled);
 
 #endif
