@@ -28,7 +28,11 @@ aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy)
         return session_leave(ACL_ERROR_RT_NO_DEVICE);
     Tensor memory;
     Shape words = {.ndim = 1, .dims = {(int64_t)((size - 1) / sizeof(uint64_t) + 1)}};
-    if (polyop_tensor_create(device, TYPE_UINT64, words, NULL, &memory) != STATUS_SUCCESS)
+    Status status = polyop_tensor_create(device, TYPE_UINT64, words, NULL, &memory);
+    if (status == STATUS_DEVICE_LOST || status == STATUS_INTERNAL_ERROR)
+        return session_leave(
+            session_fail(ACL_ERROR_RT_INTERNAL_ERROR, __func__, "%s", polyop_last_error()));
+    if (status != STATUS_SUCCESS)
         return session_leave(session_fail(ACL_ERROR_RT_MEMORY_ALLOCATION, __func__,
                                           "%zu bytes cannot be had: %s", size,
                                           polyop_last_error()));

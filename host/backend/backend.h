@@ -173,7 +173,7 @@ typedef struct {
     Status (*submit_and_report)(BackendDevice *device, BufferRange from, void *report,
                                 Ticket *ticket, Error *error);
     Status (*wait)(BackendDevice *device, Ticket ticket, Error *error);
-    /* Whether a wait would return at once. */
+    /* Whether a wait would return at once. Ticket 0 only asks whether the device is lost. */
     Status (*poll)(BackendDevice *device, Ticket ticket, bool *done, Error *error);
     /* With timers: the time of all kernels so far, for which it waits. */
     Status (*kernel_seconds)(BackendDevice *device, double *seconds, Error *error);

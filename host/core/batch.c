@@ -64,6 +64,9 @@ static Error close_batch(Batch *batch)
             batch->segment->error = waiting;
         retire_segment(batch);
         mutex_unlock(&device->lock);
+    } else if (!batch->first_error.status) {
+        bool done; /* nothing was enqueued, but a lost device must say so */
+        device->backend->poll(device->driver, 0, &done, &batch->first_error);
     }
     Error error = batch->first_error;
     device_note_batch_failure(device, &error);

@@ -49,6 +49,11 @@ static bool check_device(Call *call, const char *name, Tensor tensor)
     trace_tensor(call->trace, name, tensor->dtype, &tensor->shape);
     if (tensor->device == call->device)
         return true;
+    /* The default device has been replaced, and the caller may not know. */
+    if (atomic_load(&tensor->device->lost) || atomic_load(&call->device->lost))
+        return call_fail(call, STATUS_DEVICE_LOST,
+                         "%s is on a device that is lost; it must be made again",
+                         atomic_load(&tensor->device->lost) ? name : "an earlier tensor");
     return call_fail(call, STATUS_INVALID_ARGUMENT,
                      "%s is on %s, and an earlier tensor on a separately opened %s; all must be on "
                      "one device",
@@ -356,8 +361,7 @@ Status call_end(Call *call)
 
     deliver_outputs(call);
     trace_end(call->trace, device, call->function, call->batched || call->detached);
-    if (call->error.status == STATUS_DEVICE_LOST)
-        atomic_store(&device->lost, true);
+    device_note_loss(device, &call->error);
     if (!call_ok(call))
         device_log(device, POLYOP_LOG_ERROR, "%s: %s (%s)", call->function, call->error.text,
                    polyop_status_name(call->error.status));

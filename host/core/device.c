@@ -35,10 +35,18 @@ void device_log(const PolyopDevice *device, PolyopLogLevel level, const char *fo
         fprintf(stderr, "polyop: %s\n", line);
 }
 
+void device_note_loss(PolyopDevice *device, const Error *error)
+{
+    Error own;
+    bool done;
+    if (error->status == STATUS_DEVICE_LOST &&
+        device->backend->poll(device->driver, 0, &done, &own) == STATUS_DEVICE_LOST)
+        atomic_store(&device->lost, true);
+}
+
 void device_note_batch_failure(PolyopDevice *device, const Error *error)
 {
-    if (error->status == STATUS_DEVICE_LOST)
-        atomic_store(&device->lost, true);
+    device_note_loss(device, error);
     if (error->status)
         device_log(device, POLYOP_LOG_ERROR, "a batch failed: %s", error->text);
 }

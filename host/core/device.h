@@ -42,6 +42,8 @@ void device_release(PolyopDevice *device);
 /* Waits for all that has been enqueued. The caller holds the lock, which is let go meanwhile. */
 Status device_finish(PolyopDevice *device, Error *error);
 
+/* Remembers if the error is this device's loss, rather than that of an operand's. */
+void device_note_loss(PolyopDevice *device, const Error *error);
 /* Logs it, and remembers if it was the device's loss. Success is ignored. */
 void device_note_batch_failure(PolyopDevice *device, const Error *error);
 

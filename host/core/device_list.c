@@ -86,6 +86,11 @@ static Listing *list_devices(const Backend *only, Error *error)
         if (only && only != backends[b])
             continue;
         int count = backends[b]->list(listing->listed, &why_none[b]);
+        if (why_none[b].status == STATUS_ALLOC_FAILED) { /* or a worse device would be chosen */
+            *error = why_none[b];
+            free(listing);
+            return NULL;
+        }
         for (int i = 0; i < count; i++)
             insert_ranked(listing, backends[b], i);
         name_selectors(listing, backends[b]);

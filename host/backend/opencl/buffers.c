@@ -122,11 +122,20 @@ static Status map(OpenclDevice *device, BufferRange range, cl_map_flags flags, v
     return code ? opencl_fail(device, "clEnqueueMapBuffer", code, error) : STATUS_SUCCESS;
 }
 
-/* The timeline need not know: whatever could see the difference is queued behind it. */
+/* The timeline need not know: whatever could see the difference is queued behind it. No kernel may
+ * write to a buffer that is still mapped, so this cannot be given up. */
 static Status unmap(OpenclDevice *device, cl_mem buffer, void *mapped, Error *error)
 {
-    cl_int code = opencl.clEnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
-    return code ? opencl_fail(device, "clEnqueueUnmapMemObject", code, error) : STATUS_SUCCESS;
+    Error failure;
+    int attempts = 0;
+    do {
+        cl_int code = opencl.clEnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
+        if (!code)
+            return STATUS_SUCCESS;
+        opencl_fail(device, "clEnqueueUnmapMemObject", code, &failure);
+    } while (timeline_should_retry(&failure, &attempts));
+    *error = failure;
+    return timeline_lose(&device->timeline, error);
 }
 
 static Status upload(BackendDevice *handle, BufferRange to, size_t offset, Error *error)

@@ -11,24 +11,30 @@ static void replace_event(cl_event *place, cl_event event)
 static Status start_slot(BackendDevice *handle, int slot, Error *error)
 {
     OpenclDevice *device = (OpenclDevice *)handle;
-    cl_event event = device->last_event;
-    device->last_event = NULL;
     /* A marker is the fallback only: it is one more command between the work and its waiter. */
-    cl_int code =
-        event ? CL_SUCCESS : opencl.clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &event);
+    if (!device->last_event) {
+        cl_event marker;
+        cl_int code = opencl.clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &marker);
+        if (code)
+            return opencl_fail(device, "clEnqueueMarkerWithWaitList", code, error);
+        device->last_event = marker;
+    }
+    cl_int code = opencl.clFlush(device->queue);
     if (code)
-        return opencl_fail(device, "clEnqueueMarkerWithWaitList", code, error);
-    device->slot_events[slot] = event;
-    code = opencl.clFlush(device->queue);
-    return code ? opencl_fail(device, "clFlush", code, error) : STATUS_SUCCESS;
+        return opencl_fail(device, "clFlush", code, error);
+    device->slot_events[slot] = device->last_event;
+    device->last_event = NULL;
+    return STATUS_SUCCESS;
 }
 
 static Status finish_slot(BackendDevice *handle, int slot, Error *error)
 {
     OpenclDevice *device = (OpenclDevice *)handle;
     cl_int code = opencl.clWaitForEvents(1, &device->slot_events[slot]);
+    if (code)
+        return opencl_fail(device, "clWaitForEvents", code, error);
     replace_event(&device->slot_events[slot], NULL);
-    return code ? opencl_fail(device, "clWaitForEvents", code, error) : STATUS_SUCCESS;
+    return STATUS_SUCCESS;
 }
 
 static bool slot_is_pending(BackendDevice *handle, int slot)

@@ -37,6 +37,29 @@ Status timeline_lose(Timeline *timeline, Error *error)
     return timeline_check(timeline, error);
 }
 
+bool timeline_should_retry(const Error *error, int *attempts)
+{
+    enum {
+        MAX_RETRIES = 9 /* half a second in all, in which earlier work ends and frees its memory */
+    };
+    if (error->status != STATUS_ALLOC_FAILED || *attempts == MAX_RETRIES)
+        return false;
+    os_sleep(1e-3 * (1 << (*attempts)++));
+    return true;
+}
+
+static Status insist(Timeline *timeline, SlotFunction function, int slot, Error *error)
+{
+    Error failure;
+    for (int attempts = 0; function(timeline->device, slot, &failure);) {
+        if (!timeline_should_retry(&failure, &attempts)) {
+            *error = failure;
+            return timeline_lose(timeline, error);
+        }
+    }
+    return STATUS_SUCCESS;
+}
+
 static int slot_of(Ticket ticket)
 {
     return (int)(ticket % TIMELINE_SLOTS);
@@ -54,9 +77,8 @@ static Status retire(Timeline *timeline, Ticket ticket, Error *error)
     mutex_lock(&slot->lock);
     Status status = timeline_check(timeline, error);
     if (!status && slot->ticket == ticket) {
-        if (timeline->functions.finish(timeline->device, slot_of(ticket), error)) {
-            status = timeline_lose(timeline, error);
-        } else {
+        status = insist(timeline, timeline->functions.finish, slot_of(ticket), error);
+        if (!status) {
             Ticket known = timeline->finished;
             while (known < ticket &&
                    !atomic_compare_exchange_weak(&timeline->finished, &known, ticket))
@@ -93,8 +115,8 @@ Status timeline_submit(Timeline *timeline, Ticket *ticket, Error *error)
     if (status || timeline->enqueued == 0)
         return status;
     int open = timeline_open_slot(timeline);
-    if (timeline->functions.start(timeline->device, open, error))
-        return timeline_lose(timeline, error);
+    if (insist(timeline, timeline->functions.start, open, error))
+        return error->status;
     timeline->enqueued = 0;
     timeline->queued_bytes = 0;
     *ticket = ++timeline->submitted;

@@ -16,7 +16,9 @@ enum {
     TIMELINE_COMMANDS_PER_SLOT = 32
 };
 
-/* A failure loses the device, because there is no telling which commands took effect. */
+/* After ALLOC_FAILED it is called again, as for timeline_should_retry. Any other failure, or one
+ * that lasts, loses the device: the commands belong to calls that have returned, and can neither
+ * be taken back nor be left to take effect after a failure was reported. */
 typedef Status (*SlotFunction)(BackendDevice *device, int slot, Error *error);
 
 typedef struct {
@@ -50,6 +52,10 @@ void timeline_destroy(Timeline *timeline);
 Status timeline_check(Timeline *timeline, Error *error);
 /* Takes the cause from *error, and then answers as timeline_check does. */
 Status timeline_lose(Timeline *timeline, Error *error);
+
+/* For a step that cannot be given up. Whether *error, its latest failure, is a lack of memory that
+ * may yet pass; if so, this has paused for a while. *attempts starts at 0. */
+bool timeline_should_retry(const Error *error, int *attempts);
 
 /* These go round each command. The first frees the slot that the command will be submitted in;
  * the second submits once enough has gathered. A command that fails skips the second. */

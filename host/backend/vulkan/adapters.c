@@ -61,14 +61,15 @@ static void query_properties(VulkanAdapter *adapter, const VkExtensionProperties
     adapter->identity.pNext = NULL;
 }
 
-static bool query_extensions(VulkanAdapter *adapter, Details *details)
+static Status query_extensions(VulkanAdapter *adapter, Details *details)
 {
     uint32_t count = 0;
     vkEnumerateDeviceExtensionProperties(adapter->physical, NULL, &count, NULL);
     VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
-    bool listed = extensions && vkEnumerateDeviceExtensionProperties(
-                                    adapter->physical, NULL, &count, extensions) >= VK_SUCCESS;
-    if (listed) {
+    VkResult result = extensions ? vkEnumerateDeviceExtensionProperties(adapter->physical, NULL,
+                                                                        &count, extensions)
+                                 : VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (result >= VK_SUCCESS) {
         adapter->push_descriptors =
             vulkan_has_extension(extensions, count, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
         adapter->portability_subset =
@@ -76,7 +77,9 @@ static bool query_extensions(VulkanAdapter *adapter, Details *details)
         query_properties(adapter, extensions, count, details);
     }
     free(extensions);
-    return listed;
+    return result >= VK_SUCCESS                    ? STATUS_SUCCESS
+           : result == VK_ERROR_OUT_OF_HOST_MEMORY ? STATUS_ALLOC_FAILED
+                                                   : STATUS_NOT_SUPPORTED;
 }
 
 static void query_features(VulkanAdapter *adapter)
@@ -184,20 +187,23 @@ static void describe(VulkanAdapter *adapter, const Details *details)
     describe_memory(adapter, details);
 }
 
-/* False if the device is below the floor. */
-static bool examine(VkInstance instance, VkPhysicalDevice physical, VulkanAdapter *adapter)
+/* NOT_SUPPORTED if the device is below the floor, or ALLOC_FAILED. */
+static Status examine(VkInstance instance, VkPhysicalDevice physical, VulkanAdapter *adapter)
 {
     *adapter = (VulkanAdapter){.instance = instance, .physical = physical};
     vkGetPhysicalDeviceProperties(physical, &adapter->properties);
     Details details = {0};
     if (adapter->properties.apiVersion < VK_API_VERSION_1_1 ||
         adapter->properties.limits.maxPerStageDescriptorStorageBuffers <= BACKEND_MAX_BINDINGS ||
-        !choose_queue_family(adapter) || !query_extensions(adapter, &details))
-        return false;
+        !choose_queue_family(adapter))
+        return STATUS_NOT_SUPPORTED;
+    Status status = query_extensions(adapter, &details);
+    if (status)
+        return status;
     vkGetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
     query_features(adapter);
     describe(adapter, &details);
-    return true;
+    return STATUS_SUCCESS;
 }
 
 static uint32_t enumerate(VkInstance instance, VkPhysicalDevice physical[BACKEND_MAX_DEVICES])
@@ -213,46 +219,58 @@ static void search(void)
         return;
     VkPhysicalDevice physical[BACKEND_MAX_DEVICES];
     uint32_t count = enumerate(instance, physical);
-    for (uint32_t i = 0; i < count; i++)
-        if (examine(instance, physical[i], &found.adapters[found.count]))
-            found.count++;
+    Status status = STATUS_SUCCESS;
+    for (uint32_t i = 0; i < count && status != STATUS_ALLOC_FAILED; i++) {
+        status = examine(instance, physical[i], &found.adapters[found.count]);
+        found.count = status == STATUS_ALLOC_FAILED ? 0 : found.count + !status;
+    }
     if (found.count > 0)
         return;
     vkDestroyInstance(instance, NULL);
-    error_set(&found.why_none, STATUS_NOT_SUPPORTED, "%s " VULKAN_DRIVER_ADVICE,
-              count ? "no device has Vulkan 1.1 with 16 storage buffers a stage"
-                    : "no Vulkan driver has a device");
+    if (status == STATUS_ALLOC_FAILED)
+        error_out_of_host_memory(&found.why_none);
+    else
+        error_set(&found.why_none, STATUS_NOT_SUPPORTED, "%s " VULKAN_DRIVER_ADVICE,
+                  count ? "no device has Vulkan 1.1 with 16 storage buffers a stage"
+                        : "no Vulkan driver has a device");
 }
 
-static void search_once(void)
+/* How many there are. A search that ran out of memory is made again. */
+static int search_once(Error *why_none)
 {
     vulkan_enter(VK_NULL_HANDLE);
     if (!found.done)
         search();
-    found.done = true;
+    found.done = found.count > 0 || found.why_none.status != STATUS_ALLOC_FAILED;
+    int count = found.count;
+    if (count == 0)
+        *why_none = found.why_none;
     vulkan_leave();
+    return count;
 }
 
 int vulkan_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none)
 {
-    search_once();
-    for (int i = 0; i < found.count; i++)
+    int count = search_once(why_none);
+    for (int i = 0; i < count; i++)
         devices[i] = found.adapters[i].info;
-    if (found.count == 0)
-        *why_none = found.why_none;
-    return found.count;
+    return count;
 }
 
 const VulkanAdapter *vulkan_adapter(int index)
 {
-    search_once();
-    return index >= 0 && index < found.count ? &found.adapters[index] : NULL;
+    Error ignored;
+    return index >= 0 && index < search_once(&ignored) ? &found.adapters[index] : NULL;
 }
 
 Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adapter, Error *error)
 {
-    if (!vkGetPhysicalDeviceProperties2 ||
-        !examine(context->instance, context->physical_device, adapter))
+    Status status = vkGetPhysicalDeviceProperties2
+                        ? examine(context->instance, context->physical_device, adapter)
+                        : STATUS_NOT_SUPPORTED;
+    if (status == STATUS_ALLOC_FAILED)
+        return error_out_of_host_memory(error);
+    if (status)
         return error_set(error, STATUS_NOT_SUPPORTED,
                          "the instance or device lacks Vulkan 1.1 with 16 storage buffers a stage; "
                          "polyop needs that");
@@ -284,7 +302,10 @@ Status vulkan_adapter_move(VulkanAdapter *adapter, VkInstance instance, Error *e
     uint32_t count = enumerate(instance, physical);
     for (uint32_t i = 0; i < count; i++) {
         VulkanAdapter candidate;
-        if (examine(instance, physical[i], &candidate) && is_same_device(adapter, &candidate)) {
+        Status status = examine(instance, physical[i], &candidate);
+        if (status == STATUS_ALLOC_FAILED)
+            return error_out_of_host_memory(error);
+        if (!status && is_same_device(adapter, &candidate)) {
             *adapter = candidate;
             return STATUS_SUCCESS;
         }

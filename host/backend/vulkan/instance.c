@@ -53,16 +53,17 @@ bool vulkan_has_extension(const VkExtensionProperties *extensions, uint32_t coun
     return false;
 }
 
-static bool loader_has_extension(const char *name)
+static VkResult find_loader_extension(const char *name, bool *has)
 {
     uint32_t count = 0;
     vkEnumerateInstanceExtensionProperties(NULL, &count, NULL);
     VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
-    bool has = extensions &&
-               vkEnumerateInstanceExtensionProperties(NULL, &count, extensions) >= VK_SUCCESS &&
-               vulkan_has_extension(extensions, count, name);
+    if (!extensions)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    *has = vkEnumerateInstanceExtensionProperties(NULL, &count, extensions) >= VK_SUCCESS &&
+           vulkan_has_extension(extensions, count, name);
     free(extensions);
-    return has;
+    return VK_SUCCESS;
 }
 
 /* layer_settings: NULL, or the chain that turns the validation layer on. */
@@ -82,7 +83,12 @@ static VkResult create_instance(const void *layer_settings, VkInstance *instance
         .pApplicationInfo = &application,
         .ppEnabledExtensionNames = extensions,
     };
-    if (loader_has_extension(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+    bool portability;
+    VkResult result =
+        find_loader_extension(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME, &portability);
+    if (result != VK_SUCCESS)
+        return result;
+    if (portability) {
         info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
         extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
     }
@@ -93,7 +99,7 @@ static VkResult create_instance(const void *layer_settings, VkInstance *instance
         extensions[info.enabledExtensionCount++] = VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME;
     }
     VkInstance created;
-    VkResult result = vkCreateInstance(&info, NULL, &created);
+    result = vkCreateInstance(&info, NULL, &created);
     if (result == VK_SUCCESS) {
         volkLoadInstanceOnly(created);
         *instance = created;

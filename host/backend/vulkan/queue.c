@@ -134,20 +134,27 @@ Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int co
     return status;
 }
 
-static Status start_slot(BackendDevice *handle, int index, Error *error)
+static Status end_recording(VulkanDevice *device, Error *error)
 {
-    VulkanDevice *device = (VulkanDevice *)handle;
-    const VulkanSlot *slot = &device->slots[index];
+    VkCommandBuffer commands = device->recording;
     /* A fence alone shows no writes to the host. This also orders the submissions that follow. */
     record_barrier(device, true);
     record_border(device);
     device->hazards.count = 0;
     device->recording = VK_NULL_HANDLE;
     device->bound_pipeline = VK_NULL_HANDLE;
-    Status status =
-        vulkan_status("vkEndCommandBuffer", device->vk.vkEndCommandBuffer(slot->commands), error);
-    if (status)
-        return status;
+    /* A failure here leaves the commands invalid, whereas vkQueueSubmit can be tried again. */
+    if (vulkan_status("vkEndCommandBuffer", device->vk.vkEndCommandBuffer(commands), error))
+        return timeline_lose(&device->timeline, error);
+    return STATUS_SUCCESS;
+}
+
+static Status start_slot(BackendDevice *handle, int index, Error *error)
+{
+    VulkanDevice *device = (VulkanDevice *)handle;
+    const VulkanSlot *slot = &device->slots[index];
+    if (device->recording && end_recording(device, error))
+        return error->status;
     const VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .commandBufferCount = 1,
@@ -173,12 +180,13 @@ static Status finish_slot(BackendDevice *handle, int index, Error *error)
     do
         result = device->vk.vkWaitForFences(device->handle, 1, fence, VK_TRUE, UINT64_MAX);
     while (result == VK_TIMEOUT);
-    Status status = vulkan_status("vkWaitForFences", result, error);
-    if (!status && slot->report)
+    if (vulkan_status("vkWaitForFences", result, error))
+        return error->status;
+    if (slot->report)
         memcpy(slot->report, device->report_arena->mapped + report_offset(index),
                slot->report_bytes);
     slot->report = NULL;
-    return status ? status : VULKAN_CALL(device, error, vkResetFences, 1, fence);
+    return VULKAN_CALL(device, error, vkResetFences, 1, fence);
 }
 
 static bool slot_is_pending(BackendDevice *handle, int index)
