@@ -17,7 +17,7 @@ set(vulkan.weak POLYOP_DEVICE=vulkan POLYOP_KERNELS=gpu POLYOP_TEST_CUT=narrow
     POLYOP_RESTRICT=phone,discrete)
 # No cache of our own: exporting a kernel makes PoCL generate its code twice.
 set(common_environment
-    POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR=
+    POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR= POLYOP_TUNING=off
     XDG_CACHE_HOME=${cache} POCL_CACHE_DIR=${cache}/pocl MESA_SHADER_CACHE_DIR=${cache}/mesa)
 
 # The arguments after the target are its environment.

@@ -160,7 +160,9 @@ typedef struct {
     Status (*write)(BackendDevice *device, BufferRange to, const void *data, Error *error);
     Status (*copy)(BackendDevice *device, BufferRange to, BufferRange from, Error *error);
     Status (*zero)(BackendDevice *device, BufferRange range, Error *error);
-    /* Only where the open device's provider is not POLYOP_GEMM_BUILTIN. */
+    /* NULL if the API has no GEMM library. The first call loads it, which takes a while. */
+    bool (*has_library_gemm)(void);
+    /* Only where that is true. */
     Status (*library_gemm)(BackendDevice *device, const LibraryGemm *gemm, Error *error);
 
     /* Waits for the queue, then copies. */

@@ -76,6 +76,10 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
         error_out_of_host_memory(error);
         return NULL;
     }
+    if (tuning_force(&device->tuning, settings->force, error)) {
+        free(device);
+        return NULL;
+    }
     device->settings = *settings;
     device->backend = chosen->backend;
     device->adopted = chosen->index < 0;
@@ -105,6 +109,7 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device_log(device, POLYOP_LOG_INFO, "opened %s, %s (%s), with %s-shaped kernels",
                properties->selector, properties->name, properties->driver,
                properties->kernels == POLYOP_KERNELS_CPU ? "CPU" : "GPU");
+    tuning_load(device);
     return device;
 }
 
@@ -142,6 +147,7 @@ void device_release(PolyopDevice *device)
     if (default_device == device)
         default_device = NULL;
     mutex_unlock(&default_lock);
+    tuning_clear(&device->tuning);
     kernel_cache_clear(device);
     pool_trim(&device->pool);
     device->backend->close(device->driver);

@@ -7,6 +7,7 @@
 #include "core/kernel_cache.h"
 #include "core/pool.h"
 #include "core/settings.h"
+#include "core/tuning.h"
 
 #include <stdatomic.h>
 
@@ -26,6 +27,7 @@ struct PolyopDevice {
     Mutex lock;
     Pool pool;
     KernelCache kernels;
+    Tuning tuning;
     uint64_t launches, multiply_adds, operand_bytes;
     double unsubmitted_cost; /* at the most; see launch.c */
     Segment *reporting;      /* those that the backend may yet write a fault record to */

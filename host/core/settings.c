@@ -118,6 +118,33 @@ static void resolve_cache_dir(const char *option, Settings *settings)
     free(from_environment);
 }
 
+/* The option, else the variable; false if there is neither. */
+static bool resolve_text(const char *option, const char *name, char *text, size_t capacity,
+                         Error *error)
+{
+    char *from_environment = os_environment(name);
+    const char *chosen = option ? option : from_environment;
+    bool given = chosen != NULL;
+    if (given && (size_t)snprintf(text, capacity, "%s", chosen) >= capacity)
+        error_set(error, STATUS_INVALID_ARGUMENT, "%s or its option has %zu bytes; the most is %zu",
+                  name, strlen(chosen), capacity - 1);
+    free(from_environment);
+    return given;
+}
+
+static void resolve_tuning(Settings *settings, Error *error)
+{
+    PolyopDeviceOptions *own = &settings->options;
+    char *file = settings->tuning_file;
+    settings->tuning_is_off =
+        resolve_text(own->tuning, "POLYOP_TUNING", file, sizeof settings->tuning_file, error) &&
+        (!file[0] || strcmp(file, "off") == 0);
+    if (settings->tuning_is_off)
+        file[0] = '\0';
+    resolve_text(own->force, "POLYOP_FORCE", settings->force, sizeof settings->force, error);
+    own->tuning = own->force = NULL;
+}
+
 Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, Error *error)
 {
     memset(settings, 0, sizeof *settings);
@@ -131,6 +158,7 @@ Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, 
     snprintf(settings->selector, sizeof settings->selector, "%s", selector ? selector : "");
     resolve_cache_dir(own->cache_dir, settings);
     own->selector = own->cache_dir = NULL;
+    resolve_tuning(settings, error);
 
     own->log_level = resolve_log_level(own, error);
     own->kernels = (PolyopKernelShape)resolve_choice("kernels", (int)own->kernels, "POLYOP_KERNELS",
@@ -149,8 +177,10 @@ bool settings_equal(const Settings *a, const Settings *b)
 {
     const PolyopDeviceOptions *x = &a->options, *y = &b->options;
     return strcmp(a->selector, b->selector) == 0 && strcmp(a->cache_dir, b->cache_dir) == 0 &&
-           x->log_callback == y->log_callback && x->log_user_data == y->log_user_data &&
-           x->memory_budget == y->memory_budget && x->log_level == y->log_level &&
-           x->kernels == y->kernels && x->gemm == y->gemm && x->restrictions == y->restrictions &&
-           x->validation == y->validation && x->guards == y->guards && x->timers == y->timers;
+           strcmp(a->tuning_file, b->tuning_file) == 0 && a->tuning_is_off == b->tuning_is_off &&
+           strcmp(a->force, b->force) == 0 && x->log_callback == y->log_callback &&
+           x->log_user_data == y->log_user_data && x->memory_budget == y->memory_budget &&
+           x->log_level == y->log_level && x->kernels == y->kernels && x->gemm == y->gemm &&
+           x->restrictions == y->restrictions && x->validation == y->validation &&
+           x->guards == y->guards && x->timers == y->timers;
 }

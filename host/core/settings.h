@@ -11,9 +11,12 @@ enum {
 };
 
 typedef struct {
-    char selector[256];             /* empty: the best device */
-    char cache_dir[MAX_PATH_BYTES]; /* empty: no cache on disk */
-    PolyopDeviceOptions options;    /* its two strings are NULL, and its log level is settled */
+    char selector[256];               /* empty: the best device */
+    char cache_dir[MAX_PATH_BYTES];   /* empty: no cache on disk */
+    char tuning_file[MAX_PATH_BYTES]; /* empty: the usual one, unless tuning is off */
+    bool tuning_is_off;
+    char force[512];
+    PolyopDeviceOptions options; /* its strings are NULL, and its log level is settled */
 } Settings;
 
 /* options may be NULL. */

@@ -5,13 +5,14 @@
 #include "kernels/gemm_gpu.h"
 
 typedef struct {
+    const char *name; /* in tuning files */
     uint32_t m, n, thread_m, thread_n;
     double cost; /* of a multiply-add: smaller tiles load more for each */
 } GpuTile;
 
 static const GpuTile tiles[] = {
-    {32, 32, 1, 1, 3.0}, {64, 32, 1, 1, 2.0},   {32, 64, 1, 1, 2.0},
-    {64, 64, 2, 1, 1.4}, {128, 128, 2, 2, 1.0},
+    {"32x32", 32, 32, 1, 1, 3.0}, {"64x32", 64, 32, 1, 1, 2.0},     {"32x64", 32, 64, 1, 1, 2.0},
+    {"64x64", 64, 64, 2, 1, 1.4}, {"128x128", 128, 128, 2, 2, 1.0},
 };
 
 typedef struct {
@@ -56,6 +57,19 @@ static const GpuTile *choose_tile(const Call *call, const Gemm *gemm)
     return best;
 }
 
+static const GpuTile *tuned_tile(Call *call, const Gemm *gemm)
+{
+    const char *names[COUNT_OF(tiles)];
+    TuningQuestion question = {gemm_tuning_problem(gemm, DECIDE_GEMM_TILE), .names = names,
+                               .count = COUNT_OF(tiles),
+                               .usual = (int)(choose_tile(call, gemm) - tiles)};
+    for (int i = 0; i < question.count; i++) {
+        names[i] = tiles[i].name;
+        question.unfit |= (uint64_t)!fits_device(call, &tiles[i], gemm->problem.b.dtype) << i;
+    }
+    return &tiles[tuning_choose(call->device, &question, &call->error)];
+}
+
 /* Whether every four elements along the axis are neighbours that start on a multiple of four. */
 static bool has_aligned_vectors(const Gemm *gemm, ContractionOperand operand, ContractionAxis along)
 {
@@ -82,13 +96,13 @@ static GemmFetch choose_fetch(const Gemm *gemm, ContractionOperand operand, Cont
                                                                               : FETCH_DEPTH;
 }
 
-static GpuChoice choose(const Call *call, const Gemm *gemm)
+static GpuChoice choose(Call *call, const Gemm *gemm)
 {
     /* Less work than this is over before a launch is, so it is not worth compiling a kernel to
      * suit. */
     const double small = 1 << 20;
     if ((double)(gemm->batches * gemm->m * gemm->n) * (double)gemm->k >= small)
-        return (GpuChoice){choose_tile(call, gemm), choose_fetch(gemm, OPERAND_A, AXIS_M),
+        return (GpuChoice){tuned_tile(call, gemm), choose_fetch(gemm, OPERAND_A, AXIS_M),
                            choose_fetch(gemm, OPERAND_B, AXIS_N)};
     bool smallest_fits = fits_device(call, &tiles[0], gemm->problem.b.dtype);
     return (GpuChoice){&tiles[smallest_fits ? 0 : 1], FETCH_DEPTH, FETCH_ROWS};

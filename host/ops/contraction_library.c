@@ -24,13 +24,27 @@ static bool describe(const Gemm *gemm, ContractionOperand operand, Span span, in
            start + span_count(span) <= MAX_ELEMENTS;
 }
 
+/* The `gemm` option, if it is set, overrules the tuning. */
+static bool prefers_library(Call *call, const Gemm *gemm)
+{
+    static const char *const names[] = {"builtin", "clblast"};
+    PolyopDevice *device = call->device;
+    TuningQuestion question = {gemm_tuning_problem(gemm, DECIDE_GEMM_PROVIDER), .names = names,
+                               .count = COUNT_OF(names),
+                               .usual = device->info.properties.gemm == POLYOP_GEMM_CLBLAST};
+    if (device->settings.options.gemm != POLYOP_GEMM_AUTO ||
+        !tuning_may_overrule(device, &question.problem))
+        return question.usual;
+    question.unfit = device->backend->has_library_gemm() ? 0 : 1u << 1;
+    return tuning_choose(device, &question, &call->error);
+}
+
 bool gemm_by_library(Call *call, const Gemm *given)
 {
     PolyopDevice *device = call->device;
     DataType dtype = given->problem.b.dtype;
     /* The library has scratch memory of its own, and would pass a caller's workspace by. */
-    if (device->info.properties.gemm != POLYOP_GEMM_CLBLAST || dtype != dtype_real(dtype) ||
-        call->workspace)
+    if (!device->backend->has_library_gemm || dtype != dtype_real(dtype) || call->workspace)
         return false;
     Gemm gemm = gemm_is_along_n(given) ? *given : gemm_transposed(given);
     const Contraction *problem = &gemm.problem;
@@ -40,7 +54,8 @@ bool gemm_by_library(Call *call, const Gemm *given)
                            .k = (size_t)gemm.k,
                            .batches = (size_t)gemm.batches};
     if (!describe(&gemm, OPERAND_A, problem->a, problem->a_offset, AXIS_M, AXIS_K, &product.a) ||
-        !describe(&gemm, OPERAND_B, problem->b, problem->b_offset, AXIS_K, AXIS_N, &product.b))
+        !describe(&gemm, OPERAND_B, problem->b, problem->b_offset, AXIS_K, AXIS_N, &product.b) ||
+        !prefers_library(call, &gemm))
         return false;
 
     bool direct =

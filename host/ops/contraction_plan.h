@@ -43,6 +43,12 @@ int64_t gemm_step(const Gemm *gemm, ContractionAxis axis, ContractionOperand ope
 /* Whether c's neighbours lie along n rather than along m. */
 bool gemm_is_along_n(const Gemm *gemm);
 
+static inline TuningProblem gemm_tuning_problem(const Gemm *gemm, Decision decision)
+{
+    return (TuningProblem){
+        decision, gemm->problem.b.dtype, {gemm->batches, gemm->m, gemm->n, gemm->k}};
+}
+
 /* Fills in the maps, and launches the kernels that write their tables. */
 void gemm_make_maps(Call *call, Gemm *gemm);
 

@@ -83,6 +83,11 @@ typedef struct {
      * one fails the call with INTERNAL_ERROR. Calls wait in batches too. */
     bool guards;
     bool timers; /* or $POLYOP_TIMERS=1: the device times each kernel, and runs no two at once */
+    /* The file of `polyop tune`. NULL: $POLYOP_TUNING, else the device's own in the cache folder;
+     * "off" or "": none. One that is missing, damaged or another device's costs only speed. */
+    const char *tuning;
+    /* Choices that overrule the tuning, such as "conv=direct". NULL: $POLYOP_FORCE. */
+    const char *force;
 } PolyopDeviceOptions;
 
 typedef struct {

@@ -69,7 +69,7 @@ static void load(void)
     clblast.clear_cache = (int (*)(void))require(library, "CLBlastClearCache");
 }
 
-static bool is_installed(void)
+bool opencl_has_library_gemm(void)
 {
     mutex_lock(&clblast.lock);
     if (!clblast.searched)
@@ -86,7 +86,8 @@ Status opencl_choose_gemm(OpenclDevice *device, Error *error)
     bool is_gpu = properties->kind == POLYOP_DEVICE_DISCRETE_GPU ||
                   properties->kind == POLYOP_DEVICE_INTEGRATED_GPU;
     bool wanted = asked == POLYOP_GEMM_CLBLAST || (asked == POLYOP_GEMM_AUTO && is_gpu);
-    properties->gemm = wanted && is_installed() ? POLYOP_GEMM_CLBLAST : POLYOP_GEMM_BUILTIN;
+    properties->gemm =
+        wanted && opencl_has_library_gemm() ? POLYOP_GEMM_CLBLAST : POLYOP_GEMM_BUILTIN;
     if (asked == POLYOP_GEMM_CLBLAST && properties->gemm != asked)
         return error_set(error, STATUS_NOT_SUPPORTED,
                          "CLBlast was asked for, but version 1.4 or later does not load (install "

@@ -115,6 +115,7 @@ const Backend opencl_backend = {
     .write = opencl_write,
     .copy = opencl_copy,
     .zero = opencl_zero,
+    .has_library_gemm = opencl_has_library_gemm,
     .library_gemm = opencl_timed_library_gemm,
     .read = opencl_read,
     .submit = opencl_submit,

@@ -85,6 +85,7 @@ Status opencl_kernel_seconds(BackendDevice *handle, double *seconds, Error *erro
 void opencl_timers_release(OpenclDevice *device);
 
 /* clblast.c */
+bool opencl_has_library_gemm(void);
 Status opencl_choose_gemm(OpenclDevice *device, Error *error);
 void opencl_release_gemm(OpenclDevice *device);
 Status opencl_library_gemm(BackendDevice *handle, const LibraryGemm *gemm, Error *error);

@@ -57,6 +57,8 @@ class Device:
         validation: bool = False,
         guards: bool = False,
         timers: bool = False,
+        tuning: str | os.PathLike[str] | None = None,
+        force: str | None = None,
     ) -> None:
         options = convert.sized(abi.PolyopDeviceOptions)
         if isinstance(cache_dir, os.PathLike):
@@ -72,6 +74,10 @@ class Device:
         options.validation = convert.boolean(validation, "Device: validation")
         options.guards = convert.boolean(guards, "Device: guards")
         options.timers = convert.boolean(timers, "Device: timers")
+        if isinstance(tuning, os.PathLike):
+            tuning = os.fspath(tuning)
+        options.tuning = convert.string(tuning, "Device: tuning")
+        options.force = convert.string(force, "Device: force")
         has_options = bytes(options) != bytes(convert.sized(abi.PolyopDeviceOptions))
         options.selector = convert.string(selector, "Device: selector")
 
