@@ -12,7 +12,7 @@ static const char usage[] =
     "usage: polyop compare [OPTIONS] REPORT.json...\n\n"
     "Sets reports from `polyop conform --json` side by side. The exit status is 0\n"
     "if they could be read, whatever they say. A FILE may be - for standard output.\n\n"
-    "  --quiet           print only the operators with a case that did not pass\n"
+    "  --quiet           print only the operators that fail somewhere\n"
     "  --html FILE       one page with the table and plots of the errors\n"
     "  --markdown FILE   a table of the types in which each operator passes\n";
 
@@ -35,7 +35,8 @@ static Phrase describe_cell(const Cell *cell)
     bool only_unsupported = tally_total(&cell->all) > 0 && tally_total(&passes) == 0;
     Phrase phrase =
         tally_failures(&cell->all) || only_unsupported ? (Phrase){""} : tally_brief(&passes);
-    for (int verdict = VERDICT_PASS + 1; verdict < VERDICT_COUNT; verdict++) {
+    for (const Verdict *next = verdicts_gravest_first; *next != VERDICT_PASS; next++) {
+        Verdict verdict = *next;
         if (cell->all.counts[verdict])
             add_words(&phrase, "; ", labels[verdict]);
         for (int type = 0; type < TYPE_COLUMNS; type++)
@@ -77,7 +78,7 @@ static void print_matrix(FILE *stream, const Matrix *matrix, bool quiet)
         }
     }
     fputs(shown > 1 ? "Each number is the worst error, as a fraction of its tolerance.\n"
-                    : "Every case that was run passed.\n",
+                    : "No case failed.\n",
           stream);
     for (int row = -1; shown > 1 && row < matrix->row_count; row++) {
         if (!is_shown(matrix, row, quiet))

@@ -143,7 +143,7 @@ static void write_matrix(FILE *stream, const Matrix *matrix)
 {
     fputs("<h2>Operators</h2>\n<p>A number alone is a pass: the worst error, as a fraction of its "
           "tolerance.</p>\n<input type=\"checkbox\" id=\"problems\"> <label for=\"problems\">only "
-          "operators with a case that did not pass</label>\n<table><thead><tr><td>",
+          "operators that fail</label>\n<table><thead><tr><td>",
           stream);
     for (int report = 0; report < matrix->report_count; report++) {
         fprintf(stream, "<th class=\"edge\" colspan=\"%d\">", TYPE_COLUMNS);

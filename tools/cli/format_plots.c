@@ -131,8 +131,8 @@ static void write_plot(FILE *stream, const Matrix *matrix, int type)
 void write_error_plots(FILE *stream, const Matrix *matrix)
 {
     fputs("<h2>Errors</h2>\n<p>As fractions of the tolerance. A curve is the share of a device's "
-          "cases with at most that error; a dot is an operator's worst. Rounding to a 16-bit type "
-          "alone takes up to half.</p>\n<div class=\"grid plots\">\n",
+          "cases with at most that error; a dot is an operator's worst. A correctly rounded result "
+          "counts as exact.</p>\n<div class=\"grid plots\">\n",
           stream);
     for (int type = 0; type < FLOATING_COLUMNS; type++) {
         bool wanted = false;

@@ -58,7 +58,8 @@ bool matrix_starts_family(const Matrix *matrix, int row)
 bool matrix_row_has_problem(const Matrix *matrix, int row)
 {
     for (int report = 0; report < matrix->report_count; report++)
-        if (tally_verdict(&matrix->rows[row].cells[report].all) != VERDICT_PASS)
+        if (report_rejects(&matrix->reports[report],
+                           tally_verdict(&matrix->rows[row].cells[report].all)))
             return true;
     return false;
 }

@@ -27,7 +27,7 @@ void matrix_free(Matrix *matrix);
 void cell_add(Cell *cell, const CaseResult *result);
 
 bool matrix_starts_family(const Matrix *matrix, int row);
-/* Whether a case of the row did not pass somewhere. */
+/* Whether a case of the row counts against one of the runs. */
 bool matrix_row_has_problem(const Matrix *matrix, int row);
 
 /* Why the reports' results are not of the same cases, or NULL. */

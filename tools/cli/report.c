@@ -14,6 +14,9 @@ const char *const verdict_names[VERDICT_COUNT] = {[VERDICT_PASS] = "pass",
                                                   [VERDICT_CRASH] = "crash",
                                                   [VERDICT_TIMEOUT] = "timeout"};
 
+const Verdict verdicts_gravest_first[VERDICT_COUNT] = {VERDICT_CRASH, VERDICT_TIMEOUT, VERDICT_FAIL,
+                                                       VERDICT_UNSUPPORTED, VERDICT_PASS};
+
 struct KeptText {
     KeptText *older;
     char text[];
@@ -112,12 +115,10 @@ int tally_total(const Tally *tally)
 
 Verdict tally_verdict(const Tally *tally)
 {
-    static const Verdict gravest_first[] = {VERDICT_CRASH, VERDICT_TIMEOUT, VERDICT_FAIL,
-                                            VERDICT_UNSUPPORTED};
-    for (int i = 0; i < LENGTH(gravest_first); i++)
-        if (tally->counts[gravest_first[i]])
-            return gravest_first[i];
-    return VERDICT_PASS;
+    const Verdict *verdict = verdicts_gravest_first;
+    while (*verdict != VERDICT_PASS && !tally->counts[*verdict])
+        verdict++;
+    return *verdict;
 }
 
 Phrase tally_brief(const Tally *tally)

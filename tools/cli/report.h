@@ -49,6 +49,7 @@ void report_free(Report *report);
 
 /* "pass", "fail", "unsupported", "crash", "timeout" */
 extern const char *const verdict_names[VERDICT_COUNT];
+extern const Verdict verdicts_gravest_first[VERDICT_COUNT];
 
 /* Whether a case counts against the run. */
 bool report_rejects(const Report *report, Verdict verdict);
