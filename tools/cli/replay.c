@@ -6,10 +6,10 @@
 
 /* Named one by one, because reports are passed around and an environment may hold secrets. */
 static const char *const variables[] = {
-    "POLYOP_KERNELS",         "POLYOP_RESTRICT",         "POLYOP_GEMM",
-    "POLYOP_VALIDATION",      "POLYOP_GUARDS",           "VK_ICD_FILENAMES",
-    "VK_DRIVER_FILES",        "OCL_ICD_VENDORS",         "OCL_ICD_FILENAMES",
-    "POCL_WORK_GROUP_METHOD", "POCL_MAX_WORK_GROUP_SIZE"};
+    "POLYOP_KERNELS",          "POLYOP_RESTRICT", "POLYOP_GEMM",       "POLYOP_VALIDATION",
+    "POLYOP_GUARDS",           "POLYOP_FORCE",    "POLYOP_TUNING",     "VK_ICD_FILENAMES",
+    "VK_DRIVER_FILES",         "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "POCL_WORK_GROUP_METHOD",
+    "POCL_MAX_WORK_GROUP_SIZE"};
 
 static void append(Line *line, const char *text)
 {
