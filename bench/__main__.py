@@ -1,22 +1,21 @@
 """The command line. Exits with 1 if polyop fails or gives a wrong result, not if it is slow."""
 
 import argparse
-import json
-import os
-import platform
 import sys
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import polyop
 import torch
 
-from bench import cases, report
-from bench.contenders import CLBLAST, POLYOP, PYTORCH, Contender, PolyopContender, TorchContender
+from bench import cases, documents, terminal
+from bench.contenders import POLYOP
+from bench.lineup import Lineup
 from bench.measure import FULL, QUICK, Schedule, measure
+from bench.results import GroupResult, Results
+from bench.targets import targets_for
 
-NVIDIA_VENDOR_ID = 0x10DE
+GPU_CALLS_PER_WAIT = 10  # most cases take a GPU no longer than one wait does
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,107 +24,57 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument(
         "--filter",
-        default="",
-        metavar="PATTERN",
-        help="only the cases whose names contain this, such as gemm or 'forward nhwc*3x3'",
+        action="append",
+        metavar="WORDS",
+        help="only the cases whose names have all these words, such as gemm, '16M norm' or "
+        "'conv backward* b16 3x3'; may be repeated",
     )
+    parser.add_argument("--list", action="store_true", help="name the cases instead of timing them")
     parser.add_argument("--device", metavar="D", help="a selector from `polyop devices`")
     parser.add_argument("--quick", action="store_true", help="fewer and shorter rounds")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     arguments = parser.parse_args()
-    if not cases.select(arguments.filter):
-        groups = ", ".join(group.name for group in cases.GROUPS)
-        parser.error(f"no case matches '{arguments.filter}'; the groups are: {groups}")
+    arguments.filter = arguments.filter or [""]
+    for pattern in arguments.filter:
+        if not cases.select([pattern]):
+            parser.error(f"no case has all the words of '{pattern}'; --list names the cases")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: there is no folder {arguments.json.parent}")
     return arguments
 
 
-def describe_cpu() -> str:
-    name = platform.machine()
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                name = line.partition(":")[2].strip()
-                break
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return f"{name}, {cores} logical cores"
-
-
-def describe_device(device: polyop.Device) -> str:
-    properties = device.properties
-    units = f", {properties.compute_units} compute units" if properties.compute_units else ""
-    return f"{properties.selector}, {properties.name}{units}"
-
-
-def open_contenders(
-    selector: str | None, cleanup: ExitStack
-) -> tuple[dict[str, Contender], dict[str, str]]:
-    """Returns the contenders that can run, and a description of the setup."""
-    # AUTO would choose CLBlast on OpenCL GPUs, and compare it with itself.
-    device = cleanup.enter_context(polyop.Device(selector, gemm="builtin"))
-    properties = device.properties
-    is_cpu = properties.kind == "cpu"
-    use_cuda = properties.vendor_id == NVIDIA_VENDOR_ID and not is_cpu and torch.cuda.is_available()
-    contenders: dict[str, Contender] = {
-        POLYOP: PolyopContender(device),
-        PYTORCH: TorchContender(use_cuda),
-    }
-
-    torch_device = f"the CPU, {torch.get_num_threads()} threads"
-    if use_cuda:
-        torch_device = f"{torch.cuda.get_device_name()}, CUDA without TF32"
-    elif not is_cpu:
-        torch_device += " (not the hardware that polyop runs on)"
-    setup = {
-        "CPU": describe_cpu(),
-        "device": describe_device(device),
-        "driver": properties.driver,
-        POLYOP: f"{polyop.__version__}, built-in kernels",
-        PYTORCH: f"{torch.__version__} on {torch_device}",
-        CLBLAST: "cannot run: it needs an OpenCL device",
-    }
-
-    if properties.backend == "opencl":
-        try:
-            clblast = polyop.Device(properties.selector, gemm="clblast")
-        except polyop.Error as error:
-            setup[CLBLAST] = f"cannot run: {error}"
-        else:
-            contenders[CLBLAST] = PolyopContender(cleanup.enter_context(clblast))
-            setup[CLBLAST] = "as installed, on the same device, called through polyop_matmul"
-    return contenders, setup
-
-
-def run_group(
-    group: cases.Group, contenders: Mapping[str, Contender], schedule: Schedule
-) -> report.GroupResult:
-    entrants = {name: contenders[name] for name in (POLYOP, *group.peers) if name in contenders}
-    measurements = {}
-    report.print_heading(group)
+def run_group(group: cases.Group, lineup: Lineup, schedule: Schedule) -> GroupResult:
+    contenders = lineup.contenders(group)
+    peers = [name for name in contenders if name != POLYOP]
+    result = GroupResult(group)
     for name, operation in group.cases.items():
-        measurements[name] = measure(operation, entrants, schedule)
-        report.print_case(group, name, measurements[name])
-    return report.GroupResult(group, measurements)
+        case = measure(operation, lineup.torch, contenders, schedule)
+        if not result.cases:
+            terminal.print_heading(group.name, case.work.unit, peers)
+        terminal.print_case(name, case, peers)
+        result.cases[name] = case
+    return result
 
 
 def run(arguments: argparse.Namespace) -> int:
+    groups = cases.select(arguments.filter)
+    if arguments.list:
+        print("\n".join(f"{group.name} {name}" for group in groups for name in group.cases))
+        return 0
+
+    lineup = Lineup(arguments.device, groups)
     schedule = QUICK if arguments.quick else FULL
-    with ExitStack() as cleanup, torch.no_grad():
-        contenders, setup = open_contenders(arguments.device, cleanup)
-        for name, description in setup.items():
-            print(f"{name:<9}{description}")
-        report.print_legend()
-        results = [
-            run_group(group, contenders, schedule) for group in cases.select(arguments.filter)
-        ]
-    report.print_summary(results)
+    if lineup.is_gpu:
+        schedule = replace(schedule, calls_per_wait=GPU_CALLS_PER_WAIT)
+    results = Results(lineup.setup, targets_for(lineup.is_gpu, lineup.torch.use_cuda))
+    terminal.print_setup(results.setup)
+    with torch.no_grad():
+        results.groups = [run_group(group, lineup, schedule) for group in groups]
+    terminal.print_summary(results)
 
     if arguments.json:
-        document = {"setup": setup, "groups": [result.to_json() for result in results]}
-        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
-    measurements = [case for result in results for case in result.measurements.values()]
-    return int(any(POLYOP in case.failures for case in measurements))
+        arguments.json.write_text(documents.to_json(results))
+    return int(results.polyop_failed())
 
 
 def main() -> int:

@@ -1,11 +1,17 @@
-"""What is measured, and the targets. A new case is a line here."""
+"""What is measured. A new case is a line here, or in families.py."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import product
 
-from bench.contenders import CLBLAST, PYTORCH
-from bench.operations import ConvLayer, Convolution, ConvTbc, Direction, Gemm, Layout, Operation
+from bench import layers
+from bench.contenders import CLBLAST, COPY, PYTORCH
+from bench.contractions import Convolution, ConvTbc, Direction, Gemm
+from bench.families import FAMILIES
+from bench.layers import ConvLayer
+from bench.operation import Layout, Operation
 
 
 @dataclass(frozen=True)
@@ -15,65 +21,78 @@ class Group:
     name: str
     cases: Mapping[str, Operation]
     peers: tuple[str, ...] = (PYTORCH,)
-    targets: Mapping[str, float] = field(default_factory=dict)  # polyop's speed over the peer's
-    is_partial: bool = False  # a filter dropped cases, so the targets do not apply
+
+
+def named(operations: Iterable[Operation]) -> dict[str, Operation]:
+    """A layer that a network repeats counts once."""
+    return {str(operation): operation for operation in operations}
 
 
 OTHER_GEMMS = (
     Gemm(1024, 1024, 1024, transpose_a=True),
     Gemm(1024, 1024, 1024, transpose_b=True),
     Gemm(256, 256, 256),
+    Gemm(2048, 2048, 2048),
     Gemm(1001, 515, 771),
     Gemm(16, 4096, 1024, transpose_b=True),
     Gemm(8192, 32, 512),
+    Gemm(64, 64, 16384, transpose_a=True),
     Gemm(4096, 1, 4096),
     Gemm(1, 4096, 4096),
 )
 
-RESNET18_LAYERS = (
-    ConvLayer(3, 64, size=224, kernel=7, stride=2),
-    ConvLayer(64, 64, size=56, kernel=3),
-    ConvLayer(64, 128, size=56, kernel=3, stride=2),
-    ConvLayer(64, 128, size=56, kernel=1, stride=2),
-    ConvLayer(128, 128, size=28, kernel=3),
-    ConvLayer(128, 256, size=28, kernel=3, stride=2),
-    ConvLayer(128, 256, size=28, kernel=1, stride=2),
-    ConvLayer(256, 256, size=14, kernel=3),
-    ConvLayer(256, 512, size=14, kernel=3, stride=2),
-    ConvLayer(256, 512, size=14, kernel=1, stride=2),
-    ConvLayer(512, 512, size=7, kernel=3),
+CONVOLUTIONS = (
+    ("resnet18", 8, layers.resnet(18)),
+    *(("resnet50", batch, layers.resnet(50)) for batch in (1, 16)),
+    *(("mobilenetv2", batch, layers.mobilenet_v2()) for batch in (1, 16)),
+    (
+        "other",
+        4,
+        [
+            ConvLayer(256, 256, size=1024, kernel=5, rank=1),
+            ConvLayer(32, 64, size=16, kernel=3, rank=3),
+            ConvLayer(256, 128, size=16, kernel=4, stride=2, transposed=True),
+        ],
+    ),
 )
 
-GROUPS = (
-    Group(
-        "gemm square",
-        {str(gemm): gemm for gemm in [Gemm(1024, 1024, 1024)]},
-        peers=(PYTORCH, CLBLAST),
-        targets={PYTORCH: 0.8, CLBLAST: 5.0},
-    ),
-    Group("gemm other", {str(gemm): gemm for gemm in OTHER_GEMMS}, peers=(PYTORCH, CLBLAST)),
-    *(
-        Group(
-            f"conv {direction.value} {layout_name}",
-            {str(layer): Convolution(layer, 8, direction, layout) for layer in RESNET18_LAYERS},
-            targets={PYTORCH: 0.6},
+
+def _groups() -> Iterator[Group]:
+    """The longest come last, so that a time limit cuts only those short."""
+    yield Group("gemm square", named([Gemm(1024, 1024, 1024)]), (PYTORCH, CLBLAST))
+    yield Group("gemm other", named(OTHER_GEMMS), (PYTORCH, CLBLAST))
+    yield Group("conv_tbc", named([ConvTbc(512, 16, 256, 5)]))
+    for family, cases in FAMILIES.items():
+        yield Group(f"16M {family}", dict(cases()), (PYTORCH, COPY))
+    for (network, batch, shapes), direction, layout in product(CONVOLUTIONS, Direction, Layout):
+        yield Group(
+            f"conv {direction.value} {layout.value} {network} b{batch}",
+            named(Convolution(layer, batch, direction, layout) for layer in shapes),
         )
-        for direction in Direction
-        for layout_name, layout in [("nchw", Layout.CHANNELS_FIRST), ("nhwc", Layout.CHANNELS_LAST)]
-    ),
-    Group("conv_tbc", {str(tbc): tbc for tbc in [ConvTbc(512, 16, 256, 5)]}, targets={PYTORCH: 1}),
-)
 
 
-def select(pattern: str) -> list[Group]:
-    """The groups, cut down to the cases whose "group case" name contains the glob pattern."""
+GROUPS = tuple(_groups())
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    """Whether, for one of the patterns, each of its words is a word of the name. Words are globs."""
+
+    def words(text: str) -> list[str]:
+        return re.findall(r"[^\s/]+", text.lower())
+
+    have = words(name)
+    return any(
+        all(any(fnmatchcase(word, wanted) for word in have) for wanted in words(pattern))
+        for pattern in patterns
+    )
+
+
+def select(patterns: Sequence[str]) -> list[Group]:
+    """The groups, cut down to the cases whose "group case" name matches."""
     selected = []
     for group in GROUPS:
-        cases = {
-            name: operation
-            for name, operation in group.cases.items()
-            if fnmatchcase(f"{group.name} {name}".lower(), f"*{pattern.lower()}*")
-        }
-        if cases:
-            selected.append(replace(group, cases=cases, is_partial=len(cases) < len(group.cases)))
+        cases = group.cases.items()
+        kept = {name: case for name, case in cases if matches(f"{group.name} {name}", patterns)}
+        if kept:
+            selected.append(replace(group, cases=kept))
     return selected

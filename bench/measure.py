@@ -2,41 +2,38 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polyop
 import torch
 
-from bench.contenders import POLYOP, PYTORCH, Contender
-from bench.operations import Operation
-
-# A share of the largest output: float32 sums in another order stay below it, a lost term does not.
-TOLERANCE = 1e-4
+from bench.contenders import POLYOP, PYTORCH, CannotRunError, Contender, Prepared, TorchContender
+from bench.operation import Draw, Operation, Tensors, Work
 
 
 @dataclass(frozen=True)
 class Schedule:
     rounds: int
     seconds_per_turn: float
+    calls_per_wait: int = 1
 
 
-FULL = Schedule(rounds=5, seconds_per_turn=0.06)
-QUICK = Schedule(rounds=2, seconds_per_turn=0.02)
+FULL = Schedule(rounds=5, seconds_per_turn=0.008)
+QUICK = Schedule(rounds=2, seconds_per_turn=0.004)
 
 
 @dataclass
 class Measurement:
-    flops: int
+    work: Work
     seconds: dict[str, list[float]] = field(default_factory=dict)  # each round's median call
     failures: dict[str, str] = field(default_factory=dict)  # why a contender has no times
 
     def median_seconds(self, contender: str) -> float:
         return statistics.median(self.seconds[contender])
 
-    def gflops(self, contender: str) -> float:
-        return self.flops / self.median_seconds(contender) / 1e9
+    def rate(self, contender: str) -> float:
+        return self.work.amount / self.median_seconds(contender) / 1e9
 
     def ratios(self, peer: str) -> list[float]:
         """polyop's speed over the peer's in each round; empty unless both ran."""
@@ -50,58 +47,67 @@ class DisagreementError(Exception):
     """A contender's output is not PyTorch's."""
 
 
-def _require_agreement(result: torch.Tensor, expected: torch.Tensor) -> None:
-    if result.shape != expected.shape:
-        raise DisagreementError(f"shape {list(result.shape)}, not {list(expected.shape)}")
-    error = float((result - expected).abs().max() / expected.abs().max())
-    if not error <= TOLERANCE:  # NaN fails too
-        raise DisagreementError(f"differs from PyTorch by {error:.1e} of the largest output")
+def _largest(tensor: torch.Tensor) -> float:
+    in_memory_order = tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+    return float(torch.stack(torch.aminmax(in_memory_order)).abs().max())
 
 
-def _wait_until_idle() -> None:
-    """OpenMP's threads spin for a while after PyTorch returns, on the cores that the next needs."""
-    for _ in range(100):
-        busy_before = time.process_time()
-        time.sleep(0.01)
-        if time.process_time() - busy_before < 0.001:
-            return
+def require_agreement(operation: Operation, results: Tensors, expected: Tensors) -> None:
+    shapes, expected_shapes = ([list(x.shape) for x in side] for side in (results, expected))
+    if shapes != expected_shapes:
+        raise DisagreementError(f"gives the shapes {shapes}, not {expected_shapes}")
+    for index, pair in enumerate(zip(results, expected, strict=True)):
+        ours, theirs = map(operation.compared, pair)
+        error, size = _largest(ours - theirs), _largest(theirs)
+        if not error <= operation.tolerance * size:  # NaN fails too
+            raise DisagreementError(
+                f"output {index} differs from PyTorch's by {error:.2g}; its largest is {size:.2g}"
+            )
 
 
-def _time_turn(run: Callable[[], None], schedule: Schedule) -> float:
-    _wait_until_idle()
-    run()  # wakes this contender's threads and refills the caches
-    calls: list[float] = []
+def _time_turn(prepared: Prepared, schedule: Schedule) -> float:
+    times: list[float] = []
     deadline = time.perf_counter() + schedule.seconds_per_turn
-    while not calls or time.perf_counter() < deadline:
+    while not times or time.perf_counter() < deadline:
         start = time.perf_counter()
-        run()
-        calls.append(time.perf_counter() - start)
-    return statistics.median(calls)
+        prepared.run(schedule.calls_per_wait)
+        times.append(time.perf_counter() - start)
+    prepared.end_turn()
+    # The first call wakes the threads and refills the caches, which matters only to short ones.
+    return statistics.median(times[1:] or times) / schedule.calls_per_wait
 
 
 def measure(
-    operation: Operation, contenders: Mapping[str, Contender], schedule: Schedule
+    operation: Operation,
+    judge: TorchContender,
+    contenders: Mapping[str, Contender],
+    schedule: Schedule,
 ) -> Measurement:
-    measurement = Measurement(operation.flops())
-    generator = torch.Generator().manual_seed(0)
-    inputs = [torch.randn(shape, generator=generator) for shape in operation.input_shapes()]
-    with contenders[PYTORCH].prepare(operation, inputs) as reference:
-        expected = reference.result()
+    """The judge gives the expected result, and is timed if it is among the contenders."""
+    inputs = operation.inputs(Draw(operation.layout))
+    reference = judge.prepare(operation, inputs)
+    assert reference.result
+    expected = reference.result()
+    measurement = Measurement(operation.work(inputs, expected))
 
-    with ExitStack() as cleanup:
-        runs = {}
-        for name, contender in contenders.items():
-            try:
-                prepared = cleanup.enter_context(contender.prepare(operation, inputs))
-                _require_agreement(prepared.result(), expected)  # also the warm-up
-                runs[name] = prepared.run
-            except (polyop.Error, DisagreementError) as error:
-                measurement.failures[name] = str(error)
+    entrants = {}
+    for name, contender in contenders.items():
+        if name == PYTORCH:
+            entrants[name] = reference
+            continue
+        try:
+            prepared = contender.prepare(operation, inputs, measurement.work)
+            if prepared.result:
+                require_agreement(operation, prepared.result(), expected)  # also the warm-up
+            entrants[name] = prepared
+        except (polyop.Error, CannotRunError, DisagreementError) as error:
+            measurement.failures[name] = str(error)
+    del expected, inputs
+    reference.end_turn()
 
-        order = list(runs)
-        for _ in range(schedule.rounds):
-            for name in order:
-                seconds = _time_turn(runs[name], schedule)
-                measurement.seconds.setdefault(name, []).append(seconds)
-            order = order[1:] + order[:1]  # nobody always goes first
+    order = list(entrants)
+    for _ in range(schedule.rounds):
+        for name in order:
+            measurement.seconds.setdefault(name, []).append(_time_turn(entrants[name], schedule))
+        order = order[1:] + order[:1]  # nobody always goes first
     return measurement

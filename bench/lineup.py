@@ -1,0 +1,101 @@
+"""Opens the contenders that can run here, and says why the others cannot. A new peer goes here."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import polyop
+import torch
+
+from bench import host
+from bench.cases import Group
+from bench.contenders import (
+    CLBLAST,
+    COPY,
+    POLYOP,
+    PYTORCH,
+    CannotRunError,
+    Contender,
+    CopyYardstick,
+    PolyopContender,
+    TorchContender,
+)
+
+NVIDIA_VENDOR_ID = 0x10DE
+
+
+def describe_cpu() -> str:
+    name = platform.machine()
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                name = line.partition(":")[2].strip()
+                break
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return f"{name}, {cores} logical cores"
+
+
+def describe_device(device: polyop.Device) -> str:
+    properties = device.properties
+    units = f", {properties.compute_units} compute units" if properties.compute_units else ""
+    return f"{properties.selector}, {properties.name}{units}"
+
+
+class Lineup:
+    def __init__(self, selector: str | None, groups: list[Group]) -> None:
+        # AUTO would choose CLBlast on OpenCL GPUs, and compare it with itself.
+        self.device = polyop.Device(selector, gemm="builtin")
+        properties = self.device.properties
+        self.is_gpu = properties.kind != "cpu"
+        is_nvidia = self.is_gpu and properties.vendor_id == NVIDIA_VENDOR_ID
+        self.torch = TorchContender(use_cuda=is_nvidia and torch.cuda.is_available())
+        self.polyop = PolyopContender(self.device)
+        self.setup = {
+            "CPU": describe_cpu(),
+            "device": describe_device(self.device),
+            "driver": properties.driver,
+            POLYOP: f"{polyop.__version__}, built-in kernels",
+        }
+
+        openers: dict[str, Callable[[], tuple[Contender, str]]] = {
+            PYTORCH: self._open_torch,
+            CLBLAST: self._open_clblast,
+            COPY: self._open_copy,
+        }
+        self._peers: dict[str, Contender] = {}
+        for name, opener in openers.items():
+            if name == PYTORCH or any(name in group.peers for group in groups):
+                try:
+                    self._peers[name], self.setup[name] = opener()
+                except (polyop.Error, CannotRunError) as error:
+                    self.setup[name] = f"cannot run: {error}"
+
+    def contenders(self, group: Group) -> dict[str, Contender]:
+        peers = {name: self._peers[name] for name in group.peers if name in self._peers}
+        return {POLYOP: self.polyop, **peers}
+
+    def _open_torch(self) -> tuple[Contender, str]:
+        place = f"the CPU, {torch.get_num_threads()} threads"
+        if host.keep_freed_memory():
+            place += ", malloc keeping freed memory"
+        if self.torch.use_cuda:
+            place = f"{torch.cuda.get_device_name()}, CUDA without TF32"
+        elif self.is_gpu:
+            place += " (not the hardware that polyop runs on)"
+        return self.torch, f"{torch.__version__} on {place}"
+
+    def _open_clblast(self) -> tuple[Contender, str]:
+        if self.device.properties.backend != "opencl":
+            raise CannotRunError("it needs an OpenCL device")
+        device = polyop.Device(self.device.properties.selector, gemm="clblast")
+        return PolyopContender(device), "as installed, on the same device, through polyop_matmul"
+
+    def _open_copy(self) -> tuple[Contender, str]:
+        if not self.is_gpu:
+            raise CannotRunError("it is a yardstick for GPUs only")
+        if self.torch.use_cuda:
+            return CopyYardstick(self.torch), "CUDA's, of as many bytes as the operator moves"
+        return CopyYardstick(self.polyop), "the driver's, of as many bytes as the operator moves"

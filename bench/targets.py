@@ -1,0 +1,53 @@
+"""How fast polyop is meant to be."""
+
+from dataclasses import dataclass
+
+from bench.contenders import CLBLAST, COPY, PYTORCH
+from bench.contractions import Direction
+from bench.operation import Layout
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least speed over a peer's: as the geometric mean of the groups' cases, and of any one."""
+
+    name: str
+    groups: tuple[str, ...]  # patterns, as for --filter
+    peer: str
+    mean: float
+    floor: float = 0
+    floor_is_for_families: bool = False  # for each group's mean, that is
+
+    def __str__(self) -> str:
+        part = "family" if self.floor_is_for_families else "case"
+        return f"{self.mean:g}" + (f", no {part} under {self.floor:g}" if self.floor else "")
+
+
+_FAMILIES = ("activation", "loss", "norm", "softmax", "pooling", "optimizer")
+_STREAMS = tuple(f"16M {family}" for family in _FAMILIES)
+_DIRECTIONS = [direction.value for direction in Direction]
+
+ON_A_CPU = (
+    Target("GEMM", ("gemm",), PYTORCH, 0.95, floor=0.6),
+    *(Target(f"convolution, {way}", (f"conv {way}",), PYTORCH, 1, 0.5) for way in _DIRECTIONS),
+    Target("16M elements", _STREAMS, PYTORCH, 1, floor=0.7, floor_is_for_families=True),
+    Target("GEMM, 1024 cubed", ("gemm square",), PYTORCH, 0.8),
+    Target("GEMM, 1024 cubed", ("gemm square",), CLBLAST, 5),
+    Target("conv_tbc", ("conv_tbc",), PYTORCH, 1),
+    *(
+        Target(f"ResNet-18 {way} {at.value}", (f"conv resnet18 {way} {at.value}",), PYTORCH, 0.6)
+        for way in _DIRECTIONS
+        for at in Layout
+    ),
+)
+ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8),)
+BESIDE_CUDA = (
+    Target("GEMM (cuBLAS)", ("gemm",), PYTORCH, 0.7),
+    *(Target(f"convolution, {way} (cuDNN)", (f"conv {way}",), PYTORCH, 0.6) for way in _DIRECTIONS),
+)
+
+
+def targets_for(is_gpu: bool, has_cuda: bool) -> tuple[Target, ...]:
+    if not is_gpu:
+        return ON_A_CPU
+    return (*(BESIDE_CUDA if has_cuda else ()), *ON_A_GPU)
