@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "core/batch.h"
+#include "core/derived.h"
 #include "core/guard.h"
 #include "core/last_error.h"
 #include "core/notes.h"
@@ -47,6 +48,8 @@ static bool check_device(Call *call, const char *name, Tensor tensor)
         return false;
     call->operand_bytes += polyop_tensor_bytes(tensor);
     trace_tensor(call->trace, name, tensor->dtype, &tensor->shape);
+    if (tensor->device == call->device && call->input_count < CALL_REMEMBERED_INPUTS)
+        call->inputs[call->input_count++] = tensor;
     if (tensor->device == call->device)
         return true;
     /* The default device has been replaced, and the caller may not know. */
@@ -190,12 +193,14 @@ static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
     take_own_block(call, tensor, keep_contents);
     guard_watch(&call->device->pool, tensor->storage->block);
     tensor->storage->version++;
+    derived_drop(call->device, tensor->storage);
 }
 
 Span call_share(Call *call, Tensor tensor)
 {
     take_own_block(call, tensor, true);
     tensor->storage->shared |= call_ok(call);
+    derived_drop(call->device, tensor->storage);
     return span_of(tensor);
 }
 
@@ -349,6 +354,8 @@ Status call_end(Call *call)
         return report(call->function, &call->error);
     call_rewind_scratch(call, (ScratchMark){0});
     guard_check(&device->pool, &call->error);
+    for (int i = 0; i < call->input_count && call->has_derived && !call_ok(call); i++)
+        derived_drop(device, call->inputs[i]->storage); /* it may not have been filled */
     Ticket ticket;
     if (call_ok(call) && call->has_enqueued && call->detached)
         device->backend->submit(device->driver, &ticket, &call->error);

@@ -18,6 +18,10 @@ typedef struct {
     size_t used, peak;
 } Workspace;
 
+enum {
+    CALL_REMEMBERED_INPUTS = 4
+};
+
 typedef struct {
     const char *function;
     Error error;
@@ -26,6 +30,9 @@ typedef struct {
     Segment *segment; /* the batch's; outside one, made only for data rules */
     bool has_enqueued, has_launched;
     uint64_t operand_bytes;
+    Tensor inputs[CALL_REMEMBERED_INPUTS];
+    int input_count;
+    bool has_derived; /* data that is kept with an input */
     Tensor outputs;
     Block *scratch;
     Workspace *workspace; /* usually NULL */

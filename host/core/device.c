@@ -1,5 +1,6 @@
 #include "core/device.h"
 
+#include "core/derived.h"
 #include "core/device_list.h"
 #include "core/last_error.h"
 #include "core/segment.h"
@@ -102,6 +103,8 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device->pool = (Pool){.backend = device->backend,
                           .device = device->driver,
                           .budget = options->memory_budget,
+                          .make_room = derived_drop_all,
+                          .owner = device,
                           .unpooled = options->restrictions & POLYOP_RESTRICT_NO_POOL,
                           .max_chunk_bytes = properties->max_tensor_bytes};
     /* Guards would hide a stray access from the memory checker that no-pool is for. */

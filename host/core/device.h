@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 
 typedef struct Segment Segment;
+typedef struct Derived Derived;
 
 struct PolyopDevice {
     atomic_int references;
@@ -30,6 +31,7 @@ struct PolyopDevice {
     Tuning tuning;
     uint64_t launches, multiply_adds, operand_bytes;
     double unsubmitted_cost; /* at the most; see launch.c */
+    Derived *derived;        /* of all its tensors */
     Segment *reporting;      /* those that the backend may yet write a fault record to */
 };
 

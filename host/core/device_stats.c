@@ -1,5 +1,5 @@
 /* The public questions about an open device. */
-#include "core/call.h"
+#include "core/derived.h"
 
 PolyopStatus polyop_device_properties(PolyopDevice *device, PolyopDeviceProperties *properties)
 {
@@ -45,7 +45,9 @@ PolyopStatus polyop_kernel_stats(PolyopDevice *device, PolyopKernelStats *stats)
 PolyopStatus polyop_memory_trim(PolyopDevice *device)
 {
     Call call = call_begin(__func__);
-    if (call_on_device(&call, device))
+    if (call_on_device(&call, device)) {
+        derived_drop_all(call.device);
         pool_trim(&call.device->pool);
+    }
     return call_end(&call);
 }

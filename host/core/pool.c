@@ -111,6 +111,10 @@ static Block *grow(Pool *pool, uint64_t bytes, Error *error)
     if (!block)
         block = find_free(pool, bytes, true);
     if (!block) {
+        pool->make_room(pool->owner);
+        block = find_free(pool, bytes, true);
+    }
+    if (!block) {
         pool_trim(pool);
         block = add_chunk(pool, bytes, small, error);
     }

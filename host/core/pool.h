@@ -39,7 +39,9 @@ typedef struct {
     BackendDevice *device;
     uint64_t budget; /* 0: none */
     uint64_t max_chunk_bytes;
-    bool unpooled; /* each block is a new buffer, of just its size */
+    bool unpooled;                  /* each block is a new buffer, of just its size */
+    void (*make_room)(void *owner); /* releases the blocks that can be done without */
+    void *owner;
     Chunk *chunks; /* oldest first */
     uint64_t in_use, peak_in_use, reserved;
     PoolGuards guards;

@@ -1,5 +1,6 @@
 #include "core/tensor.h"
 
+#include "core/derived.h"
 #include "core/notes.h"
 #include "core/scope.h"
 
@@ -19,6 +20,7 @@ static Storage *storage_create(Error *error)
 static void storage_destroy(PolyopDevice *device, Storage *storage)
 {
     notes_destroy(storage->notes);
+    derived_drop(device, storage);
     segment_release(device, storage->producer);
     pool_release(&device->pool, storage->block);
     free(storage);

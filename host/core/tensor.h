@@ -19,6 +19,7 @@ typedef struct {
     Block *block;      /* NULL if empty. Snapshots share it, until a write moves to a new one */
     Segment *producer; /* the batch that last wrote it */
     StoredNote *notes;
+    Derived *derived;
     unsigned dropped_note_kinds;
     bool shared; /* the application knows the block and may write to it, so no snapshot shares it */
     bool read_only;

@@ -65,6 +65,8 @@ void contract(Call *call, const Contraction *contraction)
     if (gemm.k == 0) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, (Span){0}, 0);
+    } else if (span_present(contraction->packed_b)) {
+        gemm_cpu_shape(call, &gemm);
     } else if (!gemm_by_vector(call, gemm.n == 1 ? gemm : gemm_transposed(&gemm)) &&
                !gemm_directly(call, &gemm) && !gemm_by_library(call, &gemm)) {
         if (device_is_cpu_shaped(call))

@@ -44,6 +44,8 @@ typedef struct {
     Span a, b, c, bias;
     int64_t a_offset, b_offset, c_offset;
     bool accumulate;       /* adds to what c holds */
+    Span residual;         /* else this is added, if present: it has c's type and addresses */
+    bool b_is_weight;      /* it is likely to come again, so its packed form may be kept with it */
     Activation activation; /* applied last. Its c is taken to be half its a */
     Nest axes[AXIS_COUNT];
     Span packed_b; /* see contraction_keep_b */
@@ -58,6 +60,10 @@ void contract(Call *call, const Contraction *contraction);
 /* For a finished description that will be run many times while b stays as it is: where kernels
  * want b rearranged, does that once, into scratch memory that the caller gives back. */
 void contraction_keep_b(Call *call, Contraction *contraction);
+
+/* For a caller that makes b, and can make packed_b instead: that is `real`, and for each batch
+ * [panel][k][this many of n], with any gap after it. 0 if b is not packed. */
+int64_t contraction_panel_width(const Call *call, DataType dtype, int64_t n);
 
 /* The type in which the kernels read a. A caller that makes a copy of a anyway saves the engine
  * one by making it in this type. */

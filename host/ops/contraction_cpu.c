@@ -2,6 +2,7 @@
 #include "ops/contraction_plan.h"
 
 #include "base/numbers.h"
+#include "core/derived.h"
 #include "kernels/gemm_cpu.h"
 
 #include <string.h>
@@ -13,14 +14,15 @@ enum {
     NARROW_TILE_ROWS = 8, /* more would not leave a register for each row's address */
     BLOCK_ROWS = 96,
     BLOCK_VECTORS = 8,
-    SLAB_DEPTH = 64
+    SLAB_FLOATS = 4096,
+    MIN_SLAB_DEPTH = 64
 };
 
 typedef struct {
     int64_t tile_rows, tile_vectors;
     int64_t max_block_rows, max_block_vectors;
     int64_t block_rows, block_panels, panels;
-    int64_t a_block_skip;
+    int64_t depth, a_block_skip, packs_per_batch;
     bool write_along_n;
     Span packed;
 } CpuChoice;
@@ -63,9 +65,9 @@ static Gemm choose_packed_operand(const Gemm *gemm, int lanes)
 }
 
 /* The widest tile that the registers hold and that n fills. */
-static void choose_tile(const Call *call, const Gemm *gemm, int lanes, CpuChoice *choice)
+static void choose_tile(const Call *call, int64_t n, int lanes, CpuChoice *choice)
 {
-    int64_t vectors = ceil_div(gemm->n, lanes);
+    int64_t vectors = ceil_div(n, lanes);
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
     choice->tile_vectors = has_32_registers ? 4 : 2;
     while (choice->tile_vectors > 1 && round_up(vectors, choice->tile_vectors) * 4 > vectors * 5)
@@ -81,6 +83,10 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     /* Under Vulkan, an invocation has neither the private memory nor the loop budget for a block.
      */
     bool blocked = call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
+    choice->depth = blocked
+                        ? MIN(SLAB_FLOATS / choice->tile_vectors / device_lanes(call, TYPE_FLOAT32),
+                              4 * MIN_SLAB_DEPTH)
+                        : MIN_SLAB_DEPTH;
     choice->max_block_rows = blocked ? BLOCK_ROWS : choice->tile_rows;
     choice->max_block_vectors = blocked ? BLOCK_VECTORS : choice->tile_vectors;
 
@@ -92,7 +98,7 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     gemm_split_k(
         call, gemm,
         MIN(wanted, gemm->batches * tiling.m_tiles * tiling.n_tiles * MAX(gemm->k / 1024, 1)),
-        SLAB_DEPTH, &tiling);
+        MIN_SLAB_DEPTH, &tiling);
     int64_t layers = gemm->batches * tiling.splits;
     tiling.n_tiles =
         clamp(ceil_div(wanted, layers * tiling.m_tiles), tiling.n_tiles, choice->panels);
@@ -105,19 +111,37 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     return tiling;
 }
 
+/* All that decides where b's elements are, and their order. */
+static uint64_t key_of_b(const Gemm *gemm, int64_t columns)
+{
+    uint64_t key = key_with(key_with('P', columns), gemm->problem.b_offset);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        Nest nest =
+            axis == AXIS_M ? (Nest){0} : gemm_levels(gemm, (ContractionAxis)axis, OPERAND_B);
+        key = key_with(key, nest.count);
+        for (int i = 0; i < nest.count; i++)
+            key = key_with(key_with(key, nest.levels[i].extent), nest.levels[i].strides[OPERAND_B]);
+    }
+    return key;
+}
+
 /* b as `real`, in panels that start `columns` apart and are `vectors` wide. */
 static Span pack(Call *call, const Gemm *gemm, int64_t columns, int64_t vectors)
 {
     DataType dtype = gemm->problem.b.dtype;
     int64_t panels = ceil_div(gemm->n, columns), slices = ceil_div(gemm->k, GEMM_PACK_SLICE);
-    Span packed =
-        call_scratch(call, dtype_real(dtype),
-                     gemm->batches * panels * gemm->k * vectors * device_lanes(call, dtype));
-    launch_gemm_pack(call, dtype, work_items(gemm->batches * panels * slices),
-                     &(GemmPackArgs){GEMM_ADDRESS_ARGUMENTS(gemm), .b = gemm->problem.b,
-                                     .packed = packed, .panels = panels, .slices = slices,
-                                     .k = gemm->k, .tile_vectors = vectors,
-                                     .panel_columns = columns});
+    int64_t count = gemm->batches * panels * gemm->k * vectors * device_lanes(call, dtype);
+    bool is_filled = false;
+    Span packed = gemm->problem.b_is_weight
+                      ? call_derived(call, gemm->problem.b, key_of_b(gemm, columns),
+                                     dtype_real(dtype), count, &is_filled)
+                      : call_scratch(call, dtype_real(dtype), count);
+    if (!is_filled)
+        launch_gemm_pack(call, dtype, work_items(gemm->batches * panels * slices),
+                         &(GemmPackArgs){GEMM_ADDRESS_ARGUMENTS(gemm), .b = gemm->problem.b,
+                                         .packed = packed, .panels = panels, .slices = slices,
+                                         .k = gemm->k, .tile_vectors = vectors,
+                                         .panel_columns = columns});
     return packed;
 }
 
@@ -162,7 +186,8 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
                        .panels = choice->panels, .write_along_n = choice->write_along_n,
                        .TILE_ROWS = choice->tile_rows, .TILE_VECTORS = choice->tile_vectors,
                        .BLOCK_ROWS = choice->max_block_rows,
-                       .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = SLAB_DEPTH});
+                       .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = choice->depth,
+                       .packs_per_batch = choice->packs_per_batch});
 }
 
 void contraction_keep_b(Call *call, Contraction *contraction)
@@ -174,9 +199,16 @@ void contraction_keep_b(Call *call, Contraction *contraction)
         return;
     int lanes = device_lanes(call, contraction->b.dtype);
     CpuChoice choice;
-    choose_tile(call, &gemm, lanes, &choice);
+    choose_tile(call, gemm.n, lanes, &choice);
     gemm_make_maps(call, &gemm);
     contraction->packed_b = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
+}
+
+int64_t contraction_panel_width(const Call *call, DataType dtype, int64_t n)
+{
+    CpuChoice choice;
+    choose_tile(call, n, device_lanes(call, dtype), &choice);
+    return device_is_cpu_shaped(call) ? choice.tile_vectors * device_lanes(call, dtype) : 0;
 }
 
 void gemm_cpu_shape(Call *call, const Gemm *given)
@@ -186,7 +218,7 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
     Span kept = given->problem.packed_b;
     Gemm gemm = span_present(kept) ? *given : choose_packed_operand(given, lanes);
     CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm), .packed = kept};
-    choose_tile(call, &gemm, lanes, &choice);
+    choose_tile(call, gemm.n, lanes, &choice);
     GemmTiling tiling = choose_blocks(call, &gemm, &choice);
     gemm_make_maps(call, &gemm);
     if (should_pack_a(&gemm)) {
@@ -198,5 +230,6 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
     }
     if (!span_present(kept))
         choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
+    choice.packs_per_batch = span_count(choice.packed) / gemm.batches / lanes;
     gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);
 }

@@ -129,7 +129,7 @@ bool gemm_directly(Call *call, const Gemm *gemm)
 {
     Contraction problem = gemm->problem;
     if (gemm->batches == 1 || gemm->n > MAX_THIN_WIDTH || problem.accumulate ||
-        problem.activation.kind >= ACTIVATION_SIGMOID)
+        span_present(problem.residual) || problem.activation.kind >= ACTIVATION_SIGMOID)
         return false;
     Arrangement plan = arrange(gemm);
     if (plan.spread_count > POLYOP_MAX_DIMS)

@@ -74,6 +74,7 @@ Gemm gemm_transposed(const Gemm *gemm)
     Contraction *problem = &result.problem;
     problem->a = old->b;
     problem->b = old->a;
+    problem->b_is_weight = false;
     problem->a_offset = old->b_offset;
     problem->b_offset = old->a_offset;
     problem->axes[AXIS_M] = old->axes[AXIS_N];
@@ -114,15 +115,27 @@ bool gemm_is_along_n(const Gemm *gemm)
     return gemm_step(gemm, AXIS_N, OPERAND_C) <= gemm_step(gemm, AXIS_M, OPERAND_C);
 }
 
-static void write_table(Call *call, Span tables, uint32_t start, const Nest *nest,
-                        ContractionOperand operand)
+/* As many of the tables from `map` on as one launch takes. Returns the map after them. */
+static int write_tables(Call *call, const Gemm *gemm, const Nest *nests, int map)
 {
-    GemmTableArgs arguments = {.table = tables, .start = start, .levels = (uint32_t)nest->count};
-    for (int i = 0; i < nest->count; i++) {
-        arguments.extent[i] = (uint32_t)nest->levels[i].extent;
-        arguments.stride[i] = (uint32_t)nest->levels[i].strides[operand];
+    GemmTableArgs arguments = {.table = gemm->tables};
+    uint32_t tables = 0, levels = 0, items = 0;
+    for (;
+         map < MAP_COUNT && tables < TABLES_AT_ONCE && levels + CONTRACTION_LEVELS <= TABLE_LEVELS;
+         map++) {
+        if (!(gemm->tabled_maps >> map & 1))
+            continue;
+        if (tables == 0)
+            arguments.start = gemm->maps[map];
+        for (int i = 0; i < nests[map].count; i++, levels++) {
+            arguments.extent[levels] = (uint32_t)nests[map].levels[i].extent;
+            arguments.stride[levels] = (uint32_t)nests[map].levels[i].strides[map / 3];
+        }
+        arguments.item_ends[tables] = items += (uint32_t)nest_length(&nests[map]);
+        arguments.level_ends[tables++] = levels;
     }
-    launch_gemm_table(call, TYPE_FLOAT32, work_items(nest_length(nest)), &arguments);
+    launch_gemm_table(call, TYPE_FLOAT32, work_items(items), &arguments);
+    return map;
 }
 
 void gemm_make_maps(Call *call, Gemm *gemm)
@@ -144,10 +157,8 @@ void gemm_make_maps(Call *call, Gemm *gemm)
         entries += tabled ? nest_length(&nests[map]) : 0;
     }
     gemm->tables = call_scratch(call, TYPE_UINT32, entries);
-    for (int map = 0; map < MAP_COUNT; map++)
-        if (gemm->tabled_maps >> map & 1)
-            write_table(call, gemm->tables, gemm->maps[map], &nests[map],
-                        (ContractionOperand)(map / 3));
+    for (int map = 0; map < MAP_COUNT;)
+        map = write_tables(call, gemm, nests, map);
 }
 
 uint32_t gemm_flags(const Gemm *gemm)
@@ -179,7 +190,7 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits)
     problem->c = call_scratch(call, dtype_real(problem->b.dtype),
                               splits * gemm->batches * gemm->m * gemm->n);
     problem->c_offset = 0;
-    problem->bias = (Span){0};
+    problem->bias = problem->residual = (Span){0};
     problem->accumulate = false;
     problem->activation = (Activation){0};
     bool along_n = gemm_is_along_n(gemm);

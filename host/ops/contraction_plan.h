@@ -23,10 +23,11 @@ uint32_t gemm_flags(const Gemm *gemm);
     .c_offset = (gemm)->problem.c_offset, .m = (gemm)->m, .n = (gemm)->n
 
 #define GEMM_OUTPUT_ARGUMENTS(gemm)                                                                \
-    GEMM_ADDRESS_ARGUMENTS(gemm), .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,            \
-                                  .ACTIVATION = (gemm)->problem.activation.kind,                   \
-                                  .activation_a = (gemm)->problem.activation.a,                    \
-                                  .activation_b = (gemm)->problem.activation.b
+    GEMM_ADDRESS_ARGUMENTS(gemm),                                                                  \
+        .c = (gemm)->problem.c, .bias = (gemm)->problem.bias,                                      \
+        .residual = {(gemm)->problem.residual.range, (gemm)->problem.c.dtype},                     \
+        .ACTIVATION = (gemm)->problem.activation.kind,                                             \
+        .activation_a = (gemm)->problem.activation.a, .activation_b = (gemm)->problem.activation.b
 
 /* Orders the levels as they lie in memory, and works out the lengths. */
 Gemm gemm_describe(const Contraction *contraction);

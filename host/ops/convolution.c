@@ -61,6 +61,7 @@ typedef struct {
     const Shape *result_shape;        /* where an explicit form gives it */
     bool transposed;
     Tensor *result;
+    Tensor residual;
 } Request;
 
 static bool take_request(Call *call, const Request *request, const char *first_name,
@@ -108,6 +109,11 @@ static Status forward(const char *function, const Request *request)
     check_same_type(&call, "bias", request->bias, "input", input);
     check_same_shape(&call, STATUS_INVALID_ARGUMENT, "bias", request->bias, "the output channels",
                      &bias_shape);
+    call_optional_input(&call, "residual", request->residual, TYPES_FLOATING);
+    check_same_type(&call, "residual", request->residual, "input", input);
+    check_same_shape(&call, STATUS_INVALID_ARGUMENT, "residual", request->residual, "the output",
+                     shape);
+    epilogue.residual = span_of(request->residual);
     Span output = call_output(&call, "output", request->result, input->dtype, *shape);
     epilogue.bias = span_of(request->bias);
     if (request->transposed) {
@@ -170,6 +176,13 @@ Status polyop_conv_forward(Tensor input, Tensor filter, Tensor bias,
                            const PolyopConvOptions *options, Tensor *output)
 {
     return forward(__func__, &(Request){input, filter, bias, .options = options, .result = output});
+}
+
+Status polyop_conv_add_forward(Tensor input, Tensor filter, Tensor bias, Tensor residual,
+                               const PolyopConvOptions *options, Tensor *output)
+{
+    return forward(__func__, &(Request){input, filter, bias, .options = options, .result = output,
+                                        .residual = residual});
 }
 
 Status polyop_conv_backward_data(Tensor grad_out, Tensor filter, Shape input_shape,

@@ -1,5 +1,5 @@
-/* The convolution engine: 1 to 3 spatial axes, both layouts, all three directions, each as a
- * contraction over an image that has been padded once. A transposed convolution is the same three
+/* The convolution engine: 1 to 3 spatial axes, both layouts, all three directions, by one of
+ * the paths in convolution_paths.h. A transposed convolution is the same three
  * with input and output exchanged. */
 #ifndef POLYOP_OPS_CONVOLUTION_ENGINE_H
 #define POLYOP_OPS_CONVOLUTION_ENGINE_H
@@ -23,7 +23,8 @@ typedef struct {
 
 /* What is done to the sums. All zeros: nothing. */
 typedef struct {
-    Span bias; /* one element for each channel of the result */
+    Span bias;     /* one element for each channel of the result */
+    Span residual; /* forward only: of the output's type and shape, added before the activation */
     Activation activation;
 } ConvEpilogue;
 

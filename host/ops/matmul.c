@@ -123,6 +123,7 @@ Status polyop_linear_forward(Tensor input, Tensor weight, Tensor bias, Tensor *o
             matrix_dense(result, 0, plan.outputs), plan.input, matrix_transposed(plan.weight),
             plan.rows, plan.outputs, plan.inputs);
         contraction.bias = span_of(bias);
+        contraction.b_is_weight = true;
         contract(&call, &contraction);
     }
     return call_end(&call);

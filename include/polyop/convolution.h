@@ -157,6 +157,13 @@ POLYOP_API PolyopStatus polyop_conv_transpose_forward(PolyopTensor *input, Polyo
                                                       const PolyopConvOptions *options,
                                                       PolyopTensor **output);
 
+/* activation(convolution + bias + residual), in one pass. residual has the output's type, shape and
+ * layout, or is NULL. */
+POLYOP_API PolyopStatus polyop_conv_add_forward(PolyopTensor *input, PolyopTensor *filter,
+                                                PolyopTensor *bias, PolyopTensor *residual,
+                                                const PolyopConvOptions *options,
+                                                PolyopTensor **output);
+
 /* The gradients, told the shape that the standard's forms have to find. */
 POLYOP_API PolyopStatus polyop_conv_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
                                                   PolyopShape input_shape,

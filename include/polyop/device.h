@@ -115,7 +115,7 @@ typedef struct {
 
 typedef struct {
     size_t struct_size;
-    uint64_t bytes_in_use; /* by live tensors, and by the forward notes that they carry */
+    uint64_t bytes_in_use; /* by live tensors, with their forward notes and packed forms */
     uint64_t peak_bytes_in_use;
     uint64_t bytes_reserved;     /* held by the pool, in use or not */
     uint64_t driver_allocations; /* how often the driver has been asked for device memory */
@@ -152,7 +152,7 @@ POLYOP_API PolyopStatus polyop_device_properties(PolyopDevice *device,
 POLYOP_API PolyopStatus polyop_memory_stats(PolyopDevice *device, PolyopMemoryStats *stats);
 POLYOP_API PolyopStatus polyop_kernel_stats(PolyopDevice *device, PolyopKernelStats *stats);
 
-/* Gives the pool's unused memory back to the driver. */
+/* Drops the packed forms of weights, and gives the pool's unused memory back to the driver. */
 POLYOP_API PolyopStatus polyop_memory_trim(PolyopDevice *device);
 
 /* A call normally returns when its work is done. Between begin and end, which nest and belong to

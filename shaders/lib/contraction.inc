@@ -1,5 +1,6 @@
 /* Addressing for the GEMM engine; see ops/contraction.h. An operand's element lies at the sum of one
  * offset for each of its axes. A map gives that offset: the index times a stride, or a table's entry. */
+@include lib/transpose.inc
 @enum ContractionMap MAP_A_BATCH MAP_A_M MAP_A_K MAP_B_BATCH MAP_B_N MAP_B_K
 @enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N
 @define MAP_COUNT 12
@@ -8,10 +9,8 @@
 @param uint m, uint n
 
 #if GLSL
-#define MAX_LANES 4
 #define FOR_EVERY_LANE(l) UNROLL for (uint l = 0u; l < LANES; l++)
 #else
-#define MAX_LANES LANE_COUNT
 #define FOR_EVERY_LANE(l) FOR_EACH_LANE(l, LANES)
 #endif
 

@@ -2,7 +2,7 @@
 @include lib/contraction.inc
 @include lib/activation.inc
 @constant ACTIVATION
-@read any bias?
+@read any bias?, any residual?
 @write any c
 @param uint c_split_stride, real activation_a, real activation_b
 
@@ -61,12 +61,13 @@ void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
     value += lanes.biases;
     if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) != along_n)
         value += load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
-    if (HAS_FLAG(GEMM_FLAG_ACCUMULATE) && lanes.adjacent) {
-        value += loadv(c, at + lanes.offsets[0], lanes.count);
-    } else if (HAS_FLAG(GEMM_FLAG_ACCUMULATE)) {
+    bool adds = HAS_FLAG(GEMM_FLAG_ACCUMULATE) || present(residual);
+    if (adds && lanes.adjacent) {
+        value += present(residual) ? loadv(residual, at + lanes.offsets[0], lanes.count) : loadv(c, at + lanes.offsets[0], lanes.count);
+    } else if (adds) {
         real old[MAX_LANES];
         FOR_EVERY_LANE(l)
-            old[l] = load(c, at + lanes.offsets[l]);
+            old[l] = present(residual) ? load(residual, at + lanes.offsets[l]) : load(c, at + lanes.offsets[l]);
         value += vector_from(old, 0u);
     }
     /* Only hard swish has a third coefficient, and it is half the first. */

@@ -58,6 +58,16 @@ class Convolution:
         self.positions = (self.x if transposed else self.y)[:, 0].numel()
         self.grad_out = case.backward(self.y)
 
+    def options(self):
+        return {
+            "stride": self.stride,
+            "padding_begin": [begin for begin, _ in self.pairs],
+            "padding_end": [end for _, end in self.pairs],
+            "dilation": self.dilation,
+            "groups": self.groups,
+            "output_padding": self.output_padding,
+        }
+
     def expect(self, output, grad_in, grad_filter):
         self.case.expect(output, self.y, self.sizes[0])
         self.case.expect(grad_in, self.x.grad, self.sizes[1])
@@ -82,14 +92,7 @@ def test_convolution(case, rank, suffix):
 def test_explicit_convolution(case, name):
     transposed = name == "conv_transpose"
     conv = Convolution(case, case.integer(1, 3), transposed, pads_output=transposed)
-    options = {
-        "stride": conv.stride,
-        "padding_begin": [begin for begin, _ in conv.pairs],
-        "padding_end": [end for _, end in conv.pairs],
-        "dilation": conv.dilation,
-        "groups": conv.groups,
-        "output_padding": conv.output_padding,
-    }
+    options = conv.options()
     bias = case.optional(case.normal([conv.y.shape[1]]), 0)
     activation = case.choice(*FUSED)
     conv.y = FUSED[activation]((conv.y.movedim(1, -1) + bias).movedim(-1, 1))
@@ -102,6 +105,32 @@ def test_explicit_convolution(case, name):
         case.ops[f"{name}_backward_data"](conv.grad_out, conv.filter, *input_shape, **options),
         case.ops[f"{name}_backward_filter"](conv.grad_out, conv.x, *filter_shape, **options),
     )
+
+
+@judged
+def test_convolution_with_residual(case):
+    conv = Convolution(case, case.integer(1, 3), False)
+    bias = case.optional(case.normal([conv.y.shape[1]]), 0)
+    residual = case.normal(conv.y.shape)
+    expected = torch.relu((conv.y.movedim(1, -1) + bias).movedim(-1, 1) + residual)
+    y = case.ops.conv_add_forward(
+        conv.x, conv.filter, bias, residual, **conv.options(), activation="relu"
+    )
+    case.expect(y, expected, sum_size(*conv.filter.shape[1:]))
+
+
+@judged
+def test_convolution_large_enough_for_winograd(case):
+    case.either_layout()
+    inputs, outputs = case.integers(32, 40, 2)
+    x = case.normal([1, inputs, *case.integers(15, 19, 2)])
+    weight = case.normal([outputs, inputs, 3, 3])
+    y = fn.conv2d(x, weight, padding=1)
+    grad_out = case.backward(y)
+    case.expect(case.ops.conv2d_forward(x, weight, 1, 1), y, sum_size(inputs, 9))
+    case.expect(case.ops.conv2d_backward_data(grad_out, weight, 1, 1), x.grad, sum_size(outputs, 9))
+    grad_filter = case.ops.conv2d_backward_filter(grad_out, x, 1, 1)
+    case.expect(grad_filter, weight.grad, sum_size(*x.shape[2:]))
 
 
 @judged

@@ -34,6 +34,17 @@ static const Row conv2d_rows[] = {
     {"2x3x16x12", "5x3x4x4", {.stride = {4, 4}}},
     {"3x5x70x9", "10x1x3x3", {.groups = 5, .stride = {1, 2}, PADDING(1, 1)}},
     {"2x16x12x12", "32x16x3x3", {PADDING(1, 1)}},
+    {"2x32x12x12", "32x32x3x3", {PADDING(1, 1)}},
+    {"2x35x13x14", "33x35x3x3", {.padding_begin = {0, 1}, .padding_end = {1, 0}}},
+    {"2x33x10x14", "35x33x3x3", {.padding_begin = {3, 1}, .padding_end = {1, 2}}},
+    {"2x35x13x17",
+     "35x1x3x5",
+     {.groups = 35,
+      .stride = {2, 3},
+      .dilation = {3, 2},
+      .padding_begin = {4, 1},
+      .padding_end = {0, 3}}},
+    {"3x32x12x14", "32x1x3x3", {.groups = 32, .stride = {2, 2}, PADDING(1, 1)}},
 };
 
 static const Row explicit_rows[] = {
@@ -53,6 +64,7 @@ static const Row explicit_rows[] = {
     {"2x3x2100", "3x1x5", {.groups = 3, PADDING(2)}},
     {"2x4x5x6x7", "4x1x3x3x3", {.groups = 4, .stride = {1, 2, 1}, PADDING(1, 1, 1)}},
     {"1x0x2", "4x0x1", {.groups = 2}},
+    {"2x17x1100", "17x1x7", {.groups = 17, .padding_begin = {6}}},
 };
 
 /* As the plain convolution that each is the transpose of: its result has the shape of `input`. */
@@ -65,6 +77,10 @@ static const Row transposed_rows[] = {
     {"1x2x12x9", "3x2x3x2", {.dilation = {3, 2}, .output_padding = {2, 1}, .padding_end = {1, 0}}},
     {"2x6x9x9", "6x1x3x3", {.groups = 6, .stride = {2, 2}, PADDING(1, 1)}},
     {"1x4x6x5x7", "6x2x2x3x3", {.groups = 2, .stride = {2, 1, 2}, PADDING(0, 1, 1)}},
+    {"2x32x11x13", "33x32x3x3", {PADDING(1, 1)}},
+    {"2x17x10x9",
+     "17x1x4x3",
+     {.groups = 17, .stride = {2, 2}, .output_padding = {1, 0}, PADDING(1, 1)}},
 };
 
 #define ACTIVATION(name, alpha, beta)                                                              \
@@ -83,17 +99,29 @@ static const Row fused_rows[] = {
     {"2x5x9x9", "5x1x3x3", {ACTIVATION(SWISH, 0, 0), .groups = 5}},
 };
 
+static const Row residual_rows[] = {
+    {"2x9x7x9", "19x9x1x1", {ACTIVATION(RELU, 0, 0)}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(RELU, 0, 0), .stride = {2, 2}}},
+    {"2x32x11x12", "35x32x3x3", {ACTIVATION(RELU, 0, 0), PADDING(1, 1)}},
+    {"2x19x9x9", "19x1x3x3", {ACTIVATION(RELU, 0, 0), .groups = 19}},
+    {"2x3x9", "3x1x3", {.groups = 3}},
+    {"1x300x3x3", "5x300x3x3", {0}},
+    {"1x600x4", "7x600x3", {0}},
+    {"2x5x9x9", "19x5x3x3", {ACTIVATION(TANH, 0, 0)}},
+};
+
 /* An operator's variant: the rank of the standard's function, or 0 for the explicit one, and flags.
  */
 enum {
     EXPLICIT = 0,
     RANK_BITS = 3,
     TRANSPOSED = 4,
-    FUSED = 8
+    FUSED = 8,
+    RESIDUAL = 16
 };
 
 typedef struct {
-    Array *input, *filter, *bias, *grad_out;
+    Array *input, *filter, *bias, *grad_out, *residual;
     bool transposed;
     PolyopConvOptions given;   /* with zeros for the defaults */
     PolyopConvOptions options; /* with the defaults filled in */
@@ -131,6 +159,8 @@ static PolyopConvOptions with_defaults(PolyopConvOptions options)
 
 static const Row *row_of(const Case *c)
 {
+    if (c->variant & RESIDUAL)
+        return &residual_rows[c->index];
     if (c->variant & FUSED)
         return &fused_rows[c->index];
     if (c->variant == TRANSPOSED)
@@ -145,6 +175,8 @@ static Array *forward(const void *problem)
     const Problem *p = problem;
     Array *sums = (p->transposed ? reference_conv_transpose : reference_conv)(p->input, p->filter,
                                                                               p->bias, &p->options);
+    for (int64_t i = 0; p->residual && i < sums->count; i++)
+        array_accumulate(sums, i, p->residual->values[i]);
     return reference_conv_activation(sums, &p->options);
 }
 
@@ -266,6 +298,20 @@ static void forward_case(Case *c)
     case_expect(c, "output", output, forward(&p));
 }
 
+/* The third call is the first to use a kept form of the filter. */
+static void residual_case(Case *c)
+{
+    Problem p = draw_problem(c);
+    p.residual = p.grad_out;
+    Tensor input = case_upload(c, p.input), filter = case_upload(c, p.filter), output = NULL;
+    Tensor bias = case_upload(c, p.bias), residual = case_upload(c, p.residual);
+    const Array *expected = forward(&p);
+    for (int i = 0; i < 3; i++) {
+        case_call(c, polyop_conv_add_forward(input, filter, bias, residual, &p.given, &output));
+        case_expect(c, "output", output, expected);
+    }
+}
+
 static void backward_data_case(Case *c)
 {
     Problem p = draw_problem(c);
@@ -321,6 +367,7 @@ static const Operator operators[] = {
     ALL_DIRECTIONS("conv", CASE_COUNT(explicit_rows), EXPLICIT),
     ALL_DIRECTIONS("conv_transpose", CASE_COUNT(transposed_rows), TRANSPOSED),
     {"conv_forward_fused", forward_case, LENGTH(fused_rows), FUSED, 0},
+    {"conv_add_forward", residual_case, LENGTH(residual_rows), RESIDUAL, BOTH_LAYOUTS},
     {"conv_transpose_forward_fused", forward_case, 1, TRANSPOSED + FUSED, 0},
 };
 

@@ -1,0 +1,109 @@
+#include "core/derived.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_PER_TENSOR = 16 /* a strided gradient packs a filter once for each phase */
+};
+
+typedef struct {
+    uint64_t key;
+    Block *block; /* NULL if it has been asked for only once */
+} Entry;
+
+struct Derived {
+    Storage *owner;
+    Derived *next, **link; /* among the device's */
+    Entry entries[MAX_PER_TENSOR];
+    unsigned added;
+};
+
+void derived_drop(PolyopDevice *device, Storage *storage)
+{
+    Derived *derived = storage->derived;
+    if (!derived)
+        return;
+    for (int i = 0; i < MAX_PER_TENSOR; i++)
+        pool_release(&device->pool, derived->entries[i].block);
+    *derived->link = derived->next;
+    if (derived->next)
+        derived->next->link = derived->link;
+    storage->derived = NULL;
+    free(derived);
+}
+
+void derived_drop_all(void *device)
+{
+    PolyopDevice *own = device;
+    for (Derived *derived = own->derived, *next; derived; derived = next) {
+        next = derived->next;
+        derived_drop(own, derived->owner);
+    }
+}
+
+static Storage *storage_of(const Call *call, Span source)
+{
+    for (int i = 0; i < call->input_count; i++) {
+        BufferRange range = span_of(call->inputs[i]).range;
+        if (range.buffer == source.range.buffer && range.offset == source.range.offset &&
+            range.bytes == source.range.bytes && !call->inputs[i]->storage->shared)
+            return call->inputs[i]->storage;
+    }
+    return NULL;
+}
+
+static Entry *find(const Storage *storage, uint64_t key)
+{
+    Derived *derived = storage->derived;
+    for (unsigned i = 0; derived && i < MAX_PER_TENSOR && i < derived->added; i++)
+        if (derived->entries[i].key == key)
+            return &derived->entries[i];
+    return NULL;
+}
+
+/* In place of the oldest, if need be. NULL without host memory. */
+static Entry *add(PolyopDevice *device, Storage *storage, uint64_t key)
+{
+    Derived *derived = storage->derived;
+    if (!derived && (derived = malloc(sizeof *derived)) != NULL) {
+        *derived = (Derived){.owner = storage, .next = device->derived, .link = &device->derived};
+        if (derived->next)
+            derived->next->link = &derived->next;
+        device->derived = storage->derived = derived;
+    }
+    if (!derived)
+        return NULL;
+    Entry *entry = &derived->entries[derived->added++ % MAX_PER_TENSOR];
+    pool_release(&device->pool, entry->block);
+    *entry = (Entry){.key = key};
+    return entry;
+}
+
+Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
+                  bool *is_filled)
+{
+    Storage *storage =
+        call_ok(call) && count > 0 && !call->workspace ? storage_of(call, source) : NULL;
+    key = key_with(key_with(key, dtype), count);
+    Entry *entry = storage ? find(storage, key) : NULL;
+    /* A block can be in the call's list of scratch memory only once. */
+    *is_filled = entry && entry->block && entry->block->references == 1;
+    if (*is_filled) {
+        entry->block->references++;
+        entry->block->next_scratch = call->scratch;
+        call->scratch = entry->block;
+        return span_in_block(entry->block, dtype, (size_t)count * polyop_dtype_size(dtype));
+    }
+    bool is_second_time = entry && !entry->block;
+    Span span = call_scratch(call, dtype, count); /* which may drop the entry */
+    if (!storage || !call_ok(call))
+        return span;
+    if ((entry = find(storage, key)) == NULL) {
+        add(call->device, storage, key);
+    } else if (is_second_time) {
+        entry->block = call->scratch;
+        entry->block->references++;
+        call->has_derived = true;
+    }
+    return span;
+}

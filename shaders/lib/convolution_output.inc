@@ -1,0 +1,20 @@
+/* What follows the sums in the convolutions that are no GEMM. They write channels-last. */
+@include lib/activation.inc
+@read any bias?, any residual?
+@write any result
+@param uint activation, real activation_a, real activation_b
+
+realv bias_of(uint channel, uint count)
+{
+    return present(bias) ? loadv(bias, channel, count) : splat(0.0);
+}
+
+/* Only hard swish has a third coefficient, and it is half the first. */
+void write_result(uint at, uint count, realv value)
+{
+    if (present(residual))
+        value += loadv(residual, at, count);
+    if (args.activation != ACTIVATION_IDENTITY)
+        value = piecewise_activation(args.activation, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
+    storev(result, at, count, value);
+}
