@@ -152,7 +152,7 @@ static Setup draw_setup(Case *c)
         row.steps = row.layers = 1;
         row.flags &= ~(unsigned)(BIDIRECTIONAL | DROPOUT | (is_explicit ? 0 : NO_STATE));
     }
-    Setup s = {.problem = {options_for(c, &row), row.steps, row.batch},
+    Setup s = {.problem = {.options = options_for(c, &row), .steps = row.steps, .batch = row.batch},
                .absent = {[HIDDEN] = row.flags & NO_STATE,
                           [BIAS_IH] = row.flags & NO_BIASES,
                           [BIAS_HH] = row.flags & NO_BIASES}};
