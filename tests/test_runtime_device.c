@@ -146,9 +146,12 @@ START_TEST(struct_size_bounds_what_is_read_and_written)
     options.struct_size = 0;
     assert_fails(polyop_device_open_with(&options, &device), STATUS_INVALID_ARGUMENT,
                  "polyop_device_open_with", "struct_size");
+    options.struct_size = offsetof(PolyopDeviceOptions, selector) + 1; /* half a pointer */
+    assert_fails(polyop_device_open_with(&options, &device), STATUS_INVALID_ARGUMENT,
+                 "struct_size");
 
     /* As from a program built when the structs were shorter. */
-    options.struct_size = offsetof(PolyopDeviceOptions, restrictions);
+    options.struct_size = offsetof(PolyopDeviceOptions, gemm);
     options.restrictions = POLYOP_RESTRICT_NO_FLOAT64;
     ck_assert(properties_with(options).float64 == properties_of(test_device()).float64);
     PolyopMemoryStats stats = {offsetof(PolyopMemoryStats, driver_allocations), 77, 77, 77, 77};

@@ -27,6 +27,10 @@ Status versioned_read(const char *name, const void *theirs, void *ours, size_t s
     size_t their_size = 0;
     if (read_struct_size(name, theirs, &their_size, error))
         return error->status;
+    if (their_size % _Alignof(size_t) != 0) /* no struct ends so, and it could halve a pointer */
+        return error_set(error, STATUS_INVALID_ARGUMENT,
+                         "%s->struct_size is %zu; set it to the size of the struct", name,
+                         their_size);
     for (size_t i = size; i < their_size; i++)
         if (((const char *)theirs)[i] != 0)
             return error_set(error, STATUS_NOT_SUPPORTED,

@@ -323,7 +323,7 @@ static Status standard_backward(const char *function, Network network,
     Call call = call_begin(function);
     call_input(&call, "grad_out", gradients.of_output, TYPES_FLOATING);
     read_standard_options(&call, &network, &options);
-    const Note *note = find_forward_call(&call, output_hiddens);
+    const Note *note = call_ok(&call) ? find_forward_call(&call, output_hiddens) : NULL;
     if (!note)
         return call_end(&call);
     network.input = note->tensors[NOTED_INPUT];

@@ -78,8 +78,19 @@ START_TEST(more_than_a_device_allocates_at_once_is_refused)
 }
 END_TEST
 
+/* The arrays are empty, so the address sanitizer objects to any look at them. */
+START_TEST(no_layer_is_read_from_a_network_of_none)
+{
+    Tensor storage[1] = {NULL}, *none = storage + 1, y = NULL;
+    assert_refused(op_rnn_backward(of("1x1x1x1"), none, none, none, none, none, NULL, 0, false,
+                                   "tanh", none, NULL, NULL, NULL, NULL, NULL, &y),
+                   STATUS_INVALID_ARGUMENT, "num_layers is 0", "1024");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, no_layer_is_read_from_a_network_of_none);
     tcase_add_test(tests, results_of_too_many_elements_are_refused);
     tcase_add_test(tests, the_largest_tensor_is_accepted);
     tcase_add_test(tests, more_than_a_device_allocates_at_once_is_refused);
