@@ -2,7 +2,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
+set(POLYOP_TEST_CACHE_DIR ${CMAKE_CURRENT_BINARY_DIR}/cache CACHE PATH
+    "The drivers' caches under CTest, which several builds can share")
+set(cache ${POLYOP_TEST_CACHE_DIR})
 file(MAKE_DIRECTORY ${cache}/pocl ${cache}/mesa)
 
 # A configuration is a driver and a kernel shape. Each driver's own shape runs every case.
@@ -92,3 +94,5 @@ endforeach()
 # Some OpenCL GPUs allow workgroups of only 64.
 add_suite(matmul.opencl.groups_of_64 test_conformance ${opencl.gpu} POCL_MAX_WORK_GROUP_SIZE=64
           POLYOP_TEST_FAMILY=matmul POLYOP_TEST_FILTER=linear_forward/f32/*)
+
+include(stress/Sanitizers.cmake)
