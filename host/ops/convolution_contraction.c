@@ -177,6 +177,10 @@ typedef struct {
         width; /* neighbouring phases done at once, where each has one tap and the same sources */
 } Phase;
 
+enum {
+    MAX_PHASES = 65536 /* over all axes; each is planned and launched on its own */
+};
+
 static int64_t greatest_common_divisor(int64_t a, int64_t b)
 {
     while (b != 0) {
@@ -268,10 +272,18 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
     Image w = filter_of(filter, plan), x = image_of(grad_in, &plan->input);
     int64_t lowest[3] = {0}, highest[3] = {0};
     bool reaches_everything = true;
+    int64_t phases = 1;
     for (int axis = 0; axis < plan->geometry.rank; axis++) {
-        int64_t reached = 0;
+        int64_t reached = 0, earlier_phases = phases;
         Phase phase;
         for (int64_t tap = 0; phase_of(plan, axis, tap, &phase); tap++) {
+            phases = earlier_phases * (tap + 1);
+            if (phases > MAX_PHASES) {
+                call_fail(call, STATUS_NOT_SUPPORTED,
+                          "the strides cut the filter, %s, into too many phases; the limit is %d",
+                          shape_text(&plan->filter).text, MAX_PHASES);
+                return;
+            }
             reached += phase.positions * phase.width;
             lowest[axis] = MIN(lowest[axis], phase.first_source);
             highest[axis] = MAX(highest[axis], phase.first_source + phase.positions - 1 +

@@ -78,6 +78,18 @@ START_TEST(more_than_a_device_allocates_at_once_is_refused)
 }
 END_TEST
 
+START_TEST(a_filter_of_too_many_phases_is_refused)
+{
+    Tensor y = NULL;
+    assert_refused(op_conv1d_transpose_forward(of("1x1x1"), of("1x1x268435456"), INTS(1 << 28),
+                                               INTS(1), INTS(1), 1, &y),
+                   STATUS_NOT_SUPPORTED, "phases", "65536");
+    assert_refused(op_conv2d_transpose_forward(of("1x1x1x1"), of("1x1x257x256"), INTS(257, 256),
+                                               INTS(1, 1), INTS(1, 1), 1, &y),
+                   STATUS_NOT_SUPPORTED, "phases", "65536");
+}
+END_TEST
+
 /* The arrays are empty, so the address sanitizer objects to any look at them. */
 START_TEST(no_layer_is_read_from_a_network_of_none)
 {
@@ -90,6 +102,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_filter_of_too_many_phases_is_refused);
     tcase_add_test(tests, no_layer_is_read_from_a_network_of_none);
     tcase_add_test(tests, results_of_too_many_elements_are_refused);
     tcase_add_test(tests, the_largest_tensor_is_accepted);
