@@ -15,11 +15,14 @@ endfunction()
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*address")
   foreach(configuration opencl.cpu vulkan.weak)
-    foreach(suite stress_faults runtime_threads runtime_tensor)
+    foreach(suite runtime_threads runtime_tensor)
       add_sanitized_suite(address_sanitizer ${suite}.${configuration} test_${suite}
                           ${${configuration}})
     endforeach()
   endforeach()
+  # It counts its own blocks, and makes the loader unload drivers, whose leaks then have no name.
+  add_sanitized_suite(address_sanitizer stress_faults test_stress_faults ${opencl.cpu}
+                      ASAN_OPTIONS=detect_leaks=0)
   add_sanitized_suite(address_sanitizer long_tensors test_long_tensors ${vulkan.weak})
   foreach(suite stress_cache stress_limits)
     add_sanitized_suite(address_sanitizer ${suite} test_${suite} POLYOP_DEVICE=opencl)

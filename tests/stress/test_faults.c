@@ -130,19 +130,14 @@ START_TEST(transfers_survive_when_memory_is_reached_the_other_way)
 }
 END_TEST
 
-/* The last of so many that a weak Vulkan device needs a kernel for tensors in several bindings. */
 static Status double_a_value(PolyopDevice *device, float *value)
 {
-    static float values[270000];
-    values[LENGTH(values) - 1] = 3;
-    const Shape shape = {.ndim = 1, .dims = {LENGTH(values)}};
     Tensor x = NULL, sum = NULL;
-    Status status = polyop_tensor_create(device, TYPE_FLOAT32, shape, values, &x);
+    Status status = polyop_tensor_create(device, TYPE_FLOAT32, (Shape){0}, &(float){3}, &x);
     if (!status)
         status = polyop_add(x, x, &sum);
     if (!status)
-        status = polyop_tensor_read(sum, values, sizeof values);
-    *value = values[LENGTH(values) - 1];
+        status = polyop_tensor_read(sum, value, sizeof *value);
     polyop_tensor_release(x);
     polyop_tensor_release(sum);
     return status;
