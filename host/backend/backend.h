@@ -32,7 +32,10 @@ typedef struct {
     PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
     uint32_t cpu_vector_floats;        /* an OpenCL CPU's native vector: 4, 8 or 16; else 4 */
     uint32_t max_loop_iterations;      /* per invocation, all loops together; 0: no limit */
-    bool storage16;                    /* Vulkan: 16-bit stores are enabled */
+    /* Each run of this many invocations, from a multiple of it, is within one subgroup and can
+     * shuffle. A power of two, or 0 without shuffles. */
+    uint32_t subgroup;
+    bool storage16; /* Vulkan: 16-bit stores are enabled */
 } BackendInfo;
 
 typedef struct {

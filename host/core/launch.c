@@ -44,6 +44,11 @@ uint32_t device_max_team(const Call *call)
     return device_is_cpu_shaped(call) ? 1 : group_size_up_to(call, MAX_TEAM);
 }
 
+uint32_t device_subgroup(const Call *call)
+{
+    return call->device->info.subgroup;
+}
+
 /* Few sizes, as each is a kernel to compile. */
 uint32_t device_team_for(const Call *call, DataType dtype, int64_t row_length)
 {

@@ -30,6 +30,8 @@ bool device_is_cpu_shaped(const Call *call);
 int device_lanes(const Call *call, DataType dtype);
 /* 1 for CPU-shaped kernels, which have no barriers. */
 uint32_t device_max_team(const Call *call);
+/* For the constant SUBGROUP of lib/team.inc. */
+uint32_t device_subgroup(const Call *call);
 /* The team to stride over a row of this many elements. */
 uint32_t device_team_for(const Call *call, DataType dtype, int64_t row_length);
 /* How many invocations keep the whole device busy. */

@@ -31,6 +31,7 @@ Reduction reduction_plan(const Call *call, ReductionKind kind, DataType dtype, A
     int lanes = device_lanes(call, dtype);
     stage.vectors = ceil_div(view.inner, lanes);
     stage.work.team = rows ? device_team_for(call, dtype, view.axis) : 1;
+    stage.subgroup = rows ? device_subgroup(call) : 0;
 
     int64_t step = rows ? stage.work.team * (int64_t)lanes : 1;
     int64_t invocations = view.outer * stage.vectors * stage.work.team;

@@ -21,6 +21,7 @@ typedef struct {
     int64_t chunk, parts; /* the axis is cut into `parts` chunks of this length */
     int64_t vectors;      /* across inner */
     Work work;
+    uint32_t subgroup;
     Span partials;
 } Reduction;
 
@@ -31,7 +32,7 @@ Span reduction_finish(Call *call, const Reduction *stage);
 
 #define REDUCTION_ARGUMENTS(stage)                                                                 \
     .REDUCTION = (stage).kind, .ALONG_ROWS = (stage).view.inner == 1,                              \
-    .partials = (stage).partials, .reduction_parts = (stage).parts,                                \
+    .SUBGROUP = (stage).subgroup, .partials = (stage).partials, .reduction_parts = (stage).parts,  \
     .reduction_vectors = (stage).vectors, .reduction_axis = (stage).view.axis,                     \
     .reduction_inner = (stage).view.inner, .reduction_chunk = (stage).chunk,                       \
     .reduction_plane = (stage).view.outer * (stage).parts * (stage).view.inner

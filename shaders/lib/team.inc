@@ -1,24 +1,55 @@
 /* Reductions across a team. Every invocation of the workgroup must call them, and all of a team get
- * the same result, in a fixed order of operations. */
+ * the same result. Neighbours are combined in pairs, then pairs of those, and so on, so the bits do
+ * not depend on the device's subgroups.
+ *
+ * SUBGROUP is device_subgroup(): so many neighbours can exchange values without memory or barriers.
+ * It may be 0. */
 @include lib/math.inc
+@constant SUBGROUP
 @shared real team_values[GROUP_SIZE]
+
+/* On a device without shuffles, the Vulkan backend takes them out of the module. */
+#if GLSL
+#extension GL_KHR_shader_subgroup_shuffle : require
+#if REAL_TYPE == FLOAT64
+#define shuffled(value, mask) packDouble2x32(subgroupShuffleXor(unpackDouble2x32(value), mask))
+#else
+#define shuffled(value, mask) subgroupShuffleXor(value, mask)
+#endif
+#elif SUBGROUP <= 1
+#define shuffled(value, mask) (value)
+#elif REAL_TYPE == FLOAT64
+#define shuffled(value, mask) as_double(intel_sub_group_shuffle_xor(as_uint2(value), mask))
+#else
+#define shuffled(value, mask) intel_sub_group_shuffle_xor(value, mask)
+#endif
+
+real team_combine(real first, real second, bool take_maximum)
+{
+    PRECISE real sum = first + second;
+    return take_maximum ? first_lane(max_keeping_nan(splat(first), splat(second))) : sum;
+}
+
+#define SHUFFLED_RANKS (SUBGROUP == 0u ? 1u : SUBGROUP < TEAM ? SUBGROUP : TEAM)
 
 real team_reduce(real value, bool take_maximum)
 {
     if (TEAM == 1u)
         return value;
-    team_values[local_id] = value;
-    group_barrier();
-    UNROLL for (uint reach = TEAM / 2u; reach > 0u; reach /= 2u) {
-        if (team_rank < reach) {
-            real other = team_values[local_id + reach];
-            value = take_maximum ? first_lane(max_keeping_nan(splat(value), splat(other))) : value + other;
-            team_values[local_id] = value;
-        }
+    UNROLL for (uint reach = 1u; reach < SHUFFLED_RANKS; reach *= 2u) {
+        real other = shuffled(value, reach);
+        bool swap = take_maximum && (local_id & reach) != 0u; /* the order decides between 0 and -0 */
+        value = team_combine(swap ? other : value, swap ? value : other, take_maximum);
+    }
+    UNROLL for (uint reach = SHUFFLED_RANKS; reach < TEAM; reach *= 4u) {
+        team_values[local_id] = value;
+        group_barrier();
+        uint first = local_id & ~(3u * reach & (TEAM - 1u));
+        value = team_combine(team_values[first], team_values[first + reach], take_maximum);
+        if (2u * reach < TEAM)
+            value = team_combine(value, team_combine(team_values[first + 2u * reach], team_values[first + 3u * reach], take_maximum), take_maximum);
         group_barrier();
     }
-    value = team_values[local_id - team_rank];
-    group_barrier();
     return value;
 }
 

@@ -174,6 +174,20 @@ static void describe_driver(cl_platform_id platform, cl_device_id id,
              version);
 }
 
+/* Only Intel's shuffles exist in OpenCL C 1.2. Its compiler picks a size for each kernel. */
+static uint32_t subgroup_of(cl_device_id id)
+{
+    char extensions[16384] = "";
+    size_t sizes[16] = {0}, least = 0;
+    opencl.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+    if (!strstr(extensions, "cl_intel_subgroups ") ||
+        opencl.clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(sizes) && sizes[i]; i++)
+        least = least ? MIN(least, sizes[i]) : sizes[i];
+    return least & (least - 1) ? 0 : (uint32_t)least;
+}
+
 static BackendInfo describe(cl_platform_id platform, cl_device_id id)
 {
     bool unified_memory = device_uint(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
@@ -201,6 +215,8 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
     if (info.properties.kind == POLYOP_DEVICE_CPU) {
         cl_uint width = device_uint(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
         info.cpu_vector_floats = width >= 16 ? 16 : width >= 8 ? 8 : 4;
+    } else if (info.properties.kind != POLYOP_DEVICE_OTHER) {
+        info.subgroup = subgroup_of(id);
     }
     _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");
     device_text(id, CL_DEVICE_NAME, info.properties.name);

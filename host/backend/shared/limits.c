@@ -11,6 +11,8 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
         properties->unified_memory = false;
     if (restrictions & POLYOP_RESTRICT_NO_STORAGE16)
         info->storage16 = false;
+    if (restrictions & POLYOP_RESTRICT_NO_SUBGROUPS)
+        info->subgroup = 0;
     if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
         properties->float64 = false;
     if ((restrictions & POLYOP_RESTRICT_SMALL_RANGE) &&

@@ -9,6 +9,7 @@
 
 enum {
     MAX_QUEUE_FAMILIES = 32,
+    VENDOR_INTEL = 0x8086,
     LLVMPIPE_LOOP_LIMIT = 65535
 };
 
@@ -26,6 +27,8 @@ typedef struct {
     VkPhysicalDeviceMaintenance3Properties allocation;
     VkPhysicalDeviceMaintenance4Properties buffer;
     VkPhysicalDeviceDriverProperties driver;
+    VkPhysicalDeviceSubgroupProperties subgroup;
+    VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes;
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
 } Details;
@@ -40,6 +43,10 @@ static void query_properties(VulkanAdapter *adapter, const VkExtensionProperties
     } queries[] = {
         {NULL, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, &adapter->identity},
         {NULL, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, &details->allocation},
+        {NULL, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, &details->subgroup},
+        {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
+         &details->subgroup_sizes},
         {VK_KHR_MAINTENANCE_4_EXTENSION_NAME,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, &details->buffer},
         {VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME,
@@ -164,6 +171,21 @@ static void describe_memory(VulkanAdapter *adapter, const Details *details)
         VULKAN_MAX_DESCRIPTORS);
 }
 
+/* The least size, as a driver may choose one for each kernel. Intel's did so before they could
+ * tell.
+ */
+static uint32_t subgroup_of(const VulkanAdapter *adapter, const Details *details)
+{
+    const VkPhysicalDeviceSubgroupProperties *subgroup = &details->subgroup;
+    if (!(subgroup->supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
+        !(subgroup->supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
+        return 0;
+    uint32_t least = details->subgroup_sizes.minSubgroupSize;
+    if (!least)
+        least = adapter->properties.vendorID == VENDOR_INTEL ? 8 : subgroup->subgroupSize;
+    return MIN(least, subgroup->subgroupSize);
+}
+
 static void describe(VulkanAdapter *adapter, const Details *details)
 {
     const VkPhysicalDeviceProperties *device = &adapter->properties;
@@ -180,6 +202,7 @@ static void describe(VulkanAdapter *adapter, const Details *details)
                                      device->limits.maxComputeWorkGroupSize[0]);
     properties->shared_memory_bytes = device->limits.maxComputeSharedMemorySize;
     adapter->info.cpu_vector_floats = 4;
+    adapter->info.subgroup = subgroup_of(adapter, details);
     if (details->driver.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ||
         strstr(device->deviceName, "llvmpipe"))
         adapter->info.max_loop_iterations = LLVMPIPE_LOOP_LIMIT;

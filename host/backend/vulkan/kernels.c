@@ -2,6 +2,7 @@
 #include "backend/vulkan/device.h"
 
 #include "backend/shared/limits.h"
+#include "backend/vulkan/strip_shuffles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,18 +103,33 @@ static Status compile(VulkanDevice *device, const KernelSpec *spec, VkShaderModu
     return status;
 }
 
-static Status build(VulkanDevice *device, const KernelSpec *spec, const Blob *cached,
-                    VulkanKernel *kernel, bool *used_cache, Error *error)
+static Status create_module(VulkanDevice *device, const KernelSpec *spec, VkShaderModule *module,
+                            Error *error)
 {
-    const VkShaderModuleCreateInfo info = {
+    VkShaderModuleCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
         .codeSize = spec->spirv_bytes,
         .pCode = spec->spirv,
     };
-    VkShaderModule module;
+    uint32_t *stripped = NULL;
+    if (!device->info.subgroup) {
+        info.pCode = stripped = malloc(spec->spirv_bytes);
+        if (!stripped)
+            return error_out_of_host_memory(error);
+        info.codeSize = strip_shuffles(spec->spirv, spec->spirv_bytes, stripped);
+    }
+    Status status = VULKAN_CREATE(device, error, vkCreateShaderModule, &info, *module);
+    free(stripped);
+    return status;
+}
+
+static Status build(VulkanDevice *device, const KernelSpec *spec, const Blob *cached,
+                    VulkanKernel *kernel, bool *used_cache, Error *error)
+{
+    VkShaderModule module = VK_NULL_HANDLE;
     Status status = create_layouts(device, kernel, error);
     if (!status)
-        status = VULKAN_CREATE(device, error, vkCreateShaderModule, &info, module);
+        status = create_module(device, spec, &module, error);
     if (status)
         return status;
     *used_cache =

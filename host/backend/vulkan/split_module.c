@@ -3,13 +3,13 @@
  * part. So the kernel's own control flow stays as it is. */
 #include "backend/vulkan/split_module.h"
 
+#include "backend/vulkan/spirv.h"
 #include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    HEADER_WORDS = 5,
     HEADER_BOUND = 3,
     DECORATION_ARRAY_STRIDE = 6,
     DECORATION_BINDING = 33,
@@ -75,16 +75,6 @@ typedef struct {
     int signature_count;
     bool is_unexpected;
 } Rewriter;
-
-static uint32_t opcode_of(const uint32_t *instruction)
-{
-    return instruction[0] & 0xffff;
-}
-
-static uint32_t length_of(const uint32_t *instruction)
-{
-    return instruction[0] >> 16;
-}
 
 static void append(Section *section, const uint32_t *words, size_t count)
 {

@@ -1,0 +1,5 @@
+add_executable(test_subgroups test_subgroups.c)
+target_link_libraries(test_subgroups PRIVATE polyop_test_support)
+add_suite(subgroups.vulkan.gpu test_subgroups ${vulkan.gpu})
+# lavapipe's subgroups are as wide as its vectors.
+add_suite(subgroups.vulkan.of_4 test_subgroups ${vulkan.gpu} LP_NATIVE_VECTOR_WIDTH=128)
