@@ -133,6 +133,21 @@ void tuning_load(PolyopDevice *device)
                    tuning_state_text(file->state));
 }
 
+Status tuning_store(PolyopDevice *device, const TuningWinner *winners, int count, Error *error)
+{
+    TuningFile *file = &device->tuning.file;
+    const PolyopDeviceProperties *properties = &device->info.properties;
+    if (count == 0)
+        os_file_remove(file->path);
+    else if (tuning_file_store(&device->settings, properties, file->path, winners, count, error))
+        return error->status;
+    tuning_clear(&device->tuning);
+    tuning_file_load(&device->settings, properties, file);
+    if (file->state != (count ? TUNING_LOADED : TUNING_ABSENT))
+        return error_set(error, STATUS_INVALID_ARGUMENT, "cannot change %.700s", file->path);
+    return STATUS_SUCCESS;
+}
+
 void tuning_clear(Tuning *tuning)
 {
     free(tuning->file.winners);

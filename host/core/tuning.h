@@ -48,6 +48,8 @@ Status tuning_force(Tuning *tuning, const char *text, Error *error);
 
 /* For a device that is otherwise open. */
 void tuning_load(PolyopDevice *device);
+/* Replaces the device's file, or with no winners removes it, and uses the result from now on. */
+Status tuning_store(PolyopDevice *device, const TuningWinner *winners, int count, Error *error);
 void tuning_clear(Tuning *tuning);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,26 +123,21 @@ static void parse_winners(const char *lines, TuningFile *file)
 static TuningState parse(char *text, size_t size, const Heading *heading, TuningFile *file)
 {
     const size_t magic = sizeof MAGIC - 1, first = sizeof FIRST_LINE - 1;
-    if (size < first || memcmp(text, MAGIC, magic) != 0)
+    if (size < first || memcmp(text, MAGIC, magic) != 0 || !memchr(text, '\n', size))
         return TUNING_DAMAGED;
-    text[size - 1] = text[size - 1] == '\n' ? '\0' : '?';
-    if (memchr(text, '\0', size) != text + size - 1)
-        return TUNING_DAMAGED;
-    if (strtoul(text + magic, NULL, 10) > 1)
+    if (isdigit((unsigned char)text[magic]) && strtoul(text + magic, NULL, 10) > 1)
         return TUNING_NEWER;
     if (size < first + LAST_LINE_BYTES || memcmp(text, FIRST_LINE, first) != 0)
         return TUNING_DAMAGED;
 
     size -= LAST_LINE_BYTES;
-    uint64_t checksum = XXH3_64bits(text, size);
     char last[LAST_LINE_BYTES + 1];
-    snprintf(last, sizeof last, LAST_LINE, checksum);
-    if (memcmp(text + size, last, LAST_LINE_BYTES - 1) != 0)
+    snprintf(last, sizeof last, LAST_LINE, (uint64_t)XXH3_64bits(text, size));
+    if (memcmp(text + size, last, LAST_LINE_BYTES) != 0)
         return TUNING_DAMAGED;
     text[size] = '\0';
     if (strncmp(text + first, heading->text, strlen(heading->text)) != 0)
         return TUNING_FOREIGN;
-    file->checksum = checksum;
     parse_winners(text + first + strlen(heading->text), file);
     return TUNING_LOADED;
 }

@@ -49,7 +49,6 @@ typedef enum {
 typedef struct {
     char path[MAX_PATH_BYTES + 32]; /* empty if tuning is off */
     TuningState state;
-    uint64_t checksum;
     TuningWinner *winners; /* from malloc; none unless the file was loaded */
     int count;
 } TuningFile;

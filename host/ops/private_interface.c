@@ -178,9 +178,41 @@ static Status run_conv_tbc(const char *function, PolyopDevice *device, const Tbc
     return conv_tbc(function, device, job, &workspace);
 }
 
+static const TuningFile *tuning_of(PolyopDevice *device)
+{
+    return &device->tuning.file;
+}
+
+static Status store_tuning(const char *function, PolyopDevice *device, const TuningWinner *winners,
+                           int count)
+{
+    Call call = call_begin(function);
+    if (call_on_device(&call, device))
+        tuning_store(device, winners, count, &call.error);
+    return call_end(&call);
+}
+
+static Status force(const char *function, PolyopDevice *device, const char *choices)
+{
+    Call call = call_begin(function);
+    if (call_on_device(&call, device))
+        tuning_force(&device->tuning, choices, &call.error);
+    return call_end(&call);
+}
+
+static void set_listener(PolyopDevice *device, TuningListener listener, void *context)
+{
+    mutex_lock(&device->lock);
+    device->tuning.listener = listener;
+    device->tuning.listener_context = context;
+    mutex_unlock(&device->lock);
+}
+
 const PrivateInterface *polyop_private_interface(int version)
 {
     static const PrivateInterface functions = {
-        upload, download, copy, finish, plan_conv_tbc, run_conv_tbc, peak_arithmetic, peak_copy};
+        upload,       download,        copy,          finish,           plan_conv_tbc,
+        run_conv_tbc, peak_arithmetic, peak_copy,     tuning_of,        store_tuning,
+        force,        set_listener,    decision_name, tuning_state_text};
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
 }

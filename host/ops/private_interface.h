@@ -4,6 +4,8 @@
 #ifndef POLYOP_OPS_PRIVATE_INTERFACE_H
 #define POLYOP_OPS_PRIVATE_INTERFACE_H
 
+#include "core/tuning.h"
+
 #include <polyop/types.h>
 
 /* A byte in a tensor that serves as plain memory. The caller checks that ranges lie inside it. */
@@ -51,6 +53,16 @@ typedef struct {
      * a multiple of 16 elements. */
     Status (*peak_arithmetic)(const char *function, PolyopDevice *device, DataType dtype);
     Status (*peak_copy)(const char *function, Tensor source, Tensor target);
+
+    /* For the tuner, whose device is its own and is not NULL. The file changes only when it is
+     * stored; storing no winners removes it. */
+    const TuningFile *(*tuning)(PolyopDevice *device);
+    Status (*store_tuning)(const char *function, PolyopDevice *device, const TuningWinner *winners,
+                           int count);
+    Status (*force)(const char *function, PolyopDevice *device, const char *choices);
+    void (*listen)(PolyopDevice *device, TuningListener listener, void *context);
+    const char *(*decision_name)(Decision decision);
+    const char *(*tuning_state_text)(TuningState state);
 } PrivateInterface;
 
 #define PRIVATE_INTERFACE_VERSION                                                                  \

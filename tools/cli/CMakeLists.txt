@@ -1,6 +1,7 @@
 # The objects are a target of their own so that a test can link them with planted faults.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(polyop_cli_objects OBJECT EXCLUDE_FROM_ALL ${sources})
+target_include_directories(polyop_cli_objects PRIVATE ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(polyop_cli_objects PUBLIC polyop_conform)
 polyop_use_headers(polyop_cli_objects libjsmn-dev jsmn.h)
 

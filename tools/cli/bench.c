@@ -1,8 +1,8 @@
 /* `polyop bench`: times kernels with the device's own timers, beside the device's measured peak. */
-#include "../../host/ops/private_interface.h"
 #include "arguments.h"
 #include "bench_workloads.h"
 #include "commands.h"
+#include "ops/private_interface.h"
 #include "shape.h"
 
 #include <stdio.h>

@@ -17,6 +17,7 @@ static const Command commands[] = {
     {"devices", "list the Vulkan and OpenCL devices, best first", command_devices},
     {"conform", "check a device against the float64 reference", command_conform},
     {"bench", "time kernels beside the device's measured peak", command_bench},
+    {"tune", "find and store the fastest kernels for a device", command_tune},
     {"compare", "set reports from conform side by side", command_compare},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;

@@ -27,6 +27,8 @@ static PolyopDevice *open_device(const RunSettings *settings, Greeting *greeting
 {
     PolyopDeviceOptions options = {
         .struct_size = sizeof options, .selector = settings->selector, .guards = settings->guards};
+    /* A failure must replay on another machine, whose cache holds another tuning. */
+    options.tuning = getenv("POLYOP_TUNING") ? NULL : "off";
     PolyopDevice *device = NULL;
     *greeting =
         (Greeting){.mark = WORKER_COMMAND, .properties.struct_size = sizeof greeting->properties};
