@@ -7,11 +7,13 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from bench import layers
-from bench.contenders import CLBLAST, COPY, PYTORCH
-from bench.contractions import Convolution, ConvTbc, Direction, Gemm
+from bench.contenders import CLBLAST, COPY, NCNN, PYTORCH
+from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution
 from bench.families import FAMILIES
 from bench.layers import ConvLayer
+from bench.lstm import Lstm
 from bench.operation import Layout, Operation
+from bench.resnet import ResNetInference, ResNetTraining
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Group:
     name: str
     cases: Mapping[str, Operation]
     peers: tuple[str, ...] = (PYTORCH,)
+    on_vulkan: bool = False  # whatever device the others run on
 
 
 def named(operations: Iterable[Operation]) -> dict[str, Operation]:
@@ -62,8 +65,15 @@ def _groups() -> Iterator[Group]:
     yield Group("gemm square", named([Gemm(1024, 1024, 1024)]), (PYTORCH, CLBLAST))
     yield Group("gemm other", named(OTHER_GEMMS), (PYTORCH, CLBLAST))
     yield Group("conv_tbc", named([ConvTbc(512, 16, 256, 5)]))
+    yield Group("model resnet18 inference", {"b1": ResNetInference(batch=1)})
+    yield Group("model resnet18 training", {"b16": ResNetTraining(batch=16)})
+    yield Group(
+        "model lstm", named(Lstm(64, 32, 256, is_training) for is_training in (False, True))
+    )
     for family, cases in FAMILIES.items():
         yield Group(f"16M {family}", dict(cases()), (PYTORCH, COPY))
+    on_host = named(HostConvolution(layer, 1) for layer in layers.resnet(18))
+    yield Group("vulkan resnet18 b1", on_host, (NCNN,), on_vulkan=True)
     for (network, batch, shapes), direction, layout in product(CONVOLUTIONS, Direction, Layout):
         yield Group(
             f"conv {direction.value} {layout.value} {network} b{batch}",
@@ -75,7 +85,7 @@ GROUPS = tuple(_groups())
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
-    """Whether, for one of the patterns, each of its words is a word of the name. Words are globs."""
+    """Whether all the words of some pattern, which are globs, are words of the name."""
 
     def words(text: str) -> list[str]:
         return re.findall(r"[^\s/]+", text.lower())

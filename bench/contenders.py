@@ -1,9 +1,11 @@
 """The libraries being compared, behind one interface. lineup.py says which of them run."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol
+from itertools import accumulate
+from typing import Any, Protocol, runtime_checkable
 
 import polyop
 import torch
@@ -14,6 +16,7 @@ from bench.operation import Layout, Operation, Tensors, Work
 POLYOP = "polyop"
 PYTORCH = "PyTorch"
 CLBLAST = "CLBlast"
+NCNN = "ncnn"
 COPY = "copy"
 
 
@@ -32,6 +35,13 @@ class Prepared:
 
 class Contender(Protocol):
     def prepare(self, operation: Operation, inputs: Tensors, work: Work) -> Prepared: ...
+
+
+@runtime_checkable
+class CountsMemory(Protocol):
+    def peak_bytes(self, operation: Operation, inputs: Tensors) -> int:
+        """The most that the library's allocator has handed out at once, inputs included, in the
+        first two calls. What it holds in reserve does not count."""
 
 
 def _as_sequence(outputs: Any) -> Sequence[Any]:
@@ -64,6 +74,21 @@ class TorchContender:
             return Prepared(run, result)
         return Prepared(run, result, host.rest_openmp_threads)
 
+    def peak_bytes(self, operation: Operation, inputs: Tensors) -> int:
+        if self.use_cuda:
+            # The peak is reset late, since cuDNN's first call tries algorithms that it then drops.
+            before = torch.cuda.memory_allocated()
+            prepared = self.prepare(operation, inputs)
+            prepared.run(1)
+            torch.cuda.reset_peak_memory_stats()
+            prepared.run(1)
+            return int(torch.cuda.max_memory_allocated() - before)
+        os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler announces itself
+        with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
+            self.prepare(operation, inputs).run(2)
+        events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
+        return int(max(accumulate(event.nbytes() for event in events)))
+
 
 class PolyopContender:
     """Stands for CLBlast too, on a device opened with that GEMM provider."""
@@ -87,6 +112,12 @@ class PolyopContender:
             return [layout.from_memory(torch.from_numpy(x.numpy())) for x in _as_sequence(call())]
 
         return Prepared(run, result)
+
+    def peak_bytes(self, operation: Operation, inputs: Tensors) -> int:
+        properties = self.device.properties
+        with polyop.Device(properties.selector, gemm=properties.gemm) as fresh:
+            PolyopContender(fresh).prepare(operation, inputs).run(2)
+            return fresh.memory_stats().peak_bytes_in_use
 
 
 class _Copy(Operation):

@@ -1,7 +1,6 @@
 """GEMM and convolution."""
 
 import enum
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -68,9 +67,7 @@ class Convolution(Operation):
         return [draw.normal(shape) for shape in shapes]
 
     def work(self, inputs: Tensors, outputs: Tensors) -> Work:
-        layer = self.layer
-        positions = (layer.size if layer.transposed else layer.out_size) ** layer.rank
-        return Work(2 * self.batch * positions * math.prod(layer.filter_shape()))
+        return Work(self.layer.flops(self.batch))
 
     def torch_call(self, inputs: Tensors) -> TorchCall:
         layer = self.layer
@@ -106,6 +103,23 @@ class Convolution(Operation):
         if layer.transposed:
             return partial(polyop.conv_transpose_backward_filter, grad, x, **options)
         return partial(polyop.conv_backward_filter, grad, x, weight.shape, **options)
+
+
+class HostConvolution(Convolution):
+    """Each call uploads the image and downloads the result, since ncnn's Python package must."""
+
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        convolve, x, image = super().polyop_call(inputs), inputs[0], inputs[0].numpy()
+
+        def call() -> polyop.Tensor:
+            with polyop.batch(x.device):
+                x.write(image)
+                y = convolve()
+                assert isinstance(y, polyop.Tensor)
+                y.numpy()
+            return y
+
+        return call
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The convolutions of well-known networks on 224x224 images, as torchvision builds them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -45,6 +46,10 @@ class ConvLayer:
         if self.transposed:
             outer, inner = inner, outer
         return (outer, inner // self.groups, *[self.kernel] * self.rank)
+
+    def flops(self, batch: int) -> int:
+        positions = math.prod([self.size if self.transposed else self.out_size] * self.rank)
+        return 2 * batch * positions * math.prod(self.filter_shape())
 
 
 @dataclass(frozen=True)

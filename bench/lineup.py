@@ -5,6 +5,7 @@ import platform
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import polyop
@@ -15,6 +16,7 @@ from bench.cases import Group
 from bench.contenders import (
     CLBLAST,
     COPY,
+    NCNN,
     POLYOP,
     PYTORCH,
     CannotRunError,
@@ -23,6 +25,7 @@ from bench.contenders import (
     PolyopContender,
     TorchContender,
 )
+from bench.ncnn_peer import NcnnContender
 
 NVIDIA_VENDOR_ID = 0x10DE
 
@@ -63,6 +66,7 @@ class Lineup:
         openers: dict[str, Callable[[], tuple[Contender, str]]] = {
             PYTORCH: self._open_torch,
             CLBLAST: self._open_clblast,
+            NCNN: self._open_ncnn,
             COPY: self._open_copy,
         }
         self._peers: dict[str, Contender] = {}
@@ -74,8 +78,16 @@ class Lineup:
                     self.setup[name] = f"cannot run: {error}"
 
     def contenders(self, group: Group) -> dict[str, Contender]:
+        """polyop and the peers that can run; nobody if none of those can."""
         peers = {name: self._peers[name] for name in group.peers if name in self._peers}
-        return {POLYOP: self.polyop, **peers}
+        if not peers:
+            return {}
+        return {POLYOP: self._on_vulkan if group.on_vulkan else self.polyop, **peers}
+
+    @cached_property
+    def _on_vulkan(self) -> PolyopContender:
+        is_vulkan = self.device.properties.backend == "vulkan"
+        return self.polyop if is_vulkan else PolyopContender(polyop.Device("vulkan"))
 
     def _open_torch(self) -> tuple[Contender, str]:
         place = f"the CPU, {torch.get_num_threads()} threads"
@@ -92,6 +104,14 @@ class Lineup:
             raise CannotRunError("it needs an OpenCL device")
         device = polyop.Device(self.device.properties.selector, gemm="clblast")
         return PolyopContender(device), "as installed, on the same device, through polyop_matmul"
+
+    def _open_ncnn(self) -> tuple[Contender, str]:
+        properties = self._on_vulkan.device.properties
+        ncnn = NcnnContender(properties.name)
+        return (
+            ncnn,
+            f"{ncnn.version} on {properties.selector}, {properties.name}, {properties.driver}",
+        )
 
     def _open_copy(self) -> tuple[Contender, str]:
         if not self.is_gpu:

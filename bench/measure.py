@@ -6,9 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polyop
-import torch
 
-from bench.contenders import POLYOP, PYTORCH, CannotRunError, Contender, Prepared, TorchContender
+from bench.contenders import (
+    POLYOP,
+    CannotRunError,
+    Contender,
+    CountsMemory,
+    Prepared,
+    TorchContender,
+)
 from bench.operation import Draw, Operation, Tensors, Work
 
 
@@ -28,6 +34,7 @@ class Measurement:
     work: Work
     seconds: dict[str, list[float]] = field(default_factory=dict)  # each round's median call
     failures: dict[str, str] = field(default_factory=dict)  # why a contender has no times
+    peak_bytes: dict[str, int] = field(default_factory=dict)  # of a model
 
     def median_seconds(self, contender: str) -> float:
         return statistics.median(self.seconds[contender])
@@ -42,14 +49,13 @@ class Measurement:
         pairs = zip(self.seconds[peer], self.seconds[POLYOP], strict=True)
         return [theirs / ours for theirs, ours in pairs]
 
+    def memory_ratio(self, peer: str) -> float | None:
+        peaks = self.peak_bytes
+        return peaks[POLYOP] / peaks[peer] if POLYOP in peaks and peer in peaks else None
+
 
 class DisagreementError(Exception):
     """A contender's output is not PyTorch's."""
-
-
-def _largest(tensor: torch.Tensor) -> float:
-    in_memory_order = tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
-    return float(torch.stack(torch.aminmax(in_memory_order)).abs().max())
 
 
 def require_agreement(operation: Operation, results: Tensors, expected: Tensors) -> None:
@@ -57,11 +63,10 @@ def require_agreement(operation: Operation, results: Tensors, expected: Tensors)
     if shapes != expected_shapes:
         raise DisagreementError(f"gives the shapes {shapes}, not {expected_shapes}")
     for index, pair in enumerate(zip(results, expected, strict=True)):
-        ours, theirs = map(operation.compared, pair)
-        error, size = _largest(ours - theirs), _largest(theirs)
-        if not error <= operation.tolerance * size:  # NaN fails too
+        deviation = operation.deviation(*pair)
+        if not deviation <= operation.tolerance:  # NaN fails too
             raise DisagreementError(
-                f"output {index} differs from PyTorch's by {error:.2g}; its largest is {size:.2g}"
+                f"output {index} is {deviation:.1e} from PyTorch's, not {operation.tolerance:g}"
             )
 
 
@@ -92,13 +97,14 @@ def measure(
 
     entrants = {}
     for name, contender in contenders.items():
-        if name == PYTORCH:
-            entrants[name] = reference
-            continue
         try:
-            prepared = contender.prepare(operation, inputs, measurement.work)
-            if prepared.result:
-                require_agreement(operation, prepared.result(), expected)  # also the warm-up
+            prepared = reference
+            if contender is not judge:
+                prepared = contender.prepare(operation, inputs, measurement.work)
+                if prepared.result:
+                    require_agreement(operation, prepared.result(), expected)  # also the warm-up
+            if operation.is_model and isinstance(contender, CountsMemory):
+                measurement.peak_bytes[name] = contender.peak_bytes(operation, inputs)
             entrants[name] = prepared
         except (polyop.Error, CannotRunError, DisagreementError) as error:
             measurement.failures[name] = str(error)

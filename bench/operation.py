@@ -77,12 +77,18 @@ class Draw:
         return self.uniform(shape, 0, classes).long().clamp_(0, classes - 1)
 
 
+def _largest(tensor: torch.Tensor) -> torch.Tensor:
+    in_memory_order = tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+    return torch.stack(torch.aminmax(in_memory_order)).abs().max()
+
+
 class Operation(ABC):
     """Whatever the two `_call` methods do before they return is not timed."""
 
     layout: Layout = Layout.CHANNELS_FIRST
-    # A share of the largest output: float32 sums in another order stay below it, a lost term not.
+    # Of `deviation`: float32 sums in another order stay below it, and a lost term does not.
     tolerance: float = 1e-4
+    is_model = False  # it is a batch of calls, and its peak memory is measured
 
     @abstractmethod
     def inputs(self, draw: Draw) -> Tensors: ...
@@ -96,6 +102,7 @@ class Operation(ABC):
     @abstractmethod
     def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall: ...
 
-    def compared(self, output: torch.Tensor) -> torch.Tensor:
-        """The part of an output on which the libraries must agree."""
-        return output
+    def deviation(self, result: torch.Tensor, expected: torch.Tensor) -> float:
+        """The largest error in an output, as a share of its largest element."""
+        error = _largest(result - expected)
+        return float(error / _largest(expected)) if error else 0

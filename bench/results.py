@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from bench.cases import GROUPS, Group, matches
 from bench.contenders import POLYOP
 from bench.measure import Measurement
-from bench.targets import Target
+from bench.probes import Figure
+from bench.targets import MODEL_MEMORY_OVER_PEER, Target
 
 
 @dataclass(frozen=True, order=True)
@@ -23,6 +24,8 @@ class Spread:
         return cls(statistics.median(rounds), min(rounds), max(rounds)) if rounds else None
 
     def __str__(self) -> str:
+        if self.lowest == self.highest:
+            return f"{self.median:.2f}"
         return f"{self.median:.2f} ({self.lowest:.2f}-{self.highest:.2f})"
 
 
@@ -81,16 +84,43 @@ def hold_against(target: Target, results: Sequence[GroupResult]) -> Outcome:
     return Outcome(target, mean, min(parts, default=None), len(cases), total)
 
 
+def verdict_on(figure: Figure) -> str:
+    if not figure.rounds:
+        return "FAILED" if figure.has_failed else "not measured"
+    return "met" if statistics.median(figure.rounds) <= figure.at_most else "MISSED"
+
+
 @dataclass
 class Results:
     setup: dict[str, str]
     targets: Sequence[Target]
     groups: list[GroupResult] = field(default_factory=list)
+    probed: list[Figure] = field(default_factory=list)
 
     def outcomes(self) -> list[Outcome]:
-        """Of the targets that this run touched."""
-        outcomes = (hold_against(target, self.groups) for target in self.targets)
-        return [outcome for outcome in outcomes if outcome.measured]
+        """Of the targets whose groups were asked for."""
+        return [
+            hold_against(target, self.groups)
+            for target in self.targets
+            if any(matches(result.group.name, target.groups) for result in self.groups)
+        ]
+
+    def figures(self) -> list[Figure]:
+        """The models' peak memory, and what the probes found."""
+        memory = [
+            Figure(
+                f"memory, {result.group.name.removeprefix('model ')} {name}",
+                f"x {peer}",
+                MODEL_MEMORY_OVER_PEER,
+                [ratio],
+                " beside ".join(f"{case.peak_bytes[it] / 2**20:.0f} MiB" for it in (POLYOP, peer)),
+            )
+            for result in self.groups
+            for name, case in result.cases.items()
+            for peer in result.group.peers
+            if (ratio := case.memory_ratio(peer))
+        ]
+        return memory + self.probed
 
     def failures(self) -> Iterator[tuple[str, str, str]]:
         """The contender, the case and the reason."""
@@ -100,7 +130,8 @@ class Results:
                     yield contender, f"{result.group.name} {name}", reason
 
     def polyop_failed(self) -> bool:
-        return any(contender == POLYOP for contender, _, _ in self.failures())
+        in_a_case = any(contender == POLYOP for contender, _, _ in self.failures())
+        return in_a_case or any(figure.has_failed for figure in self.probed)
 
     def losses(self) -> list[tuple[Spread, str, str]]:
         """The cases where a peer was faster, worst first, and that peer."""

@@ -99,8 +99,11 @@ class Random(Operation):
     def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
         return self._operation.polyop_call(inputs)
 
-    def compared(self, output: torch.Tensor) -> torch.Tensor:
-        return torch.stack([output.count_nonzero() / output.numel(), output.abs().mean()])
+    def deviation(self, result: torch.Tensor, expected: torch.Tensor) -> float:
+        ours, theirs = (
+            torch.stack([x.count_nonzero() / x.numel(), x.abs().mean()]) for x in (result, expected)
+        )
+        return super().deviation(ours, theirs)
 
 
 @dataclass

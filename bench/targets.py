@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
-from bench.contenders import CLBLAST, COPY, PYTORCH
+from bench.contenders import CLBLAST, COPY, NCNN, PYTORCH
 from bench.contractions import Direction
 from bench.operation import Layout
+
+SMALL_CALL_OVER_BARE = 1.3
+BATCHED_MICROSECONDS = 10
+START_UP_SECONDS = 1
+MODEL_MEMORY_OVER_PEER = 1
 
 
 @dataclass(frozen=True)
@@ -26,21 +31,28 @@ class Target:
 _FAMILIES = ("activation", "loss", "norm", "softmax", "pooling", "optimizer")
 _STREAMS = tuple(f"16M {family}" for family in _FAMILIES)
 _DIRECTIONS = [direction.value for direction in Direction]
+_BESIDE_NCNN = Target("ResNet-18's convolutions on Vulkan", ("vulkan",), NCNN, 1)
 
 ON_A_CPU = (
     Target("GEMM", ("gemm",), PYTORCH, 0.95, floor=0.6),
     *(Target(f"convolution, {way}", (f"conv {way}",), PYTORCH, 1, 0.5) for way in _DIRECTIONS),
     Target("16M elements", _STREAMS, PYTORCH, 1, floor=0.7, floor_is_for_families=True),
+    Target("ResNet-18 inference, batch 1", ("model resnet18 inference",), PYTORCH, 1),
+    Target("ResNet-18 training step, batch 16", ("model resnet18 training",), PYTORCH, 1),
+    Target("2-layer LSTM", ("model lstm",), PYTORCH, 1),
+    _BESIDE_NCNN,
     Target("GEMM, 1024 cubed", ("gemm square",), PYTORCH, 0.8),
     Target("GEMM, 1024 cubed", ("gemm square",), CLBLAST, 5),
     Target("conv_tbc", ("conv_tbc",), PYTORCH, 1),
     *(
-        Target(f"ResNet-18 {way} {at.value}", (f"conv resnet18 {way} {at.value}",), PYTORCH, 0.6)
+        Target(
+            f"ResNet-18 b8, {way} {at.value}", (f"conv resnet18 {way} {at.value}",), PYTORCH, 0.6
+        )
         for way in _DIRECTIONS
         for at in Layout
     ),
 )
-ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8),)
+ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8), _BESIDE_NCNN)
 BESIDE_CUDA = (
     Target("GEMM (cuBLAS)", ("gemm",), PYTORCH, 0.7),
     *(Target(f"convolution, {way} (cuDNN)", (f"conv {way}",), PYTORCH, 0.6) for way in _DIRECTIONS),

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bench.contenders import POLYOP
 from bench.measure import Measurement
-from bench.results import Results, Spread
+from bench.results import Results, Spread, verdict_on
 
 NAME_WIDTH = 42
 RATIO_WIDTH = 20
@@ -66,17 +66,23 @@ def _print_chart(results: Results) -> None:
 
 
 def print_summary(results: Results) -> None:
-    _print_chart(results)
+    if any(result.cases for result in results.groups):
+        _print_chart(results)
     if losses := results.losses():
         print(f"\nthe worst of {len(losses)} losses")
         for ratio, name, peer in losses[:LOSSES_SHOWN]:
             print(f"  {ratio!s:<{RATIO_WIDTH}}{peer:<9}{name}")
-    if outcomes := results.outcomes():
+    outcomes, figures = results.outcomes(), results.figures()
+    if outcomes or figures:
         print("\ntargets")
     for outcome in outcomes:
         target = outcome.target
-        measured = f"{target.name:<{NAME_WIDTH}}{target.peer:<9}{outcome.mean or '-'!s:<20}"
+        measured = f"{target.name:<{NAME_WIDTH}}{target.peer:<9}{outcome.mean or '-'!s:<24}"
         worst = f"; worst {outcome.worst[0].median:.2f}" if outcome.worst and target.floor else ""
         print(f"  {measured}{outcome.verdict} (target {target}{worst})")
+    for figure in figures:
+        value = f"{Spread.of(figure.rounds) or '-'} {figure.unit}"
+        details = "; ".join(filter(None, [f"at most {figure.at_most:g}", figure.note]))
+        print(f"  {figure.name:<{NAME_WIDTH + 9}}{value:<23} {verdict_on(figure)} ({details})")
     for contender, name, reason in results.failures():
         print(f"{contender} FAILED {name}: {reason}")
