@@ -1,7 +1,6 @@
 """Keeps the libraries that share this process from slowing each other."""
 
 import ctypes
-import os
 import threading
 import time
 from contextlib import suppress
@@ -41,9 +40,9 @@ def _is_another_thread_running() -> bool:
         before = time.process_time()
         time.sleep(0.01)
         return time.process_time() - before > 0.001
-    for task in os.scandir(tasks):
+    for task in tasks.iterdir():
         with suppress(OSError):  # it may have just ended
-            state = Path(task, "stat").read_text().rpartition(")")[2].split()[0]
+            state = (task / "stat").read_text().rpartition(")")[2].split()[0]
             if state == "R" and int(task.name) != threading.get_native_id():
                 return True
     return False

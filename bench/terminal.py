@@ -35,7 +35,10 @@ def print_heading(group: str, unit: str, peers: Sequence[str]) -> None:
 
 def print_case(name: str, case: Measurement, peers: Sequence[str]) -> None:
     def speed(contender: str) -> str:
-        return f"{case.rate(contender):.1f}" if contender in case.seconds else "-"
+        if contender not in case.seconds:
+            return "-"
+        rate = case.rate(contender)
+        return f"{rate:.{1 if rate >= 10 else 2}f}"
 
     milliseconds = f"{case.median_seconds(POLYOP) * 1e3:.3f}" if POLYOP in case.seconds else "-"
     columns = [(speed(peer), str(Spread.of(case.ratios(peer)) or "-")) for peer in peers]
