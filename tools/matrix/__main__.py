@@ -152,6 +152,8 @@ def main() -> int:
     except CannotRunError as error:
         print(f"matrix: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0 if passed else 1
 
 

@@ -53,7 +53,7 @@ def summary(
             if kernel not in reached
         ]
     spilling = sum(each.spills for _, _, each in good)
-    return Result("", len(good), failures, [f"{spilling} use scratch memory"])
+    return Result("", len(good), failures, [f"{spilling} spill or use scratch memory"])
 
 
 def amd_shaders(workspace: Workspace) -> list[Shader]:

@@ -26,6 +26,7 @@ QUICK_CASES = (
     "fill/f16/*/?",
     "conv2d_backward_filter/f32/last/2",
     "conv2d_transpose_forward/bf16/first/0",
+    "conv_add_forward/f32/last/3",
     "batch_norm_backward/f32/last/0",
     "softmax_cross_entropy_backward/f32/*/0",
     "lstm_backward/f32/*/0",
@@ -103,11 +104,12 @@ def conform(
     report_path.unlink(missing_ok=True)
     command = [str(workspace.build / "polyop"), "conform", "--device", driver.selector]
     settings = {"POLYOP_CACHE_DIR": "", "POLYOP_GEMM": "builtin", **driver.environment}
-    process = execute(
-        [*command, *options, "--quiet", "--json", report_path], settings | {"POLYOP_LOG": "trace"}
-    )
-    report_path.with_suffix(".log").write_text(process.stderr)
-    if not report_path.exists():
+    log_path = report_path.with_suffix(".log")
+    with log_path.open("w") as log:  # as it comes, so that a long run can be watched
+        arguments = [*options, "--quiet", "--json", str(report_path)]
+        process = execute([*command, *arguments], settings | {"POLYOP_LOG": "trace"}, log=log)
+    process.stderr = log_path.read_text(errors="replace")
+    if not report_path.exists() or report_path.stat().st_size == 0:
         raise CannotRunError(complaint(process))
     report = json.loads(report_path.read_text())
     if report["version"] != REPORT_VERSION:

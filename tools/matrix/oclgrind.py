@@ -1,5 +1,6 @@
 """Oclgrind, a simulator that finds races, accesses out of bounds, and reads of unwritten memory."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from .workspace import SOURCES, CannotRunError, Result, Workspace, complaint, ex
 
 PACKAGES = ("oclgrind", "liboclgrind-dev", "g++")
 LIBRARY = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
-AFFORDABLE_ELEMENTS = 10_000
-CASES_PER_PROCESS = 200
+# A case of 400,000 elements has taken the simulator minutes.
+USUAL_ELEMENTS = 10_000
+MAX_ELEMENTS = 170_000
+CASES_PER_PROCESS = 100
 PLANTED_FAULTS = {
     "race": "data race",
     "overrun": "Invalid write",
@@ -51,32 +54,39 @@ def prove_that_it_detects(workspace: Workspace, simulator: Driver) -> None:
             raise CannotRunError(f"Oclgrind missed the planted {kernel}: {complaint(process)}")
 
 
-def covering_cases(cases: Iterable[Case]) -> list[str]:
-    """For each variant, its largest case that is affordable, or else its smallest."""
+def covering_cases(cases: Iterable[Case], max_elements: float) -> list[str]:
+    """For each variant, its largest case of the usual size. For one that has none in any floating
+    type, its smallest."""
     chosen: dict[Variant, Case] = {}
-    for case in sorted(cases):
+    reached: set[Variant] = set()
+    for case in sorted(case for case in cases if case.elements <= max_elements):
         for variant in case.variants:
-            if variant not in chosen or case.elements <= AFFORDABLE_ELEMENTS:
+            if case.elements <= USUAL_ELEMENTS or variant.in_type("f32") not in reached:
                 chosen[variant] = case
+                reached.add(variant.in_type("f32"))
     return sorted({case.id for case in chosen.values()})
 
 
 def row(workspace: Workspace) -> Result:
     simulator = driver(workspace)
     prove_that_it_detects(workspace, simulator)
-    ids = covering_cases(survey.cases(workspace))
+    cases = survey.cases(workspace)
+    ids = covering_cases(cases, math.inf if workspace.cut == "full" else MAX_ELEMENTS)
     runs = workspace.map(
         lambda start: conform(
             workspace,
             f"oclgrind-{start // CASES_PER_PROCESS}",
             simulator,
-            ["--timeout", "1200", "--case", ",".join(ids[start : start + CASES_PER_PROCESS])],
+            ["--timeout", "3600", "--case", ",".join(ids[start : start + CASES_PER_PROCESS])],
         ),
         range(0, len(ids), CASES_PER_PROCESS),
     )
     variants = variants_in("".join(run.log for run in runs))
     kernels = {variant.kernel for variant in variants}
-    result = Result(notes=[f"{len(variants)} variants of {len(kernels)} kernels"])
+    surveyed = {variant for case in cases for variant in case.variants}
+    result = Result(
+        notes=[f"{len(variants)} of {len(surveyed)} variants, in {len(kernels)} kernels"]
+    )
     for run in runs:
         result.add(run.result)
     return result

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 SOURCES = Path(__file__).resolve().parent
 ROOT = SOURCES.parent.parent
@@ -42,6 +42,7 @@ def execute(
     environment: Mapping[str, str] | None = None,
     stdin: str = "",
     folder: Path | None = None,
+    log: IO[str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN_PREFIXES)}
     try:
@@ -50,7 +51,8 @@ def execute(
             env={**inherited, **(environment or {})},
             input=stdin,
             cwd=folder,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=log or subprocess.PIPE,
             text=True,
             errors="replace",
         )
