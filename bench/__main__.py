@@ -19,7 +19,6 @@ from bench.results import GroupResult, Results
 from bench.targets import targets_for
 
 GPU_CALLS_PER_WAIT = 10  # most cases take a GPU no longer than one wait does
-MOST_VULKAN_ROUNDS = 3  # lavapipe takes seconds over each
 
 
 def select_probes(patterns: list[str]) -> list[str]:
@@ -58,8 +57,6 @@ def run_group(result: GroupResult, lineup: Lineup, schedule: Schedule) -> None:
     peers = [name for name in contenders if name != POLYOP]
     if not peers:
         return
-    if result.group.on_vulkan:
-        schedule = replace(schedule, rounds=min(schedule.rounds, MOST_VULKAN_ROUNDS))
     for name, operation in result.group.cases.items():
         case = measure(operation, lineup.torch, contenders, schedule)
         if not result.cases:

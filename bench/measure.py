@@ -1,5 +1,6 @@
 """Checks that the contenders agree on a case, then times them in turn."""
 
+import math
 import statistics
 import time
 from collections.abc import Mapping
@@ -22,11 +23,13 @@ from bench.operation import Draw, Operation, Tensors, Work
 class Schedule:
     rounds: int
     seconds_per_turn: float
+    fewest_rounds: int = 1  # for a case that has used up its seconds
+    seconds_per_case: float = math.inf
     calls_per_wait: int = 1
 
 
-FULL = Schedule(rounds=5, seconds_per_turn=0.008)
-QUICK = Schedule(rounds=2, seconds_per_turn=0.004)
+FULL = Schedule(rounds=5, seconds_per_turn=0.008, fewest_rounds=3, seconds_per_case=0.2)
+QUICK = Schedule(rounds=2, seconds_per_turn=0.004, fewest_rounds=1, seconds_per_case=0.03)
 
 
 @dataclass
@@ -112,7 +115,10 @@ def measure(
     reference.end_turn()
 
     order = list(entrants)
-    for _ in range(schedule.rounds):
+    deadline = time.perf_counter() + schedule.seconds_per_case
+    for done in range(schedule.rounds):
+        if done >= schedule.fewest_rounds and time.perf_counter() > deadline:
+            break
         for name in order:
             measurement.seconds.setdefault(name, []).append(_time_turn(entrants[name], schedule))
         order = order[1:] + order[:1]  # nobody always goes first

@@ -34,7 +34,8 @@ def geometric_mean(measurements: Iterable[Measurement], peer: str) -> Spread | N
     by_case = [measurement.ratios(peer) for measurement in measurements]
     if not all(by_case):
         return None
-    return Spread.of([statistics.geometric_mean(ratios) for ratios in zip(*by_case, strict=True)])
+    rounds = range(max(map(len, by_case), default=0))  # a case with fewer repeats its own
+    return Spread.of([statistics.geometric_mean(it[i % len(it)] for it in by_case) for i in rounds])
 
 
 @dataclass

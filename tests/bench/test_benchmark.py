@@ -10,14 +10,24 @@ import polyop
 import torch
 
 from bench import cases, documents, host, layers, probes, terminal
-from bench.contenders import NCNN, POLYOP, PYTORCH, PolyopContender, Prepared, TorchContender
+from bench.contenders import (
+    COPY,
+    NCNN,
+    POLYOP,
+    PYTORCH,
+    CopyYardstick,
+    PolyopContender,
+    Prepared,
+    TorchContender,
+)
 from bench.contractions import Gemm, HostConvolution
 from bench.lineup import Lineup
 from bench.lstm import Lstm
 from bench.measure import Measurement, Schedule, measure
 from bench.operation import Draw, Work
 from bench.resnet import ResNetTraining
-from bench.results import GroupResult, Results, hold_against, verdict_on
+from bench.results import GroupResult, Results, geometric_mean, hold_against, verdict_on
+from bench.streams import Forward
 from bench.targets import BESIDE_CUDA, ON_A_CPU, ON_A_GPU, Target
 
 BRIEF = Schedule(rounds=2, seconds_per_turn=0)
@@ -130,6 +140,22 @@ class Measuring(unittest.TestCase):
         case = measure(Gemm(8, 8, 8), TORCH, contenders, BRIEF)
         self.assertEqual(list(case.seconds), ["right"])
         self.assertEqual(list(case.failures), ["wrong", "nan"])
+
+    def test_a_slow_case_gets_fewer_rounds_and_still_counts_in_the_mean(self):
+        schedule = Schedule(rounds=5, seconds_per_turn=0, fewest_rounds=2, seconds_per_case=0)
+        case = measure(Gemm(8, 8, 8), TORCH, {PYTORCH: TORCH}, schedule)
+        self.assertEqual(len(case.seconds[PYTORCH]), 2)
+        slow = Measurement(Work(1), {POLYOP: [1], PYTORCH: [4]})
+        fast = Measurement(Work(1), {POLYOP: [1, 1, 1], PYTORCH: [1, 4, 16]})
+        self.assertEqual(str(geometric_mean([slow, fast], PYTORCH)), "4.00 (2.00-8.00)")
+
+    def test_a_gpus_schedule_and_yardstick(self):
+        ours = PolyopContender(polyop.Device("vulkan"))
+        relu = Forward(lambda draw: [draw.normal((64,))], torch.relu, polyop.relu_forward)
+        for copier in (ours, TORCH):
+            contenders = {POLYOP: ours, COPY: CopyYardstick(copier)}
+            case = measure(relu, TORCH, contenders, replace(BRIEF, calls_per_wait=10))
+            self.assertEqual((case.work, len(case.ratios(COPY))), (Work(512, "GB/s"), 2))
 
     def test_openmp_rests_and_is_left_as_it_was(self):
         runtime = host._llvm_openmp()
