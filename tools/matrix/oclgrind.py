@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import survey
-from .drivers import Driver, conform
+from .drivers import Driver, Run, conform
 from .survey import Case
 from .variants import Variant, variants_in
 from .workspace import SOURCES, CannotRunError, Result, Workspace, complaint, execute
@@ -16,6 +16,9 @@ LIBRARY = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 USUAL_ELEMENTS = 10_000
 MAX_ELEMENTS = 170_000
 CASES_PER_PROCESS = 100
+# With its optimiser on, Oclgrind 21.10 gets this operator's masks wrong where there is a NaN.
+MISOPTIMISED = "accuracy/"
+UNOPTIMISED = "-cl-opt-disable -Dalways_inline=unused"
 PLANTED_FAULTS = {
     "race": "data race",
     "overrun": "Invalid write",
@@ -72,15 +75,21 @@ def row(workspace: Workspace) -> Result:
     prove_that_it_detects(workspace, simulator)
     cases = survey.cases(workspace)
     ids = covering_cases(cases, math.inf if workspace.cut == "full" else MAX_ELEMENTS)
-    runs = workspace.map(
-        lambda start: conform(
-            workspace,
-            f"oclgrind-{start // CASES_PER_PROCESS}",
-            simulator,
-            ["--timeout", "3600", "--case", ",".join(ids[start : start + CASES_PER_PROCESS])],
-        ),
-        range(0, len(ids), CASES_PER_PROCESS),
-    )
+    misoptimised = [name for name in ids if name.startswith(MISOPTIMISED)]
+    ids = [name for name in ids if name not in misoptimised]
+    batches = [
+        (simulator, ids[start : start + CASES_PER_PROCESS])
+        for start in range(0, len(ids), CASES_PER_PROCESS)
+    ]
+    if misoptimised:
+        batches.append((simulator.with_settings(OCLGRIND_BUILD_OPTIONS=UNOPTIMISED), misoptimised))
+
+    def run_batch(number: int) -> Run:
+        device, names = batches[number]
+        options = ["--timeout", "3600", "--case", ",".join(names)]
+        return conform(workspace, f"oclgrind-{number}", device, options)
+
+    runs = workspace.map(run_batch, range(len(batches)))
     variants = variants_in("".join(run.log for run in runs))
     kernels = {variant.kernel for variant in variants}
     surveyed = {variant for case in cases for variant in case.variants}
