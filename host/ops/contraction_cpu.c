@@ -15,7 +15,9 @@ enum {
     BLOCK_ROWS = 96,
     BLOCK_VECTORS = 8,
     SLAB_FLOATS = 4096,
-    MIN_SLAB_DEPTH = 64
+    MIN_SLAB_DEPTH = 64,
+    MAX_REPACKED_ROWS = 6 * BLOCK_ROWS,
+    CACHED_FLOATS = 1 << 18
 };
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
     int64_t max_block_rows, max_block_vectors;
     int64_t block_rows, block_panels, panels;
     int64_t depth, a_block_skip, packs_per_batch;
-    bool write_along_n;
+    bool write_along_n, packs_a, packs_b, n_goes_first;
     Span packed;
 } CpuChoice;
 
@@ -42,26 +44,45 @@ static bool a_overlaps(const Gemm *gemm)
     return gemm->batches * gemm->m > span_count(gemm->problem.a) / gemm->k;
 }
 
+/* Whether each item packs the slabs of b that it needs. That saves a launch and two trips to
+ * memory, but every block of rows does it again. Under Vulkan there is no private memory for it. */
+static bool items_should_pack_b(const Call *call, const Gemm *gemm, int lanes)
+{
+    Nest columns = gemm_levels(gemm, AXIS_N, OPERAND_B);
+    int64_t step = columns.levels[0].strides[OPERAND_B];
+    return call->device->info.properties.backend == POLYOP_BACKEND_OPENCL &&
+           gemm->problem.b.dtype == dtype_real(gemm->problem.b.dtype) && (step == 1 || step == 2) &&
+           (columns.count == 1 || columns.levels[0].extent >= 3 * (int64_t)lanes) &&
+           (gemm->m <= MAX_REPACKED_ROWS || gemm->k > gemm->m);
+}
+
 /* Roughly, in cycles for one batch. */
-static double cost_of(const Gemm *gemm, int lanes)
+static double cost_of(const Call *call, const Gemm *gemm, int lanes)
 {
     double m = (double)round_up(gemm->m, WIDE_TILE_ROWS),
            vectors = (double)ceil_div(gemm->n, lanes), k = (double)gemm->k;
     double multiplying = m * vectors * k * (vectors == 1 ? 0.8 : 0.5);
     bool gathers =
         gemm_step(gemm, AXIS_N, OPERAND_B) != 1 && gemm_step(gemm, AXIS_K, OPERAND_B) != 1;
-    double packing = vectors * lanes * k * (gathers ? 2 : 1);
+    double packing = vectors * lanes * k *
+                     (items_should_pack_b(call, gemm, lanes) ? 0.25
+                      : gathers                              ? 2
+                                                             : 1);
+    double straying = gemm_step(gemm, AXIS_K, OPERAND_A) > 1 && !a_overlaps(gemm) ? m * k / 4 : 0;
     double converting = gemm->problem.a.dtype != dtype_real(gemm->problem.a.dtype) ? m * k : 0;
-    return multiplying + packing + converting + (gemm_is_along_n(gemm) ? 0 : m * vectors * lanes);
+    return multiplying + packing + straying + converting +
+           (gemm_is_along_n(gemm) ? 0 : m * vectors * lanes);
 }
 
-/* b is the operand that is packed. Overlapping windows never are: that would be im2col. */
-static Gemm choose_packed_operand(const Gemm *gemm, int lanes)
+/* b is the operand that is packed. Overlapping windows are so only by the items, a slab at a time:
+ * all at once, that would be im2col. */
+static Gemm choose_packed_operand(const Call *call, const Gemm *gemm, int lanes)
 {
-    if (a_overlaps(gemm) || has_negative_strides(gemm, OPERAND_B))
-        return *gemm;
     Gemm transposed = gemm_transposed(gemm);
-    return cost_of(&transposed, lanes) < cost_of(gemm, lanes) ? transposed : *gemm;
+    if (has_negative_strides(gemm, OPERAND_B) ||
+        (a_overlaps(gemm) && !items_should_pack_b(call, &transposed, lanes)))
+        return *gemm;
+    return cost_of(call, &transposed, lanes) < cost_of(call, gemm, lanes) ? transposed : *gemm;
 }
 
 /* The widest tile that the registers hold and that n fills. */
@@ -95,10 +116,13 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     GemmTiling tiling = {
         .m_tiles = ceil_div(gemm->m, choice->max_block_rows),
         .n_tiles = ceil_div(choice->panels, choice->max_block_vectors / choice->tile_vectors)};
-    gemm_split_k(
-        call, gemm,
-        MIN(wanted, gemm->batches * tiling.m_tiles * tiling.n_tiles * MAX(gemm->k / 1024, 1)),
-        MIN_SLAB_DEPTH, &tiling);
+    int64_t blocks = gemm->batches * tiling.m_tiles * tiling.n_tiles,
+            items = MIN(wanted, blocks * MAX(gemm->k / 1024, 1));
+    /* The blocks of a long sum take turns on shares of k that stay in the cache. */
+    if (blocks > gemm->batches && !a_overlaps(gemm))
+        items = MAX(items, blocks * MIN(gemm->k * (gemm->m + gemm->n) / CACHED_FLOATS / 2,
+                                        gemm->k / (2 * MAX(gemm->m, gemm->n))));
+    gemm_split_k(call, gemm, items, MIN_SLAB_DEPTH, &tiling);
     int64_t layers = gemm->batches * tiling.splits;
     tiling.n_tiles =
         clamp(ceil_div(wanted, layers * tiling.m_tiles), tiling.n_tiles, choice->panels);
@@ -174,6 +198,15 @@ static void pack_a(Call *call, Gemm *gemm, int lanes, CpuChoice *choice)
     choice->a_block_skip = gemm->k * pitch - choice->block_rows;
 }
 
+static bool items_should_pack_a(const Call *call, const Gemm *gemm)
+{
+    Nest rows = gemm_levels(gemm, AXIS_M, OPERAND_A);
+    return call->device->info.properties.backend == POLYOP_BACKEND_OPENCL &&
+           gemm->problem.a.dtype == dtype_real(gemm->problem.a.dtype) && rows.count == 1 &&
+           rows.levels[0].strides[OPERAND_A] == 1 && gemm->k > 1 &&
+           gemm_step(gemm, AXIS_K, OPERAND_A) >= 32;
+}
+
 static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, int64_t pass,
                         const void *data)
 {
@@ -181,11 +214,13 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     launch_gemm_cpu(
         call, gemm->problem.a.dtype, gemm_work(gemm, tiling),
         &(GemmCpuArgs){GEMM_TILE_ARGUMENTS(gemm, tiling, pass), .a = gemm->problem.a,
-                       .a_block_skip = choice->a_block_skip, .packed = choice->packed,
-                       .block_rows = choice->block_rows, .block_panels = choice->block_panels,
-                       .panels = choice->panels, .write_along_n = choice->write_along_n,
-                       .TILE_ROWS = choice->tile_rows, .TILE_VECTORS = choice->tile_vectors,
-                       .BLOCK_ROWS = choice->max_block_rows,
+                       .a_block_skip = choice->a_block_skip,
+                       .b = choice->packs_b ? gemm->problem.b : choice->packed,
+                       .PACKS_A = choice->packs_a, .PACKS_B = choice->packs_b,
+                       .n_goes_first = choice->n_goes_first, .block_rows = choice->block_rows,
+                       .block_panels = choice->block_panels, .panels = choice->panels,
+                       .write_along_n = choice->write_along_n, .TILE_ROWS = choice->tile_rows,
+                       .TILE_VECTORS = choice->tile_vectors, .BLOCK_ROWS = choice->max_block_rows,
                        .BLOCK_VECTORS = choice->max_block_vectors, .DEPTH = choice->depth,
                        .packs_per_batch = choice->packs_per_batch});
 }
@@ -216,19 +251,24 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
     DataType real = dtype_real(given->problem.b.dtype);
     int lanes = device_lanes(call, real);
     Span kept = given->problem.packed_b;
-    Gemm gemm = span_present(kept) ? *given : choose_packed_operand(given, lanes);
+    Gemm gemm = span_present(kept) ? *given : choose_packed_operand(call, given, lanes);
     CpuChoice choice = {.write_along_n = gemm_is_along_n(&gemm), .packed = kept};
     choose_tile(call, gemm.n, lanes, &choice);
     GemmTiling tiling = choose_blocks(call, &gemm, &choice);
     gemm_make_maps(call, &gemm);
-    if (should_pack_a(&gemm)) {
+    choice.packs_a = items_should_pack_a(call, &gemm);
+    if (choice.packs_a) {
+        choice.depth = MIN(choice.depth, 2 * MIN_SLAB_DEPTH);
+    } else if (should_pack_a(&gemm)) {
         pack_a(call, &gemm, lanes, &choice);
     } else if (gemm.problem.a.dtype != real) {
         Span widened = call_scratch(call, real, span_count(gemm.problem.a));
         convert_scaled(call, widened, gemm.problem.a, 0, 1);
         gemm.problem.a = widened;
     }
-    if (!span_present(kept))
+    choice.packs_b = !span_present(kept) && items_should_pack_b(call, &gemm, lanes);
+    choice.n_goes_first = !choice.packs_b && gemm.n < gemm.m && gemm.n * gemm.k <= CACHED_FLOATS;
+    if (!span_present(kept) && !choice.packs_b)
         choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
     choice.packs_per_batch = span_count(choice.packed) / gemm.batches / lanes;
     gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);

@@ -5,118 +5,205 @@
 #include "base/numbers.h"
 #include "core/derived.h"
 #include "kernels/depthwise.h"
+#include "kernels/depthwise_planes.h"
 #include "ops/reduction.h"
 
 enum {
     MAX_TAPS = 1024,
     MAX_STEP = 1024, /* of strides and dilations, whose products kernels take in 31 bits */
-    MAX_EXTENT = 1 << 29,
+    MAX_EXTENT = 1 << 23,
     MIN_PART = 128,
-    MAX_PART = 1024 /* positions that one invocation sums */
+    MAX_PART = 1024 /* steps that one invocation sums */
 };
 
-/* As kernels want the geometry: y, then x. */
-#define BY_AXIS(plan, field, absent)                                                               \
-    {                                                                                              \
-        (plan)->geometry.rank == 2 ? (plan)->geometry.field[0] : (absent),                         \
-            (plan)->geometry.field[(plan)->geometry.rank - 1]                                      \
-    }
-#define EXTENTS(shape)                                                                             \
-    {                                                                                              \
-        conv_extent_from_end(shape, 1), conv_extent_from_end(shape, 0)                             \
-    }
-#define DEPTHWISE_ARGUMENTS(plan, span, shape, vector_count)                                       \
-    .image = (span), .image_size = EXTENTS(shape), .vectors = (vector_count),                      \
-    .channels = (plan)->geometry.groups, .taps = EXTENTS(&(plan)->filter),                         \
-    .stride = BY_AXIS(plan, stride, 1), .dilation = BY_AXIS(plan, dilation, 1),                    \
-    .padding = BY_AXIS(plan, padding_begin, 0)
+/* The job as kernels see it. An unstrided gradient is a convolution with the filter reversed. */
+typedef struct {
+    Span image, result;
+    int64_t samples, channels;
+    int64_t image_size[2], result_size[2], taps[2], stride[2], dilation[2], padding[2];
+    bool is_reversed, is_strided_gradient;
+} Depthwise;
 
-static int64_t tap_count(const ConvPlan *plan)
+#define PAIR(array)                                                                                \
+    {                                                                                              \
+        (array)[0], (array)[1]                                                                     \
+    }
+#define DEPTHWISE_ARGUMENTS(d)                                                                     \
+    .image = (d)->image, .image_size = PAIR((d)->image_size), .channels = (d)->channels,           \
+    .taps = PAIR((d)->taps), .stride = PAIR((d)->stride), .dilation = PAIR((d)->dilation),         \
+    .padding = PAIR((d)->padding), .is_reversed = (d)->is_reversed
+
+static Depthwise describe(const ConvJob *job)
 {
-    return shape_product(&plan->filter, 1, plan->filter.ndim);
+    const ConvPlan *plan = job->plan;
+    const ConvGeometry *geometry = &plan->geometry;
+    bool is_gradient = job->direction == CONV_BACKWARD_DATA;
+    Depthwise d = {.image = is_gradient ? job->output : job->input,
+                   .result = is_gradient ? job->input : job->output,
+                   .samples = plan->input.dims[0],
+                   .channels = geometry->groups};
+    d.is_strided_gradient =
+        is_gradient && geometry->stride[0] * geometry->stride[geometry->rank - 1] > 1;
+    d.is_reversed = is_gradient && !d.is_strided_gradient;
+    for (int i = 0; i < 2; i++) {
+        int axis = i + geometry->rank - 2;
+        d.image_size[i] = conv_extent_from_end(is_gradient ? &plan->output : &plan->input, 1 - i);
+        d.result_size[i] = conv_extent_from_end(is_gradient ? &plan->input : &plan->output, 1 - i);
+        d.taps[i] = conv_extent_from_end(&plan->filter, 1 - i);
+        d.stride[i] = axis < 0 ? 1 : geometry->stride[axis];
+        d.dilation[i] = axis < 0 ? 1 : geometry->dilation[axis];
+        d.padding[i] = axis < 0 ? 0 : geometry->padding_begin[axis];
+        if (d.is_reversed)
+            d.padding[i] = (d.taps[i] - 1) * d.dilation[i] - d.padding[i];
+    }
+    return d;
+}
+
+static bool is_depthwise(const ConvPlan *plan)
+{
+    const ConvGeometry *geometry = &plan->geometry;
+    bool is = geometry->rank <= 2 && geometry->groups == conv_channels(&plan->input) &&
+              geometry->groups == conv_channels(&plan->output) &&
+              shape_product(&plan->filter, 1, plan->filter.ndim) <= MAX_TAPS;
+    for (int i = 0; i < geometry->rank; i++)
+        is &= MAX(geometry->stride[i], geometry->dilation[i]) <= MAX_STEP &&
+              MAX(geometry->padding_begin[i], geometry->padding_end[i]) <= MAX_STEP &&
+              conv_extent_from_end(&plan->input, i) <= MAX_EXTENT;
+    return is;
+}
+
+bool conv_suits_depthwise_planes(const Call *call, const ConvJob *job)
+{
+    if (job->plan->input.layout == LAYOUT_CHANNELS_LAST || !is_depthwise(job->plan))
+        return false;
+    Depthwise d = describe(job);
+    return !d.is_strided_gradient && d.stride[1] <= 2 &&
+           4 * d.result_size[1] >= device_lanes(call, d.image.dtype);
 }
 
 bool conv_suits_depthwise(const Call *call, const ConvJob *job)
 {
-    const ConvPlan *plan = job->plan;
-    const ConvGeometry *geometry = &plan->geometry;
-    int64_t channels = geometry->groups;
-    bool suits = geometry->rank <= 2 && channels == conv_channels(&plan->input) &&
-                 channels == conv_channels(&plan->output) && tap_count(plan) <= MAX_TAPS &&
-                 channels >= device_lanes(call, job->input.dtype);
-    for (int i = 0; i < geometry->rank; i++)
-        suits &= MAX(geometry->stride[i], geometry->dilation[i]) <= MAX_STEP &&
-                 MAX(geometry->padding_begin[i], geometry->padding_end[i]) <= MAX_STEP &&
-                 conv_extent_from_end(&plan->input, i) <= MAX_EXTENT;
-    /* On a GPU, lanes along the rows of a channels-first image beat two transposes. */
-    return suits && (plan->input.layout == LAYOUT_CHANNELS_LAST || device_is_cpu_shaped(call));
+    /* On a GPU, a padded copy of a channels-first image beats two transposes. */
+    return is_depthwise(job->plan) &&
+           job->plan->geometry.groups >= device_lanes(call, job->input.dtype) &&
+           (job->plan->input.layout == LAYOUT_CHANNELS_LAST || device_is_cpu_shaped(call));
 }
 
-static Span filter_by_taps(Call *call, const ConvJob *job)
+/* The kernels' RUN_TAPS, for a run along the axis. */
+static uint32_t run_taps(const Depthwise *d, int axis)
+{
+    bool is_common = !d->is_strided_gradient && d->dilation[axis] == 1 && d->stride[axis] <= 2 &&
+                     (d->taps[axis] == 3 || d->taps[axis] == 5 || d->taps[axis] == 7);
+    return is_common ? (uint32_t)d->taps[axis] : 0;
+}
+
+#define RUN_ARGUMENTS(d, axis)                                                                     \
+    .RUN_TAPS = run_taps(d, axis), .RUN_STRIDE = run_taps(d, axis) ? (d)->stride[axis] : 1,        \
+    .result_height = (d)->result_size[0], .result_width = (d)->result_size[1]
+
+static Work work_of(const Depthwise *d, int64_t items)
+{
+    Work work = work_items(items);
+    work.multiply_adds = (double)span_count(d->result) * (double)(d->taps[0] * d->taps[1]);
+    return work;
+}
+
+static Span filter_by_taps(Call *call, const Depthwise *d, Span filter)
 {
     bool is_filled;
-    int64_t channels = job->plan->geometry.groups;
-    Span weights = call_derived(call, job->filter, key_with('D', channels),
-                                dtype_real(job->filter.dtype), span_count(job->filter), &is_filled);
+    Span weights = call_derived(call, filter, key_with('D', d->channels), dtype_real(filter.dtype),
+                                span_count(filter), &is_filled);
     if (!is_filled)
-        conv_transpose_image(call, weights, job->filter, channels, tap_count(job->plan), true);
+        conv_transpose_image(call, weights, filter, d->channels, d->taps[0] * d->taps[1], true);
     return weights;
 }
 
-static void convolve(Call *call, const ConvJob *job, int64_t vectors)
+/* How grad_out's rows are cut into parts of about `length` positions. */
+typedef struct {
+    int64_t rows, band_rows, pieces, count, tap_groups, items;
+} Parts;
+
+static Parts parts_of(const Depthwise *d, int64_t rows, int64_t length)
 {
-    const ConvPlan *plan = job->plan;
-    bool is_gradient = job->direction == CONV_BACKWARD_DATA;
-    const Shape *from = is_gradient ? &plan->output : &plan->input,
-                *to = is_gradient ? &plan->input : &plan->output;
-    Span source = is_gradient ? job->output : job->input,
-         target = is_gradient ? job->input : job->output;
-    int64_t height = conv_extent_from_end(to, 1), width = conv_extent_from_end(to, 0);
-    int64_t step = is_gradient ? plan->geometry.stride[plan->geometry.rank - 1] : 1;
-    int64_t runs = ceil_div(width, DEPTHWISE_RUN * step) * step;
-    Work work = work_items(to->dims[0] * height * runs * vectors);
-    work.multiply_adds = (double)shape_count(to) * (double)tap_count(plan);
-    launch_depthwise(call, dtype_real(target.dtype), work,
-                     &(DepthwiseArgs){DEPTHWISE_ARGUMENTS(plan, source, from, vectors),
-                                      CONV_OUTPUT_ARGUMENTS(job, target),
-                                      .IS_GRADIENT = is_gradient,
-                                      .weights = filter_by_taps(call, job), .runs = runs,
-                                      .result_height = height, .result_width = width});
+    int64_t width = d->result_size[1];
+    Parts parts = {.rows = rows,
+                   .band_rows = MAX(length / width, 1),
+                   .pieces = ceil_div(width, length),
+                   .tap_groups = ceil_div(d->taps[1], DEPTHWISE_TAPS)};
+    parts.count = ceil_div(rows, parts.band_rows) * parts.pieces;
+    parts.items = parts.count * d->taps[0] * parts.tap_groups;
+    return parts;
 }
 
-static void sum_filter_gradient(Call *call, const ConvJob *job, int64_t vectors)
+#define PART_ARGUMENTS(d, parts, sums)                                                             \
+    .grad_out = (d)->result, .partials = (sums), .tap_groups = (parts).tap_groups,                 \
+    .tap_rows = (d)->taps[0], .pieces = (parts).pieces, .grad_height = (d)->result_size[0],        \
+    .grad_width = (d)->result_size[1], .rows = (parts).rows, .band_rows = (parts).band_rows,       \
+    .piece_length = ceil_div((d)->result_size[1], (parts).pieces)
+
+/* A CPU's items go over the same part one after the other, so it should stay in the cache. */
+static int64_t steps_per_part(const Call *call, const Depthwise *d, int64_t lanes)
 {
-    const ConvPlan *plan = job->plan;
-    DataType real = dtype_real(job->filter.dtype);
-    int64_t height = conv_extent_from_end(&plan->output, 1),
-            width = conv_extent_from_end(&plan->output, 0);
-    int64_t rows = plan->output.dims[0] * height, tap_rows = conv_extent_from_end(&plan->filter, 1);
-    int64_t tap_groups = ceil_div(conv_extent_from_end(&plan->filter, 0), DEPTHWISE_TAPS);
-    /* A CPU's items go over the same part one after the other, so it should stay in the cache. */
-    int64_t length =
-        device_is_cpu_shaped(call)
-            ? MIN_PART
-            : clamp(rows * width * vectors * tap_rows * tap_groups / device_parallelism(call) / 4,
-                    MIN_PART / 4, MAX_PART);
-    length = MIN(MAX(length, 4 * tap_count(plan)), MAX_PART);
-    int64_t pieces = ceil_div(width, length), part_rows = MAX(length / width, 1);
-    int64_t parts = ceil_div(rows, part_rows) * pieces, size = span_count(job->filter);
-    Span partials = call_scratch(call, real, parts * size);
-    Work work = work_items(parts * tap_rows * tap_groups * vectors);
-    work.multiply_adds = (double)shape_count(&plan->output) * (double)tap_count(plan);
-    launch_depthwise_filter_gradient(
-        call, real, work,
-        &(DepthwiseFilterGradientArgs){
-            DEPTHWISE_ARGUMENTS(plan, job->input, &plan->input, vectors), .grad_out = job->output,
-            .partials = partials, .tap_groups = tap_groups, .tap_rows = tap_rows, .pieces = pieces,
-            .grad_height = height, .grad_width = width, .rows = rows, .part_rows = part_rows,
-            .piece_length = ceil_div(width, pieces)});
-    Span sums = reduce_results(call, REDUCE_SUM, partials, (AxisView){1, parts, size});
-    conv_transpose_image(call, job->filter, sums, plan->geometry.groups, tap_count(plan), false);
+    int64_t steps = span_count(d->result) / lanes * d->taps[0] / device_parallelism(call) / 4;
+    return clamp(device_is_cpu_shaped(call) ? MIN_PART : steps,
+                 MIN(4 * d->taps[0] * d->taps[1], MAX_PART), MAX_PART);
 }
 
 void conv_by_depthwise(Call *call, const ConvJob *job)
 {
-    int64_t vectors = ceil_div(job->plan->geometry.groups, device_lanes(call, job->input.dtype));
-    (job->direction == CONV_BACKWARD_FILTER ? sum_filter_gradient : convolve)(call, job, vectors);
+    Depthwise d = describe(job);
+    DataType real = dtype_real(d.image.dtype);
+    int64_t lanes = device_lanes(call, real), vectors = ceil_div(d.channels, lanes),
+            rows = d.samples * d.result_size[0];
+    if (job->direction != CONV_BACKWARD_FILTER) {
+        int64_t step = d.is_strided_gradient ? d.stride[1] : 1,
+                runs = ceil_div(d.result_size[1], DEPTHWISE_RUN * step) * step;
+        launch_depthwise(call, real, work_of(&d, rows * runs * vectors),
+                         &(DepthwiseArgs){DEPTHWISE_ARGUMENTS(&d), RUN_ARGUMENTS(&d, 1),
+                                          CONV_OUTPUT_ARGUMENTS(job, d.result),
+                                          .WHOLE_VECTORS = d.channels % lanes == 0,
+                                          .IS_STRIDED_GRADIENT = d.is_strided_gradient,
+                                          .weights = filter_by_taps(call, &d, job->filter),
+                                          .vectors = vectors, .runs = runs});
+        return;
+    }
+    Parts parts = parts_of(&d, rows, steps_per_part(call, &d, lanes));
+    int64_t size = span_count(job->filter);
+    Span sums = call_scratch(call, real, parts.count * size);
+    launch_depthwise_filter_gradient(
+        call, real, work_of(&d, parts.items * vectors),
+        &(DepthwiseFilterGradientArgs){DEPTHWISE_ARGUMENTS(&d), PART_ARGUMENTS(&d, parts, sums),
+                                       .WHOLE_VECTORS = d.channels % lanes == 0,
+                                       .vectors = vectors});
+    sums = reduce_results(call, REDUCE_SUM, sums, (AxisView){1, parts.count, size});
+    conv_transpose_image(call, job->filter, sums, d.channels, size / d.channels, false);
+}
+
+void conv_by_depthwise_planes(Call *call, const ConvJob *job)
+{
+    Depthwise d = describe(job);
+    DataType real = dtype_real(d.image.dtype);
+    int64_t lanes = device_lanes(call, real), planes = d.samples * d.channels;
+    if (job->direction != CONV_BACKWARD_FILTER) {
+        int64_t vectors = ceil_div(d.result_size[1], lanes),
+                runs = ceil_div(d.result_size[0], DEPTHWISE_RUN);
+        launch_depthwise_planes(
+            call, real, work_of(&d, planes * runs * vectors),
+            &(DepthwisePlanesArgs){DEPTHWISE_ARGUMENTS(&d), RUN_ARGUMENTS(&d, 0),
+                                   CONV_OUTPUT_ARGUMENTS(job, d.result), .ROW_STRIDE = d.stride[1],
+                                   .image_count = span_count(d.image), .weights = job->filter,
+                                   .vectors = vectors, .runs = runs});
+        return;
+    }
+    Parts parts = parts_of(&d, d.result_size[0], steps_per_part(call, &d, lanes) * lanes);
+    int64_t size = span_count(job->filter), count = d.samples * parts.count;
+    Span sums = call_scratch(call, real, count * size);
+    launch_depthwise_planes_filter_gradient(
+        call, real, work_of(&d, planes * parts.items),
+        &(DepthwisePlanesFilterGradientArgs){
+            DEPTHWISE_ARGUMENTS(&d), PART_ARGUMENTS(&d, parts, sums), .ROW_STRIDE = d.stride[1],
+            .image_count = span_count(d.image), .plane_items = parts.items,
+            .plane_parts = parts.count});
+    sum_to_shape(call, job->filter, &(Shape){.ndim = 1, .dims = {size}}, sums,
+                 &(Shape){.ndim = 2, .dims = {count, size}}, 1);
 }

@@ -42,10 +42,10 @@ static Span channels_last_form(Call *call, Span image, const Shape *shape, bool 
     return copy;
 }
 
-static void run_channels_last(Call *call, const ConvJob *given, Path path)
+static void run_in_own_layout(Call *call, const ConvJob *given, Path path)
 {
     const ConvPlan *plan = given->plan;
-    if (plan->input.layout == LAYOUT_CHANNELS_LAST) {
+    if (plan->input.layout == LAYOUT_CHANNELS_LAST || path == conv_by_depthwise_planes) {
         path(call, given);
         return;
     }
@@ -69,14 +69,15 @@ static void run(Call *call, const ConvJob *job, Span result)
     bool is_plain = !plan->filter_strides && span_present(job->input) &&
                     span_present(job->filter) && span_present(job->output) &&
                     job->epilogue.activation.kind < ACTIVATION_SIGMOID;
-    Path path = !is_plain                         ? NULL
-                : conv_suits_depthwise(call, job) ? conv_by_depthwise
-                : conv_suits_winograd(call, job)  ? conv_by_winograd
-                                                  : NULL;
+    Path path = !is_plain                                ? NULL
+                : conv_suits_depthwise_planes(call, job) ? conv_by_depthwise_planes
+                : conv_suits_depthwise(call, job)        ? conv_by_depthwise
+                : conv_suits_winograd(call, job)         ? conv_by_winograd
+                                                         : NULL;
     ScratchMark mark = call_mark_scratch(call);
     if (path) {
         uint64_t before = call->device->multiply_adds;
-        run_channels_last(call, job, path);
+        run_in_own_layout(call, job, path);
         call->device->multiply_adds = before;
         call_count_multiply_adds(call,
                                  (double)shape_count(&plan->output) *

@@ -22,8 +22,11 @@ typedef struct {
 /* As one contraction, or one for each phase of a strided gradient. It takes any job. */
 void conv_by_contraction(Call *call, const ConvJob *job);
 
-/* These take channels-last images, a dense filter in the plan's layout, and only the piecewise
- * activations. */
+/* The others take a dense filter in the plan's layout, and only the piecewise activations. */
+bool conv_suits_depthwise_planes(const Call *call, const ConvJob *job);
+void conv_by_depthwise_planes(Call *call, const ConvJob *job);
+
+/* These take channels-last images, whatever the plan's layout. */
 bool conv_suits_winograd(Call *call, const ConvJob *job);
 void conv_by_winograd(Call *call, const ConvJob *job);
 bool conv_suits_depthwise(const Call *call, const ConvJob *job);
@@ -36,7 +39,7 @@ void conv_transpose_image(Call *call, Span target, Span source, int64_t channels
 #define CONV_OUTPUT_ARGUMENTS(job, target)                                                         \
     .result = (target), .bias = conv_or_absent((job)->epilogue.bias, target),                      \
     .residual = conv_or_absent((job)->epilogue.residual, target),                                  \
-    .activation = (job)->epilogue.activation.kind, .activation_a = (job)->epilogue.activation.a,   \
+    .ACTIVATION = (job)->epilogue.activation.kind, .activation_a = (job)->epilogue.activation.a,   \
     .activation_b = (job)->epilogue.activation.b
 
 /* An absent span gets the other's type, so that it needs no kernel of its own. */

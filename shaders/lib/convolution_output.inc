@@ -1,8 +1,9 @@
-/* What follows the sums in the convolutions that are no GEMM. They write channels-last. */
+/* What follows the sums in the convolutions that are no GEMM. */
 @include lib/activation.inc
 @read any bias?, any residual?
 @write any result
-@param uint activation, real activation_a, real activation_b
+@constant ACTIVATION
+@param real activation_a, real activation_b
 
 realv bias_of(uint channel, uint count)
 {
@@ -14,7 +15,6 @@ void write_result(uint at, uint count, realv value)
 {
     if (present(residual))
         value += loadv(residual, at, count);
-    if (args.activation != ACTIVATION_IDENTITY)
-        value = piecewise_activation(args.activation, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
+    value = piecewise_activation(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
     storev(result, at, count, value);
 }

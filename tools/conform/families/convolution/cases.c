@@ -45,6 +45,10 @@ static const Row conv2d_rows[] = {
       .padding_begin = {4, 1},
       .padding_end = {0, 3}}},
     {"3x32x12x14", "32x1x3x3", {.groups = 32, .stride = {2, 2}, PADDING(1, 1)}},
+    {"2x3x9x107", "20x3x3x3", {.stride = {2, 2}, PADDING(1, 1)}},
+    {"2x40x7x53", "35x40x1x1", {0}},
+    {"2x17x30x37", "17x1x7x5", {.groups = 17, .padding_begin = {3, 6}, .padding_end = {7, 0}}},
+    {"2x16x19x35", "16x1x4x2", {.groups = 16, .stride = {3, 2}, .dilation = {2, 5}, PADDING(1, 2)}},
 };
 
 static const Row explicit_rows[] = {

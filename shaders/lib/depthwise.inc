@@ -1,0 +1,36 @@
+/* What the depthwise kernels share. Arrays of two are for y and x. Before the image, positions wrap
+ * round to large numbers. */
+@types f32 f64
+@define DEPTHWISE_RUN 7u
+@read any image
+@param Divisor stride[2]
+@param uint image_size[2], uint taps[2], uint dilation[2], uint padding[2], uint is_reversed
+
+uint reached_from(uint axis, uint position, uint tap)
+{
+    return position * args.stride[axis].value + tap * args.dilation[axis] - args.padding[axis];
+}
+
+uint tap_number(uint tap_y, uint tap_x)
+{
+    uint number = tap_y * args.taps[1] + tap_x;
+    return args.is_reversed != 0u ? args.taps[0] * args.taps[1] - 1u - number : number;
+}
+
+/* The common windows have RUN_TAPS neighbours along the run, RUN_STRIDE apart; for others that is 0.
+ * Each `place` under the run is then loaded once, and serves every `tap` that reaches it. */
+#define MAX_RUN_TAPS 7u
+#define SLIDE_ALONG_RUN(sums, WEIGHT, IS_INSIDE, VALUE) \
+    if (RUN_TAPS != 0u) { \
+        realv run_weights[MAX_RUN_TAPS]; \
+        UNROLL for (uint tap = 0u; tap < RUN_TAPS; tap++) \
+            run_weights[tap] = WEIGHT; \
+        UNROLL for (uint place = 0u; place < (DEPTHWISE_RUN - 1u) * RUN_STRIDE + RUN_TAPS; place++) { \
+            if (IS_INSIDE) { \
+                realv value = VALUE; \
+                UNROLL for (uint i = 0u; i < DEPTHWISE_RUN; i++) \
+                    if (place - i * RUN_STRIDE < RUN_TAPS) \
+                        sums[i] += run_weights[place - i * RUN_STRIDE] * value; \
+            } \
+        } \
+    }
