@@ -18,6 +18,26 @@ else()
   list(APPEND shadergen_options --no-spirv no-glslc)
 endif()
 
+# Sets result to whether glslc knows GL_KHR_cooperative_matrix; Debian 12's does not.
+function(polyop_check_cooperative_matrices result)
+  set(failed TRUE)
+  if(POLYOP_VULKAN)
+    set(probe ${CMAKE_CURRENT_BINARY_DIR}/cooperative_matrices.comp)
+    file(WRITE ${probe}
+         "#version 450\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
+    execute_process(COMMAND ${POLYOP_GLSLC} --target-env=vulkan1.1 ${probe} -o ${probe}.spv
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(failed)
+      message(STATUS "${POLYOP_GLSLC} is too old for cooperative matrices; building without them")
+    endif()
+  endif()
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  else()
+    set(${result} TRUE PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Runs shadergen on each template and adds the results to target, whose sources can then include
 # "kernels/<template>.h". Templates are named relative to the project's root.
 function(polyop_add_kernels target)

@@ -28,6 +28,11 @@ typedef struct BackendDevice BackendDevice;
 typedef struct BackendBuffer BackendBuffer;
 typedef struct BackendKernel BackendKernel;
 
+/* A subgroup multiplies float16 matrices, m by k and k by n, into float32 sums. 0: it cannot. */
+typedef struct {
+    uint32_t m, n, k, subgroup_size;
+} MatrixUnits;
+
 typedef struct {
     PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
     uint32_t cpu_vector_floats;        /* an OpenCL CPU's native vector: 4, 8 or 16; else 4 */
@@ -36,6 +41,7 @@ typedef struct {
      * shuffle. A power of two, or 0 without shuffles. */
     uint32_t subgroup;
     bool storage16; /* Vulkan: 16-bit stores are enabled */
+    MatrixUnits matrix_units;
 } BackendInfo;
 
 typedef struct {
@@ -93,6 +99,7 @@ typedef struct {
     uint32_t written_bindings; /* bit i: binding i may be written */
     size_t parameter_bytes;
     uint32_t group_size; /* workgroups are one-dimensional */
+    bool uses_matrix_units;
 } KernelSpec;
 
 /* Workgroups: some of the rows of a launch, which a kernel numbers as if they all ran at once. */

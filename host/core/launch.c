@@ -238,7 +238,8 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     if (!call_ok(call) || work.items <= 0)
         return;
     Launch launch;
-    launch.spec = (KernelSpec){.constants = launch.constants};
+    launch.spec =
+        (KernelSpec){.constants = launch.constants, .uses_matrix_units = work.uses_matrix_units};
     launch.present_buffers = 0;
     if (!choose_code(call, kernel, dtype, &launch.spec))
         return;

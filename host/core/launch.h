@@ -9,6 +9,7 @@ typedef struct {
     int64_t items;
     uint32_t team;        /* a power of two, up to device_max_team; 0 means 1 */
     double multiply_adds; /* of all items, if the time may go on those rather than on memory */
+    bool uses_matrix_units;
 } Work;
 
 static inline Work work_teams(int64_t items, uint32_t team)

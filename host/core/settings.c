@@ -91,7 +91,7 @@ static uint32_t restrictions_from_environment(Error *error)
 {
     static const char words[] =
         "phone, discrete, no-pool, staging, no-storage16, no-push-descriptors, no-float64, "
-        "small-groups, small-range, short-submissions, no-subgroups";
+        "small-groups, small-range, short-submissions, no-subgroups, no-matrix-units";
     static const uint32_t presets[] = {POLYOP_RESTRICT_PHONE, POLYOP_RESTRICT_DISCRETE,
                                        POLYOP_RESTRICT_NO_POOL};
     uint32_t restrictions = 0;

@@ -43,7 +43,7 @@ int tuning_choose(PolyopDevice *device, const TuningQuestion *question, Error *e
 /* False if tuning_choose would return `usual`: for questions that are costly to put. */
 bool tuning_may_overrule(const PolyopDevice *device, const TuningProblem *problem);
 
-/* Replaces what is forced by text, such as "conv=direct,gemm.tile=64x64". */
+/* Replaces what is forced by text, such as "conv=direct,gemm.tile=registers-8x8". */
 Status tuning_force(Tuning *tuning, const char *text, Error *error);
 
 /* For a device that is otherwise open. */

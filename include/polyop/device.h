@@ -56,6 +56,7 @@ typedef enum {
     POLYOP_RESTRICT_SMALL_RANGE = 32,        /* "small-range": Vulkan's bindings end at 1 MiB */
     POLYOP_RESTRICT_SHORT_SUBMISSIONS = 64,  /* "short-submissions": as for a hasty watchdog */
     POLYOP_RESTRICT_NO_SUBGROUPS = 128,      /* "no-subgroups": reduce through shared memory */
+    POLYOP_RESTRICT_NO_MATRIX_UNITS = 256,   /* "no-matrix-units": no cooperative matrices */
     POLYOP_RESTRICT_DISCRETE = 1,            /* "discrete": whatever a discrete card lacks */
     POLYOP_RESTRICT_PHONE = 0xfffe,          /* "phone": the others above, and later releases' */
     /* "no-pool": each tensor is a new buffer of its own size, so that a memory checker such as

@@ -85,10 +85,15 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words[1:] if is_stats else words, argparse.Namespace(stats=is_stats))
 
 
+def chosen_rows(arguments: argparse.Namespace) -> list[str]:
+    usual = [name for name, row in ROWS.items() if row.is_quick or not arguments.quick]
+    return list(dict.fromkeys(arguments.rows or usual))
+
+
 def packages_for(arguments: argparse.Namespace) -> set[str]:
     if arguments.stats:
         return {*amd.PACKAGES, *intel.PACKAGES}
-    return {package for name in arguments.rows or ROWS for package in ROWS[name].packages}
+    return {package for name in chosen_rows(arguments) for package in ROWS[name].packages}
 
 
 def cpu_seconds() -> float:
@@ -114,7 +119,7 @@ def run_row(workspace: Workspace, name: str) -> list[object]:
 
 def run_matrix(arguments: argparse.Namespace) -> bool:
     workspace = Workspace(ROOT / "build", arguments.jobs, arguments.quick, arguments.cut)
-    lines = [run_row(workspace, name) for name in dict.fromkeys(arguments.rows or ROWS)]
+    lines = [run_row(workspace, name) for name in chosen_rows(arguments)]
     print()
     print_table([["ROW", "RESULT", "PASSED", "FAILED", "CPU S", "VERSION", "NOTES"], *lines])
     cut = "quick" if workspace.quick else workspace.cut

@@ -102,7 +102,8 @@ def conform(
     """Leaves NAME.json and NAME.log among the reports."""
     report_path = workspace.folder("reports") / f"{name}.json"
     report_path.unlink(missing_ok=True)
-    command = [str(workspace.build / "polyop"), "conform", "--device", driver.selector]
+    program = (workspace.program_folder or workspace.build) / "polyop"
+    command = [str(program), "conform", "--device", driver.selector]
     settings = {"POLYOP_CACHE_DIR": "", "POLYOP_GEMM": "builtin", **driver.environment}
     log_path = report_path.with_suffix(".log")
     with log_path.open("w") as log:  # as it comes, so that a long run can be watched

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import amd, compilers, intel, oclgrind, survey
+from . import amd, compilers, intel, matrix_units, oclgrind, survey
 from .drivers import conform, lavapipe, pocl, usual_cases
 from .workspace import Result, Workspace
 
@@ -16,6 +16,7 @@ class Row:
     about: str
     packages: tuple[str, ...]  # Debian's
     run: Callable[[Workspace], Result]
+    is_quick: bool = True  # else --quick runs it only when it is named
 
 
 def pocl_row(workspace: Workspace, name: str, new: bool) -> Result:
@@ -59,6 +60,9 @@ ROWS = {
         lambda w: survey.lavapipe_run(w).result,
     ),
     "lavapipe-new": Row("conda-forge's lavapipe, likewise", LAVAPIPE, new_lavapipe_row),
+    "matrix-units": Row(
+        "cooperative matrices, on conda-forge's lavapipe", LAVAPIPE, matrix_units.row, False
+    ),
     "phone": Row("lavapipe with a weak phone's limits", LAVAPIPE, phone_row),
     "discrete": Row("both APIs with a discrete card's copies", LAVAPIPE + POCL, discrete_row),
     "oclgrind": Row(

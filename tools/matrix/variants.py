@@ -73,8 +73,10 @@ def variants_in(log: str) -> list[Variant]:
 
 
 def kernel_names() -> list[str]:
-    """From the templates, as the build's folder may still hold kernels that are gone."""
-    text = "".join(path.read_text() for path in (ROOT / "shaders").glob("*.kernel"))
+    """From the templates, as the build's folder may still hold kernels that are gone. Those that
+    need an extension are left to a row of their own."""
+    templates = (path.read_text() for path in (ROOT / "shaders").glob("*.kernel"))
+    text = "".join(template for template in templates if "\n@extension " not in template)
     return sorted(re.findall(r"^@kernel +(\w+)", text, re.MULTILINE))
 
 

@@ -80,7 +80,10 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
     static const DataType dtypes[KERNEL_TYPE_COUNT] = {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_BFLOAT16,
                                                        TYPE_FLOAT64};
     Text out = {0};
-    text_print(&out, "#version 450\n#define T_TYPE %d\n#define STORAGE16 %d\n#line 1 \"%s\"\n%s",
+    text_print(&out, "#version 450\n");
+    FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
+        text_print(&out, "#extension %s : require\n", extension->name);
+    text_print(&out, "#define T_TYPE %d\n#define STORAGE16 %d\n#line 1 \"%s\"\n%s",
                dtypes[variant.type], variant.storage16, GLSL_PRELUDE, prelude);
     emit_defines(&out, kernel);
 

@@ -153,7 +153,10 @@ Text emit_host_table(const Template *template, const char *stem, const char *ope
 {
     Text out = {0};
     text_print(&out, "%s#include \"kernels/%s.h\"\n", GENERATED, stem);
-    if (opencl_prelude)
+    bool has_opencl = false;
+    for (int i = 0; i < template->kernel_count; i++)
+        has_opencl |= code[i].opencl.length > 0;
+    if (has_opencl)
         emit_characters(&out, "prelude",
                         format_string("#line 1 \"%s\"\n%s", OPENCL_PRELUDE, opencl_prelude));
     for (int i = 0; i < template->kernel_count; i++)

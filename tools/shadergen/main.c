@@ -89,7 +89,7 @@ static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, V
 static void build_kernel(const Options *options, const Kernel *kernel, const char *glsl_prelude,
                          KernelCode *code)
 {
-    if (options->opencl) {
+    if (options->opencl && kernel_count(kernel, DECLARE_EXTENSION) == 0) {
         code->opencl = emit_opencl(kernel);
         file_update(format_string("%s/%s.cl", options->folder, kernel->name), &code->opencl);
     }
@@ -129,7 +129,7 @@ int main(int argc, char **argv)
 
     const char *table_path = format_string("%s/%s.c", folder, stem);
     Text header = emit_host_header(&template, stem);
-    Text table = emit_host_table(&template, stem, options.opencl ? opencl_prelude : NULL, code);
+    Text table = emit_host_table(&template, stem, opencl_prelude, code);
     Text rule = {0};
     text_print(&rule, "%s:%s\n", escape_for_make(table_path), template.dependencies.data);
     remove(table_path); /* always rewritten, so that make sees the rule's target as fresh */

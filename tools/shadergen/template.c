@@ -155,6 +155,13 @@ static void parse_constant(Parser *parser, Cursor *cursor)
     } while (accept(cursor, ','));
 }
 
+static void parse_extension(Parser *parser, Cursor *cursor)
+{
+    do {
+        declare(parser->kernel, cursor, DECLARE_EXTENSION, NULL);
+    } while (accept(cursor, ','));
+}
+
 static void parse_shared(Parser *parser, Cursor *cursor)
 {
     const char *type = take_word(cursor, "an element type");
@@ -222,10 +229,10 @@ static void parse_directive(Parser *parser, Cursor *cursor)
         const char *name;
         void (*parse)(Parser *, Cursor *);
     } directives[] = {
-        {"kernel", parse_kernel}, {"types", parse_types}, {"include", parse_include},
-        {"define", parse_define}, {"enum", parse_enum},   {"constant", parse_constant},
-        {"shared", parse_shared}, {"read", parse_read},   {"write", parse_write},
-        {"param", parse_param},
+        {"kernel", parse_kernel}, {"types", parse_types},         {"include", parse_include},
+        {"define", parse_define}, {"enum", parse_enum},           {"constant", parse_constant},
+        {"shared", parse_shared}, {"read", parse_read},           {"write", parse_write},
+        {"param", parse_param},   {"extension", parse_extension},
     };
     const char *name = take_word(cursor, "a directive after '@'");
     for (size_t i = 0; i < sizeof directives / sizeof directives[0]; i++) {

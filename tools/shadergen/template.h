@@ -22,6 +22,7 @@ extern const char *const type_names[KERNEL_TYPE_COUNT];
 
 /* Parameters come last, in the order that they take in memory. */
 typedef enum {
+    DECLARE_EXTENSION,
     DECLARE_DEFINE,
     DECLARE_ENUMERATOR,
     DECLARE_SHARED,

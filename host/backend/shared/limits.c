@@ -13,6 +13,8 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
         info->storage16 = false;
     if (restrictions & POLYOP_RESTRICT_NO_SUBGROUPS)
         info->subgroup = 0;
+    if ((restrictions & POLYOP_RESTRICT_NO_MATRIX_UNITS) || !info->subgroup)
+        info->matrix_units = (MatrixUnits){0};
     if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
         properties->float64 = false;
     if ((restrictions & POLYOP_RESTRICT_SMALL_RANGE) &&

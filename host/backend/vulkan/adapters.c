@@ -1,5 +1,6 @@
 #include "backend/vulkan/adapters.h"
 
+#include "backend/vulkan/matrix_units.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -68,7 +69,7 @@ static void query_properties(VulkanAdapter *adapter, const VkExtensionProperties
     adapter->identity.pNext = NULL;
 }
 
-static Status query_extensions(VulkanAdapter *adapter, Details *details)
+static Status query_extensions(VulkanAdapter *adapter, bool is_adopted, Details *details)
 {
     uint32_t count = 0;
     vkEnumerateDeviceExtensionProperties(adapter->physical, NULL, &count, NULL);
@@ -82,6 +83,9 @@ static Status query_extensions(VulkanAdapter *adapter, Details *details)
         adapter->portability_subset =
             vulkan_has_extension(extensions, count, PORTABILITY_SUBSET_EXTENSION);
         query_properties(adapter, extensions, count, details);
+        if (!is_adopted) /* an application cannot yet say that it has enabled them */
+            adapter->info.matrix_units =
+                vulkan_matrix_units(adapter->instance, adapter->physical, extensions, count);
     }
     free(extensions);
     return result >= VK_SUCCESS                    ? STATUS_SUCCESS
@@ -211,7 +215,8 @@ static void describe(VulkanAdapter *adapter, const Details *details)
 }
 
 /* NOT_SUPPORTED if the device is below the floor, or ALLOC_FAILED. */
-static Status examine(VkInstance instance, VkPhysicalDevice physical, VulkanAdapter *adapter)
+static Status examine(VkInstance instance, VkPhysicalDevice physical, bool is_adopted,
+                      VulkanAdapter *adapter)
 {
     *adapter = (VulkanAdapter){.instance = instance, .physical = physical};
     vkGetPhysicalDeviceProperties(physical, &adapter->properties);
@@ -220,7 +225,7 @@ static Status examine(VkInstance instance, VkPhysicalDevice physical, VulkanAdap
         adapter->properties.limits.maxPerStageDescriptorStorageBuffers <= BACKEND_MAX_BINDINGS ||
         !choose_queue_family(adapter))
         return STATUS_NOT_SUPPORTED;
-    Status status = query_extensions(adapter, &details);
+    Status status = query_extensions(adapter, is_adopted, &details);
     if (status)
         return status;
     vkGetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
@@ -244,7 +249,7 @@ static void search(void)
     uint32_t count = enumerate(instance, physical);
     Status status = STATUS_SUCCESS;
     for (uint32_t i = 0; i < count && status != STATUS_ALLOC_FAILED; i++) {
-        status = examine(instance, physical[i], &found.adapters[found.count]);
+        status = examine(instance, physical[i], false, &found.adapters[found.count]);
         found.count = status == STATUS_ALLOC_FAILED ? 0 : found.count + !status;
     }
     if (found.count > 0)
@@ -289,7 +294,7 @@ const VulkanAdapter *vulkan_adapter(int index)
 Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adapter, Error *error)
 {
     Status status = vkGetPhysicalDeviceProperties2
-                        ? examine(context->instance, context->physical_device, adapter)
+                        ? examine(context->instance, context->physical_device, true, adapter)
                         : STATUS_NOT_SUPPORTED;
     if (status == STATUS_ALLOC_FAILED)
         return error_out_of_host_memory(error);
@@ -325,7 +330,7 @@ Status vulkan_adapter_move(VulkanAdapter *adapter, VkInstance instance, Error *e
     uint32_t count = enumerate(instance, physical);
     for (uint32_t i = 0; i < count; i++) {
         VulkanAdapter candidate;
-        Status status = examine(instance, physical[i], &candidate);
+        Status status = examine(instance, physical[i], false, &candidate);
         if (status == STATUS_ALLOC_FAILED)
             return error_out_of_host_memory(error);
         if (!status && is_same_device(adapter, &candidate)) {

@@ -1,6 +1,7 @@
 #include "backend/vulkan/device.h"
 
 #include "backend/shared/limits.h"
+#include "backend/vulkan/matrix_units.h"
 
 #include <stdlib.h>
 
@@ -20,11 +21,11 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         .pQueuePriorities = &priority,
     };
     const VkPhysicalDeviceFeatures features = {.shaderFloat64 = device->info.properties.float64};
-    const VkPhysicalDevice16BitStorageFeatures storage16 = {
+    VkPhysicalDevice16BitStorageFeatures storage16 = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
         .storageBuffer16BitAccess = device->info.storage16,
     };
-    const char *extensions[2];
+    const char *extensions[2 + MATRIX_EXTENSION_COUNT];
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &storage16,
@@ -37,6 +38,12 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         extensions[info.enabledExtensionCount++] = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
     if (device->adapter.portability_subset)
         extensions[info.enabledExtensionCount++] = PORTABILITY_SUBSET_EXTENSION;
+    MatrixFeatures matrix_features;
+    if (device->info.matrix_units.m) {
+        info.pNext = vulkan_matrix_features(&matrix_features, &storage16);
+        for (int i = 0; i < MATRIX_EXTENSION_COUNT; i++)
+            extensions[info.enabledExtensionCount++] = vulkan_matrix_extensions[i];
+    }
 
     VkDevice created;
     Status status = vulkan_status(
@@ -57,6 +64,8 @@ static Status connect_to_driver(VulkanDevice *device, Error *error)
         status = vulkan_validation_create(&device->validation, &device->options, error);
         if (!status)
             status = vulkan_adapter_move(&device->adapter, device->validation.instance, error);
+        if (!status && device->info.matrix_units.m && !vulkan_layer_knows_matrices())
+            device->info.matrix_units = (MatrixUnits){0};
     }
     if (!status)
         status = create_logical_device(device, error);

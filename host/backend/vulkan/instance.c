@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const validation_layer = "VK_LAYER_KHRONOS_validation";
+static const char *const validation_layer = VULKAN_VALIDATION_LAYER;
 
 static Mutex globals_lock = MUTEX_INITIALIZER;
 

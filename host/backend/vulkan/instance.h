@@ -6,6 +6,7 @@
 #include "backend/vulkan/errors.h"
 #include "base/os.h"
 
+#define VULKAN_VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 #define VULKAN_DRIVER_ADVICE "(install mesa-vulkan-drivers, or nvidia-vulkan-icd for NVIDIA)"
 
 /* volk keeps the instance-level functions in globals, which suit one instance at a time. They may

@@ -1,0 +1,144 @@
+/* Every tile of the GPU shape, whichever vendor it is meant for. Each variant is a long
+ * compilation, so a tile takes one layout in one type; POLYOP_TEST_ALL=1 gives it all of them. */
+#include "support.h"
+
+#include "families/convolution/reference.h"
+#include "families/matmul/reference.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_TILES = 64,
+    NAME_BYTES = 32,
+    LAYOUTS = 6
+};
+
+/* Between them, each operand is fetched in each way, by strides and by tables, and k is split. No
+ * size is a whole number of tiles or slabs. */
+static void multiply(Case *c)
+{
+    bool transposed = c->index % 2, aligned = c->index < 2;
+    int64_t m = aligned ? 136 : 131, n = aligned ? 152 : 141, k = aligned ? 72 : 67;
+    Array *a = draw_signed(c, (Shape){.ndim = 2, .dims = {transposed ? k : m, transposed ? m : k}});
+    Array *b = draw_signed(c, (Shape){.ndim = 2, .dims = {transposed ? n : k, transposed ? k : n}});
+    draw_specials(c, a, 1024);
+    Tensor product = NULL;
+    case_call(
+        c, polyop_matmul(case_upload(c, a), case_upload(c, b), transposed, transposed, &product));
+    case_expect(c, "product", product, reference_matmul(a, b, transposed, transposed));
+}
+
+static void convolve(Case *c)
+{
+    bool last = c->layout == LAYOUT_CHANNELS_LAST;
+    const PolyopConvOptions options = {.struct_size = sizeof options,
+                                       .stride = {2, 1},
+                                       .dilation = {1, 1},
+                                       .padding_begin = {1, 1},
+                                       .groups = 1};
+    Array *input = draw_signed(c, shape_parse(last ? "2x9x8x88" : "2x88x9x8"));
+    Array *filter = draw_signed(c, shape_parse(last ? "40x3x2x88" : "40x88x3x2"));
+    Array *bias = draw_signed(c, shape_parse("40"));
+    Tensor output = NULL;
+    case_call(c, polyop_conv_forward(case_upload(c, input), case_upload(c, filter),
+                                     case_upload(c, bias), &options, &output));
+    case_expect(c, "output", output, reference_conv(input, filter, bias, &options));
+}
+
+static char trace[4096];
+
+static void keep_trace(void *unused, PolyopLogLevel level, const char *message)
+{
+    if (strstr(message, "polyop_gemm_gpu"))
+        snprintf(trace, sizeof trace, "%s", message);
+    watch_log(unused, level, message);
+}
+
+static PolyopDevice *device_with(const char *tile, uint32_t restrictions)
+{
+    char force[64];
+    snprintf(force, sizeof force, "gemm.tile=%.31s", tile);
+    PolyopDeviceOptions options = test_options();
+    options.kernels = POLYOP_KERNELS_GPU;
+    options.force = force;
+    options.restrictions = restrictions;
+    options.log_callback = keep_trace;
+    options.log_level = POLYOP_LOG_TRACE;
+    return open_device(options);
+}
+
+static void check(PolyopDevice *device, const char *tile, int layout, DataType dtype)
+{
+    const Operator op = {"gemm_tiles", layout < 4 ? multiply : convolve, LAYOUTS, 0, 0};
+    CaseKey key =
+        catalog_key(&op, dtype, layout == 4 ? LAYOUT_CHANNELS_LAST : LAYOUT_CHANNELS_FIRST, layout);
+    trace[0] = '\0';
+    Outcome outcome = catalog_run(&key, 0, device);
+    ck_assert_msg(outcome.verdict == VERDICT_PASS, "%s with %s: %s", key.id, tile, outcome.message);
+}
+
+/* The library names them all when it refuses one. */
+static int list_tiles(char names[MAX_TILES][NAME_BYTES])
+{
+    PolyopDevice *device = device_with("none", 0);
+    Tensor a = tensor_on(device, TYPE_FLOAT32, "8x8", 1);
+    assert_fails(polyop_matmul(a, a, false, false, &(Tensor){NULL}), STATUS_INVALID_ARGUMENT,
+                 "gemm.tile", "one of default, ");
+    const char *next = strstr(polyop_last_error(), "default, ") + strlen("default");
+    int count = 0;
+    for (int used; count < MAX_TILES && sscanf(next, ", %31[^,]%n", names[count], &used) == 1;
+         count++)
+        next += used;
+    polyop_device_close(device);
+    return count;
+}
+
+/* Names are METHOD-MxN, and then the slab's depth. */
+static void assert_ran(const char *tile)
+{
+    char *end, sides[64];
+    long m = strtol(strchr(tile, '-') + 1, &end, 10), n = strtol(end + 1, NULL, 10);
+    snprintf(sides, sizeof sides, " TILE_M=%ld TILE_N=%ld ", m, n);
+    assert_contains(trace, sides);
+    assert_contains(trace, strstr(tile, "registers") ? "gemm_gpu_registers{" : "gemm_gpu{");
+}
+
+START_TEST(every_tile_gives_the_right_product)
+{
+    static const DataType dtypes[] = {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_FLOAT64, TYPE_BFLOAT16,
+                                      TYPE_FLOAT16};
+    char names[MAX_TILES][NAME_BYTES];
+    int count = list_tiles(names), all = getenv("POLYOP_TEST_ALL") ? LAYOUTS * LENGTH(dtypes) : 1;
+    ck_assert_int_gt(count, LAYOUTS);
+    /* The two APIs take different turns. */
+    int turn = properties_of(test_device()).backend == POLYOP_BACKEND_VULKAN ? 0 : 3;
+    for (int tile = 0; tile < count; tile++) {
+        if (strstr(names[tile], "matrices")) /* ./run matrix has a driver for these */
+            continue;
+        PolyopDevice *device = device_with(names[tile], 0);
+        for (int i = 0; i < all; i++, turn++) {
+            DataType dtype = dtypes[turn % LENGTH(dtypes)];
+            bool is_missing = dtype == TYPE_FLOAT64 && !properties_of(device).float64;
+            check(device, names[tile], turn % LAYOUTS, is_missing ? TYPE_FLOAT32 : dtype);
+            assert_ran(names[tile]);
+        }
+        polyop_device_close(device);
+    }
+}
+END_TEST
+
+START_TEST(a_device_without_matrix_units_does_without)
+{
+    PolyopDevice *device = device_with("matrices-64x64", POLYOP_RESTRICT_NO_MATRIX_UNITS);
+    check(device, "matrices-64x64", 2, TYPE_FLOAT16);
+    ck_assert_msg(trace[0] && !strstr(trace, "gemm_gpu_matrices"), "it ran \"%s\"", trace);
+    polyop_device_close(device);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, every_tile_gives_the_right_product);
+    tcase_add_test(tests, a_device_without_matrix_units_does_without);
+}
