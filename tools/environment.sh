@@ -1,0 +1,129 @@
+# shellcheck shell=bash
+# For ./run to source: finds or installs the system packages and Python environments that it needs.
+
+# Progress goes to stderr, which leaves stdout to the program being run.
+say() {
+    printf 'run: %s\n' "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output status=0
+    output=$("$@" 2>&1) || status=$?
+    ((status == 0)) || printf '%s\n' "$output" >&2
+    return "$status"
+}
+
+apt_get() {
+    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@")
+    ((EUID == 0)) || command=(sudo "${command[@]}")
+    quietly "${command[@]}" </dev/null
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+is_installable() {
+    [[ $(LC_ALL=C apt-cache policy "$1" 2>/dev/null) =~ Candidate:\ [0-9] ]]
+}
+
+# Prints the first of the alternatives in "a|b" that passes the test.
+first_alternative() {
+    local test=$1 names name
+    IFS='|' read -ra names <<<"$2"
+    for name in "${names[@]}"; do
+        if "$test" "$name"; then
+            echo "$name"
+            return 0
+        fi
+    done
+    return 1
+}
+
+# Whatever cannot be installed is named, not fatal: it may have been built from source.
+package_lists_updated=false
+need_packages() {
+    if ! have apt-get || ! have dpkg-query; then
+        say "not Debian or Ubuntu; assuming that the equivalents of these are installed: $*"
+        return
+    fi
+
+    local package name missing=() installable=()
+    for package; do
+        first_alternative is_installed "$package" >/dev/null || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)) && ! have sudo; then
+        say "going on without these packages, which only root can install: ${missing[*]}"
+        return
+    fi
+
+    if ! $package_lists_updated; then
+        say "updating the package lists"
+        apt_get update || say "could not update the package lists; using the old ones"
+        package_lists_updated=true
+    fi
+    for package in "${missing[@]}"; do
+        if name=$(first_alternative is_installable "$package"); then
+            installable+=("$name")
+        else
+            say "this release has no package $package (on Ubuntu, is 'universe' enabled?);" \
+                "going on without it. Debian 12 has everything that polyop needs."
+        fi
+    done
+    ((${#installable[@]} > 0)) || return 0
+    say "installing ${installable[*]}"
+    apt_get install -y --no-install-recommends "${installable[@]}" ||
+        say "going on without these packages, which failed to install: ${installable[*]}"
+}
+
+# Makes a virtual environment in $1 with the requirements that follow, unless it is there already.
+need_venv() {
+    local venv=$1
+    shift
+    [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]] || return 0
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+    say "installing $* in $venv"
+    quietly python3 -m venv --clear "$venv" || die "could not make a virtual environment"
+    quietly "$venv/bin/python" -m pip install "$@" || die "could not install $*"
+    echo "$*" >"$venv/requirements"
+}
+
+has_torch() {
+    "$1" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' \
+        2>/dev/null
+}
+
+# Sets bench_python to a Python with PyTorch, which is installed in $1 if there is none.
+need_torch() {
+    local environment=$1
+    if [[ -n ${POLYOP_BENCH_PYTHON:-} ]]; then
+        bench_python=$POLYOP_BENCH_PYTHON
+        has_torch "$bench_python" ||
+            die "POLYOP_BENCH_PYTHON is $bench_python, which is not a Python with PyTorch"
+    elif has_torch python3; then
+        bench_python=python3
+    else
+        bench_python=$environment/bin/python
+        if has_torch "$bench_python"; then
+            return
+        elif have micromamba; then
+            say "installing PyTorch in $environment"
+            rm -rf -- "$environment"
+            quietly micromamba create -y -p "$environment" -c conda-forge pytorch-cpu numpy ||
+                die "could not install PyTorch"
+        else
+            need_venv "$environment" torch numpy
+        fi
+    fi
+}
