@@ -18,7 +18,7 @@ from .headers import Api, BindingError, Function, Variable
 # The annotation, the converter in _arguments.py, and the zero.
 PLAIN_TYPES: dict[str, tuple[str, str, Any]] = {
     "PolyopTensor *": ("Tensor", "tensor_handle", None),
-    "PolyopDevice *": ("Device | str", "device_handle", None),
+    "PolyopDevice *": ("DeviceLike", "device_handle", None),
     "PolyopDataType": ("DTypeLike", "dtype_code", REQUIRED),
     "const char *": ("str", "convert.string", None),
     "bool": ("bool", "convert.boolean", False),

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from . import _abi as abi
 from . import _arguments as convert
 from ._arguments import REQUIRED
-from ._device import Device, device_handle
+from ._device import DeviceLike, device_handle
 from ._dtypes import DTypeLike, dtype_code
 from ._library import Handle, TensorHandle, check, library
 from ._operands import (

@@ -16,6 +16,14 @@ def test_a_selector_is_one_device(driver):
     assert device.properties.backend == driver
     assert polyop.tensor(1.0, device.properties.selector).device == device
     assert polyop.Device(driver) != device
+    listed = next(each for each in polyop.devices() if each.backend == driver)
+    assert polyop.tensor(1.0, listed).device == polyop.fill(listed, shape=1).device == device
+
+
+def test_options_are_checked(driver):
+    assert not polyop.Device(driver, restrictions="no-float64").properties.float64
+    with pytest.raises(TypeError, match="Device: restrictions is None"):
+        polyop.Device(driver, restrictions=None)
 
 
 def test_tensors_free_themselves_and_outlive_their_device(driver):

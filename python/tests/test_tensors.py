@@ -1,6 +1,8 @@
 """Arrays on their way to a device and back."""
 
 import copy
+import inspect
+import typing
 
 import numpy as np
 import polyop
@@ -15,6 +17,7 @@ FORMS = {
     "swapped": lambda a: a.astype(a.dtype.newbyteorder()),
     "broadcast, read-only": lambda a: np.broadcast_to(a[0], (3, 3, 4)),
     "unaligned": lambda a: np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1),
+    "nothing masked": np.ma.array,
     "empty": lambda a: a[:, :0],
     "0-d": lambda a: a[1, 1, 1, ...],
     "scalar": lambda a: a[1, 1, 1],
@@ -38,6 +41,30 @@ def test_python_numbers():
     assert polyop.tensor([1, 2**64 - 1]).numpy().tolist() == [1, 2**64 - 1]
 
 
+def test_as_python_numbers():
+    zero, three, pair = polyop.tensor([0.0]), polyop.tensor(3), polyop.tensor([[1], [2]])
+    assert (bool(zero), bool(three), int(three), float(three), len(pair)) == (False, True, 3, 3, 2)
+    with pytest.raises(ValueError, match="one element"):
+        bool(pair)
+    with pytest.raises(TypeError, match="no dimensions"):
+        len(three)
+    assert polyop.tensor([three, three]).numpy().tolist() == [3, 3]
+
+
+def test_reshape_takes_a_shape_as_numpy_does():
+    tensor = polyop.tensor(np.arange(6))
+    assert tensor.reshape(2, -1).shape == tensor.reshape((2, 3)).shape == (2, 3)
+    assert tensor.reshape(1, 2, 3, layout="channels_last").layout == "channels_last"
+    with pytest.raises(TypeError, match="reshape: shape"):
+        tensor.reshape((2,), 3)
+
+
+def test_annotations_can_be_evaluated():
+    functions = [*vars(polyop).values(), *vars(polyop.Tensor).values(), polyop.Device.__init__]
+    for function in filter(inspect.isfunction, functions):
+        assert "return" in typing.get_type_hints(function)
+
+
 @pytest.mark.parametrize(
     ("data", "dtype", "error"),
     [
@@ -49,6 +76,7 @@ def test_python_numbers():
         ([300], "int8", OverflowError),
         ([-1, 2**63], None, OverflowError),
         (np.array([np.nan]), "int32", OverflowError),
+        (np.ma.array([1, 2], mask=[0, 1]), None, polyop.InvalidArgumentError),
         (np.ones((1,) * 9), None, polyop.InvalidArgumentError),
         (np.broadcast_to(1, 2**40), None, polyop.InvalidArgumentError),
     ],

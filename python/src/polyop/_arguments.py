@@ -7,6 +7,7 @@ import ctypes
 import math
 import numbers
 import operator
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -94,6 +95,10 @@ def string(value: object, label: str) -> bytes | None:
     return value.encode(errors="surrogateescape")
 
 
+def path(value: object, label: str) -> bytes | None:
+    return string(os.fspath(value) if isinstance(value, os.PathLike) else value, label)
+
+
 def choice(value: object, members: Mapping[str, int], label: str) -> int:
     """An enum's member, by its name in any letter case."""
     if not isinstance(value, str):
@@ -112,18 +117,23 @@ def listing(names: Collection[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def subset(value: object, names: Collection[str], label: str) -> Collection[str]:
-    """One of the names, or a collection of them."""
-    if type(value) is tuple and not value:
-        return value
+def names(value: object, label: str) -> Collection[str]:
+    """One name, or a collection of them."""
     if isinstance(value, str):
-        value = (value,)
+        return (value,)
     if not isinstance(value, Collection):
         raise wrong_type(value, "a name or a collection of names", label)
-    for name in value:
-        if name not in names:
-            raise InvalidArgumentError(f"{label} holds {name!r}; it may hold {listing(names)}")
     return value
+
+
+def subset(value: object, allowed: Collection[str], label: str) -> Collection[str]:
+    if type(value) is tuple and not value:
+        return value
+    given = names(value, label)
+    for name in given:
+        if name not in allowed:
+            raise InvalidArgumentError(f"{label} holds {name!r}; it may hold {listing(allowed)}")
+    return given
 
 
 def instance(value: object, kind: type[T], label: str) -> T:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import _arguments as convert
-from ._device import Device, device_handle
+from ._device import DeviceLike, device_handle
 from ._errors import InvalidArgumentError, UninitializedObjectError
 from ._library import Handle, check, library
 
@@ -45,7 +45,7 @@ class Event:
 
 
 @contextmanager
-def batch(device: Device | str | None = None) -> Iterator[None]:
+def batch(device: DeviceLike | None = None) -> Iterator[None]:
     """Within the block, this thread's calls on the device only enqueue their work.
 
     Blocks nest, and the outermost waits at its end. Reading a result waits too. An error found on
@@ -61,7 +61,7 @@ def batch(device: Device | str | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def batch_submit(device: Device | str | None = None) -> Iterator[Event]:
+def batch_submit(device: DeviceLike | None = None) -> Iterator[Event]:
     """An outermost batch whose end starts the work without waiting: `with ... as event`."""
     handle = device_handle(device, "batch_submit: device")
     event = Event()

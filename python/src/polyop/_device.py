@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Collection
 from ctypes import byref
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 from . import _abi as abi
 from . import _arguments as convert
@@ -61,22 +61,18 @@ class Device:
         force: str | None = None,
     ) -> None:
         options = convert.sized(abi.PolyopDeviceOptions)
-        if isinstance(cache_dir, os.PathLike):
-            cache_dir = os.fspath(cache_dir)
-        options.cache_dir = convert.string(cache_dir, "Device: cache_dir")
+        options.cache_dir = convert.path(cache_dir, "Device: cache_dir")
         options.memory_budget = convert.uint64(memory_budget, "Device: memory_budget")
         options.log_level = convert.choice(log_level, abi.PolyopLogLevel, "Device: log_level")
         options.kernels = convert.choice(kernels, abi.PolyopKernelShape, "Device: kernels")
         options.gemm = convert.choice(gemm, abi.PolyopGemmProvider, "Device: gemm")
-        for name in [restrictions] if isinstance(restrictions, str) else restrictions:
+        for name in convert.names(restrictions, "Device: restrictions"):
             bit = convert.choice(name, abi.PolyopRestriction, "Device: restrictions")
             options.restrictions |= bit
         options.validation = convert.boolean(validation, "Device: validation")
         options.guards = convert.boolean(guards, "Device: guards")
         options.timers = convert.boolean(timers, "Device: timers")
-        if isinstance(tuning, os.PathLike):
-            tuning = os.fspath(tuning)
-        options.tuning = convert.string(tuning, "Device: tuning")
+        options.tuning = convert.path(tuning, "Device: tuning")
         options.force = convert.string(force, "Device: force")
         has_options = bytes(options) != bytes(convert.sized(abi.PolyopDeviceOptions))
         options.selector = convert.string(selector, "Device: selector")
@@ -168,6 +164,8 @@ class Device:
         return f"<polyop.Device {self._properties.selector}, {self._properties.name}{state}>"
 
 
+DeviceLike: TypeAlias = Device | DeviceProperties | str
+
 open_devices: weakref.WeakValueDictionary[int | None, Device] = weakref.WeakValueDictionary()
 shared_devices: dict[str, Device] = {}
 sharing = threading.RLock()
@@ -185,6 +183,8 @@ def device_of(tensor: TensorHandle) -> Device:
 def device_handle(device: object, label: str) -> ctypes.c_void_p | None:
     if device is None:
         return None
+    if isinstance(device, DeviceProperties):
+        device = device.selector
     if isinstance(device, str):
         device = Device.shared(device)
     if not isinstance(device, Device):

@@ -10,7 +10,7 @@ from ._arguments import REQUIRED, listing, wrong_type
 from ._errors import TypeMismatchError
 
 Array: TypeAlias = npt.NDArray[Any]
-DTypeLike: TypeAlias = "str | type[Any] | np.dtype[Any]"
+DTypeLike: TypeAlias = str | type[Any] | np.dtype[Any]
 
 
 class DType(str):

@@ -16,6 +16,8 @@ MAX_ELEMENTS = 2**31 - 1
 def dense_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
     """The bits of data as `dtype`, or as its own type, and that type's name."""
     is_numpy = isinstance(data, np.ndarray | np.generic)
+    if isinstance(data, np.ma.MaskedArray) and np.any(data.mask):
+        raise InvalidArgumentError(f"{label} has masked elements; give them a value with filled()")
     if not is_numpy and hasattr(data, "__dlpack__"):
         array, source = from_dlpack(data, label)
     elif not is_numpy and isinstance(data, list | tuple | int | float):

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _abi as abi
 from . import _arguments as convert
-from ._device import Device, device_handle, device_of
+from ._device import Device, DeviceLike, device_handle, device_of
 from ._dlpack import CPU, to_dlpack
 from ._dtypes import DTYPES, Array, DType, DTypeLike, dtype_name, storage_type, widen_bfloat16
 from ._errors import DimensionsMismatchError, InvalidArgumentError
@@ -68,7 +68,9 @@ class Tensor:
     def item(self) -> Any:
         """The only element, as a Python number."""
         if self.size != 1:
-            raise InvalidArgumentError(f"item: the shape is {self.shape}; it must hold one element")
+            raise InvalidArgumentError(
+                f"item: the shape is {self.shape}; only a tensor of one element is a number"
+            )
         return self.numpy().item()
 
     def write(self, data: Any) -> None:
@@ -86,17 +88,22 @@ class Tensor:
             )
         check(library.polyop_tensor_write(self._handle, array.ctypes.data, array.nbytes))
 
-    def reshape(self, shape: int | Sequence[int], layout: abi.Layout | None = None) -> Tensor:
-        """A view of the same elements. One dimension may be -1. The layout stays by default."""
+    def reshape(
+        self, shape: int | Sequence[int], *more: int, layout: abi.Layout | None = None
+    ) -> Tensor:
+        """A view of the same elements, as reshape((2, 3)) or reshape(2, 3).
+
+        One dimension may be -1. The layout stays by default.
+        """
         code = convert.choice(
             self.layout if layout is None else layout, abi.PolyopLayout, "reshape: layout"
         )
         view = TensorHandle()
-        c_shape = convert.shape(shape, code, "reshape: shape")
+        c_shape = convert.shape((shape, *more) if more else shape, code, "reshape: shape")
         check(library.polyop_tensor_reshape(self._handle, c_shape, byref(view)))
         return wrap(view)
 
-    def to_device(self, device: Device | str | None) -> Tensor:
+    def to_device(self, device: DeviceLike | None) -> Tensor:
         """A copy on that device, even if it is this tensor's own."""
         copy = TensorHandle()
         target = device_handle(device, "to_device: device")
@@ -132,6 +139,17 @@ class Tensor:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("len: the tensor has no dimensions; it must have at least one")
+        return self.shape[0]
+
     def __copy__(self) -> Tensor:
         return self.to_device(self.device)
 
@@ -165,7 +183,7 @@ def tensor_handle(value: object, label: str) -> TensorHandle | None:
 
 def tensor(
     array: Any,
-    device: Device | str | None = None,
+    device: DeviceLike | None = None,
     dtype: DTypeLike | None = None,
     layout: abi.Layout | None = None,
 ) -> Tensor:
