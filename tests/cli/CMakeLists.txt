@@ -13,7 +13,7 @@ target_link_libraries(polyop_planted PRIVATE $<TARGET_FILE:polyop_conform> polyo
 target_link_options(polyop_planted PRIVATE LINKER:--wrap=catalog_run,--wrap=polyop_device_properties)
 add_dependencies(polyop_planted polyop_conform)
 
-foreach(suite conform faults compare)
+foreach(suite conform faults compare bench)
   add_suite(cli_${suite} "python3;-B;${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py"
             COMMAND_UNDER_TEST=$<TARGET_FILE:polyop_cli> PLANTED=$<TARGET_FILE:polyop_planted>)
 endforeach()

@@ -83,6 +83,8 @@ class Selection(CommandTest):
             (["--first", "0"], "'0'"),
             (["--timeout", "nan"], "'nan'"),
             (["--device", "x" * 300], "shorter than"),
+            (["--quiet", "--verbose"], "exclude each other"),
+            (["--list", "--junit", "a"], "--junit has no results"),
             (["--strictly"], "'--strictly'"),
         ]
         for words, message in mistakes:
@@ -139,6 +141,18 @@ class Running(CommandTest):
         self.assertEqual(done.stdout, "")
         done = self.polyop("conform", "--case", relu(0), "--json", "/dev/full", status=1)
         self.assertIn("No space left", done.stderr)
+
+    def test_a_full_standard_output_is_a_failure(self):
+        for words in (["devices"], ["conform", "--case", relu(0), "--json", "-"]):
+            done = self.run_program(["bash", "-c", '"$@" >/dev/full', "-", POLYOP, *words], 1)
+            self.assertIn("standard output", done.stderr)
+
+    def test_every_command_has_help(self):
+        commands = re.findall(r"^  ([a-z]+) ", self.polyop("help").stdout, re.MULTILINE)
+        self.assertIn("devices", commands)
+        for command in commands:
+            self.assertIn(f"usage: polyop {command}", self.polyop(command, "-h").stdout)
+            self.assertIn("'--bogus'", self.polyop(command, "--bogus", status=2).stderr)
 
     def test_finds_itself_however_it_was_started(self):
         words = ["conform", "--case", relu(0)]

@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "bench_workloads.h"
 #include "commands.h"
+#include "emit.h"
 #include "ops/private_interface.h"
 #include "shape.h"
 
@@ -12,7 +13,8 @@
 static const char usage[] =
     "usage: polyop bench [OPTIONS]\n\n"
     "Times workloads of the sizes that real models have, or with --op, --family, --case or\n"
-    "--minimal those cases of `polyop conform`.\n\n"
+    "--minimal those cases of `polyop conform`. The exit status is 0 only if something was\n"
+    "timed and nothing failed; what the device does not support is no failure.\n\n"
     "  --workload TEXT   only the workloads whose names contain this\n" SELECTION_USAGE
     "  --list            print the names, and run nothing\n"
     "  --device D        a selector from `polyop devices`, or part of a name\n"
@@ -20,7 +22,8 @@ static const char usage[] =
 
 enum {
     MIN_RUNS = 3,
-    MAX_RUNS = 200
+    MAX_RUNS = 200,
+    NAME_WIDTH = 44
 };
 
 static const char function[] = "polyop bench";
@@ -30,7 +33,7 @@ typedef struct {
     double seconds;
     DataType dtype;                       /* of the workloads */
     double peak_flops[2], peak_bandwidth; /* float32 and float64, a second; 0 until measured */
-    bool failed;
+    bool failed, timed;
 } Bench;
 
 /* Of one run: the median time. */
@@ -38,8 +41,10 @@ typedef struct {
     double seconds, flops, bytes;
 } Timing;
 
-/* Gives NULL, or why it failed. */
+/* Gives NULL, `unsupported`, or why it failed. */
 typedef const char *(*Job)(const Bench *bench, const void *data);
+
+static const char unsupported[] = "the device does not support it";
 
 static const char *failure_of(Status status)
 {
@@ -114,19 +119,22 @@ static void report(Bench *bench, const char *name, DataType dtype, Job job, cons
 {
     Timing timing;
     const char *failure = time_job(bench, job, data, &timing);
-    bench->failed |= failure != NULL;
-    if (failure) {
-        printf("%-44s failed: %s\n", name, failure);
+    bench->timed |= !failure;
+    if (failure == unsupported) {
+        printf("%-*s unsupported\n", NAME_WIDTH, name);
+    } else if (failure) {
+        bench->failed = true;
+        emit(stdout, AS_TERMINAL, "%-*s failed: %s\n", NAME_WIDTH, name, failure);
     } else if (timing.seconds <= 0) {
-        printf("%-44s no kernel time\n", name);
+        printf("%-*s no kernel time\n", NAME_WIDTH, name);
     } else {
         double flops = timing.flops / timing.seconds, bandwidth = timing.bytes / timing.seconds;
         double of_arithmetic = flops / bench->peak_flops[dtype == TYPE_FLOAT64];
         double of_copying = bandwidth / bench->peak_bandwidth;
         bool computes = of_arithmetic > of_copying;
-        printf("%-44s %10.4f ms %9.2f %-7s %4.0f%% of peak\n", name, 1e3 * timing.seconds,
-               1e-9 * (computes ? flops : bandwidth), computes ? "GFLOP/s" : "GB/s",
-               100 * (computes ? of_arithmetic : of_copying));
+        printf("%-*s %10.4f ms %9.2f %-7s %4.0f%% of peak\n", NAME_WIDTH, name,
+               1e3 * timing.seconds, 1e-9 * (computes ? flops : bandwidth),
+               computes ? "GFLOP/s" : "GB/s", 100 * (computes ? of_arithmetic : of_copying));
     }
     fflush(stdout);
 }
@@ -135,6 +143,8 @@ static const char *case_job(const Bench *bench, const void *key)
 {
     static Outcome outcome;
     outcome = catalog_run(key, 0, bench->device);
+    if (outcome.verdict == VERDICT_UNSUPPORTED)
+        return unsupported;
     return outcome.verdict == VERDICT_PASS ? NULL : outcome.message;
 }
 
@@ -149,11 +159,11 @@ static const char *workload_job(const Bench *bench, const void *data)
     (void)bench;
     const Prepared *prepared = data;
     Status status = prepared->status ? prepared->status : polyop_scope_begin();
-    if (status)
-        return failure_of(status);
-    status = prepared->workload->run(prepared->operands[0], prepared->operands[1]);
-    polyop_scope_end();
-    return failure_of(status);
+    if (!status) {
+        status = prepared->workload->run(prepared->operands[0], prepared->operands[1]);
+        polyop_scope_end();
+    }
+    return status == STATUS_NOT_SUPPORTED ? unsupported : failure_of(status);
 }
 
 static void run_workload(Bench *bench, const Workload *workload)
@@ -183,9 +193,11 @@ static bool begin(Bench *bench, const char *selector)
         bench->failed = true;
         return false;
     }
-    printf("%s, %s\nmeasured peak: %.1f GFLOP/s in float32, %.1f in float64; %.1f GB/s copying\n\n",
-           device.selector, device.name, 1e-9 * bench->peak_flops[0], 1e-9 * bench->peak_flops[1],
-           1e-9 * bench->peak_bandwidth);
+    emit(stdout, AS_TERMINAL, "%s, %s\n", device.selector, device.name);
+    printf("measured peak: %.1f GFLOP/s in float32", 1e-9 * bench->peak_flops[0]);
+    if (device.float64)
+        printf(", %.1f in float64", 1e-9 * bench->peak_flops[1]);
+    printf("; %.1f GB/s copying\n\n", 1e-9 * bench->peak_bandwidth);
     return true;
 }
 
@@ -224,6 +236,8 @@ int command_bench(int argc, char **argv)
     bool has_cases = selection.operators.count || selection.families.count || selection.ids.count ||
                      selection.minimal;
     CaseList cases = has_cases ? arguments_cases(&arguments, &selection) : (CaseList){0};
+    if (!has_cases && (selection.first || selection.cut != CUT_FULL))
+        arguments_fail(&arguments, "--first and --cut need --op, --family, --case or --minimal");
     if (!has_cases && !wanted)
         wanted = "";
     if (wanted && !arguments.finished) {
@@ -247,5 +261,7 @@ int command_bench(int argc, char **argv)
     }
     polyop_device_close(bench.device);
     free(cases.keys);
-    return arguments.finished ? arguments.exit_code : bench.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (arguments.finished)
+        return arguments.exit_code;
+    return list || (bench.timed && !bench.failed) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

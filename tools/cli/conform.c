@@ -78,6 +78,12 @@ static void read_arguments(Arguments *arguments, Conform *conform)
             !take_flag(arguments, "--quiet", &conform->quiet) &&
             !take_flag(arguments, "--verbose", &conform->verbose))
             arguments_reject(arguments);
+    if (conform->quiet && conform->verbose)
+        arguments_fail(arguments, "--quiet and --verbose exclude each other");
+    for (const Output *output = conform->outputs; conform->list && output->option; output++)
+        if (output->path)
+            arguments_fail(arguments, "--list runs nothing, so %s has no results to write",
+                           output->option);
     conform->cases = arguments_cases(arguments, &conform->selection);
 }
 

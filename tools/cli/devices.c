@@ -1,4 +1,5 @@
 /* `polyop devices`: a table of every device, with the default one marked. */
+#include "arguments.h"
 #include "commands.h"
 #include "emit.h"
 
@@ -102,14 +103,11 @@ static int list_devices(Row *rows, int device_count)
 
 int command_devices(int argc, char **argv)
 {
-    if (argc > 0 && strcmp(argv[0], "--help") == 0) {
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
-    }
-    if (argc > 0) {
-        fprintf(stderr, "polyop devices: unexpected argument '%s'\n%s", argv[0], usage);
-        return EXIT_USAGE;
-    }
+    Arguments arguments = {.command = "devices", .usage = usage, .count = argc, .words = argv};
+    if (arguments_remain(&arguments))
+        arguments_reject(&arguments);
+    if (arguments.finished)
+        return arguments.exit_code;
 
     int device_count = 0;
     if (polyop_device_count(&device_count) != POLYOP_STATUS_SUCCESS)

@@ -36,7 +36,7 @@ static void print_usage(FILE *stream)
 
 static int dispatch(const char *name, int argc, char **argv)
 {
-    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
@@ -63,8 +63,8 @@ int main(int argc, char **argv)
     }
     program_name = argv[0];
     int exit_code = dispatch(argv[1], argc - 2, argv + 2);
-    if (fflush(stdout) != 0) {
-        perror("polyop: cannot write the output");
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("polyop: cannot write to standard output\n", stderr);
         return EXIT_FAILURE;
     }
     return exit_code;
