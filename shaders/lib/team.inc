@@ -30,18 +30,23 @@ real team_combine(real first, real second, bool take_maximum)
     return take_maximum ? first_lane(max_keeping_nan(splat(first), splat(second))) : sum;
 }
 
-#define SHUFFLED_RANKS (SUBGROUP == 0u ? 1u : SUBGROUP < TEAM ? SUBGROUP : TEAM)
+/* The loops count levels, as Mesa unrolls none that doubles its counter. */
+#define LEVELS_IN(n) (n >= 256u ? 8u : n >= 128u ? 7u : n >= 64u ? 6u : n >= 32u ? 5u : n >= 16u ? 4u : n >= 8u ? 3u : n / 2u)
+#define TEAM_LEVELS LEVELS_IN(TEAM)
+#define SHUFFLED_LEVELS (SUBGROUP < TEAM ? LEVELS_IN(SUBGROUP) : TEAM_LEVELS)
 
 real team_reduce(real value, bool take_maximum)
 {
     if (TEAM == 1u)
         return value;
-    UNROLL for (uint reach = 1u; reach < SHUFFLED_RANKS; reach *= 2u) {
+    UNROLL for (uint level = 0u; level < SHUFFLED_LEVELS; level++) {
+        uint reach = 1u << level;
         real other = shuffled(value, reach);
         bool swap = take_maximum && (local_id & reach) != 0u; /* the order decides between 0 and -0 */
         value = team_combine(swap ? other : value, swap ? value : other, take_maximum);
     }
-    UNROLL for (uint reach = SHUFFLED_RANKS; reach < TEAM; reach *= 4u) {
+    UNROLL for (uint level = SHUFFLED_LEVELS; level < TEAM_LEVELS; level += 2u) {
+        uint reach = 1u << level;
         team_values[local_id] = value;
         group_barrier();
         uint first = local_id & ~(3u * reach & (TEAM - 1u));
