@@ -1,6 +1,8 @@
 /* CLBlast as the GEMM provider: float32 only, since it compiles for seconds per type. */
 #include "support.h"
 
+#include <stdlib.h>
+
 static int clblast_calls;
 
 static void count_calls(void *unused, PolyopLogLevel level, const char *message)
@@ -49,6 +51,24 @@ START_TEST(clblast_matches_the_reference)
 }
 END_TEST
 
+START_TEST(the_option_overrules_a_forced_provider)
+{
+    PolyopDeviceOptions options = test_options();
+    options.gemm = _i ? POLYOP_GEMM_BUILTIN : POLYOP_GEMM_AUTO;
+    options.force = "gemm.provider=clblast";
+    options.log_callback = count_calls;
+    options.log_level = POLYOP_LOG_TRACE;
+    unsetenv("POLYOP_GEMM");
+    PolyopDevice *device = open_device(options);
+    clblast_calls = 0;
+    Tensor a = tensor_on(device, TYPE_FLOAT32, "2x2", 1, 2, 3, 4), square = NULL;
+    assert_ok(polyop_matmul(a, a, false, false, &square));
+    assert_values(square, "2x2", 7, 10, 15, 22);
+    ck_assert_int_eq(clblast_calls, !_i);
+    polyop_device_close(device);
+}
+END_TEST
+
 START_TEST(vulkan_ignores_the_request)
 {
     PolyopDeviceOptions options = test_options();
@@ -63,5 +83,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, clblast_matches_the_reference);
+    tcase_add_loop_test(tests, the_option_overrules_a_forced_provider, 0, 2);
     tcase_add_test(tests, vulkan_ignores_the_request);
 }

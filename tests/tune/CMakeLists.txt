@@ -12,4 +12,4 @@ target_include_directories(test_tune_command PRIVATE ${cli} ${PROJECT_SOURCE_DIR
 target_link_libraries(test_tune_command PRIVATE polyop_test_support)
 target_link_options(test_tune_command PRIVATE
                     LINKER:--wrap=system_seconds,--wrap=polyop_matmul,--wrap=polyop_private_interface)
-add_suite(tune_command.vulkan.gpu test_tune_command ${vulkan.gpu})
+add_suite(tune_command.opencl.gpu test_tune_command ${opencl.gpu})

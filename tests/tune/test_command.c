@@ -12,6 +12,7 @@
 typedef enum {
     SOUND,
     ONE_ELEMENT_OFF,
+    OFF_WHEN_RAGGED,
     STALE, /* the previous call's result, as if nothing had been written */
     FAILS
 } Fault;
@@ -75,11 +76,20 @@ static void listen_always(PolyopDevice *device, TuningListener listener, void *c
     library()->listen(device, hear, NULL);
 }
 
+static Status force_noting_role(const char *function, PolyopDevice *device, const char *choices)
+{
+    role = ROLES - 1;
+    while (role > USUAL && strcmp(strrchr(choices, '=') + 1, names[role]) != 0)
+        role--;
+    return library()->force(function, device, choices);
+}
+
 const PrivateInterface *__wrap_polyop_private_interface(int version)
 {
     static PrivateInterface functions;
     functions = *__real_polyop_private_interface(version);
     functions.listen = listen_always;
+    functions.force = force_noting_role;
     return &functions;
 }
 
@@ -91,16 +101,23 @@ double __wrap_system_seconds(void)
 Status __wrap_polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *c)
 {
     static float values[SIDE * SIDE];
-    assert_ok(__real_polyop_matmul(a, b, transpose_a, transpose_b, c));
+    static Tensor timed; /* the operand of calls whose results nobody reads, which are skipped */
+    timed = tuners_listener ? a : timed;
+    if (tuners_listener || a != timed)
+        assert_ok(__real_polyop_matmul(a, b, transpose_a, transpose_b, c));
     const Behaviour *behaviour = &behaviours[role];
     now += behaviour->seconds[calls[role]++ / 2 % 2];
     if (behaviour->fault == FAILS)
         return __real_polyop_matmul(NULL, NULL, false, false, NULL);
+    if (!*c)
+        return STATUS_SUCCESS;
+    size_t bytes = (size_t)shape_count(polyop_tensor_shape(*c)) * sizeof *values;
     if (behaviour->fault != STALE)
-        assert_ok(polyop_tensor_read(*c, values, sizeof values));
-    if (behaviour->fault == ONE_ELEMENT_OFF)
+        assert_ok(polyop_tensor_read(*c, values, bytes));
+    if (behaviour->fault == ONE_ELEMENT_OFF ||
+        (behaviour->fault == OFF_WHEN_RAGGED && bytes < sizeof values))
         values[77 * SIDE + 101] += 0.001f;
-    return polyop_tensor_write(*c, values, sizeof values);
+    return polyop_tensor_write(*c, values, bytes);
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
@@ -148,6 +165,7 @@ static const struct {
     {{STEADY(0.1, SOUND), STEADY(0.08, SOUND), STEADY(0.05, ONE_ELEMENT_OFF)}, FIRST, 0},
     {{STEADY(0.1, SOUND), STEADY(0.01, STALE), STEADY(0.01, STALE)}, USUAL, 0},
     {{STEADY(0.1, SOUND), STEADY(0.01, FAILS), STEADY(0.05, SOUND)}, SECOND, 0},
+    {{STEADY(0.1, SOUND), STEADY(0.08, SOUND), STEADY(0.05, OFF_WHEN_RAGGED)}, FIRST, 0},
     /* Faster by too little, and faster on average but not reliably. */
     {{STEADY(0.1, SOUND), STEADY(0.097, SOUND), STEADY(0.2, SOUND)}, USUAL, 0},
     {{STEADY(0.1, SOUND), {{0.03, 0.11}, SOUND}, STEADY(0.2, SOUND)}, USUAL, 0},
@@ -186,6 +204,22 @@ START_TEST(another_run_replaces_a_winner_and_reset_removes_it)
 }
 END_TEST
 
+START_TEST(a_tile_that_is_wrong_once_loses_what_it_won_elsewhere)
+{
+    prepare(races[1].behaviours);
+    ck_assert_int_eq(stored_role(), -1); /* which learns the names */
+    PolyopDeviceOptions options = test_options();
+    options.tuning = path.text;
+    PolyopDevice *device = open_device(options);
+    TuningWinner winner = {{DECIDE_GEMM_TILE, TYPE_FLOAT32, {1, 999, 999, 999}}, "", 50};
+    memcpy(winner.candidate, names[SECOND], sizeof winner.candidate);
+    assert_ok(library()->store_tuning("test", device, &winner, 1));
+    polyop_device_close(device);
+    ck_assert_int_eq(tune_with(NULL), 0);
+    ck_assert_int_eq(stored_role(), FIRST); /* and it is the only winner */
+}
+END_TEST
+
 START_TEST(another_file_is_left_alone)
 {
     prepare(races[0].behaviours);
@@ -215,6 +249,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, only_a_right_and_clearly_faster_tile_wins, 0, LENGTH(races));
     tcase_add_test(tests, it_stops_in_time_and_stores_no_half_trial);
     tcase_add_test(tests, another_run_replaces_a_winner_and_reset_removes_it);
+    tcase_add_test(tests, a_tile_that_is_wrong_once_loses_what_it_won_elsewhere);
     tcase_add_test(tests, another_file_is_left_alone);
     tcase_add_test(tests, bad_arguments_are_refused);
 }

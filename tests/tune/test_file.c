@@ -255,6 +255,37 @@ START_TEST(what_is_forced_overrules_the_file)
 }
 END_TEST
 
+static void note_winograd(void *ran, PolyopLogLevel level, const char *message)
+{
+    (void)level;
+    *(bool *)ran |= strstr(message, "winograd") != NULL;
+}
+
+START_TEST(a_convolution_can_be_kept_direct)
+{
+    bool ran = false;
+    PolyopDeviceOptions options = test_options();
+    options.selector = MOCK_CARD;
+    options.force = _i ? "conv=direct" : "conv=winograd";
+    options.log_callback = note_winograd;
+    options.log_user_data = &ran;
+    options.log_level = POLYOP_LOG_TRACE;
+    PolyopDevice *device = open_device(options);
+    assert_ok(polyop_scope_begin());
+    Tensor x = NULL, filter = NULL, y = NULL, gradient = NULL;
+    Shape image = shape_parse("8x64x30x30"), taps = shape_parse("64x64x3x3");
+    PolyopConvOptions plain = {.struct_size = sizeof plain};
+    assert_ok(polyop_tensor_create(device, TYPE_FLOAT32, image, NULL, &x));
+    assert_ok(polyop_tensor_create(device, TYPE_FLOAT32, taps, NULL, &filter));
+    assert_ok(polyop_conv_forward(x, filter, NULL, &plain, &y));
+    assert_ok(polyop_conv_backward_data(y, filter, image, &plain, &gradient));
+    assert_ok(polyop_conv_backward_filter(y, x, taps, &plain, &gradient));
+    assert_ok(polyop_scope_end());
+    polyop_device_close(device);
+    ck_assert(ran == !_i);
+}
+END_TEST
+
 START_TEST(mistakes_in_forcing_are_refused)
 {
     static const char *const mistakes[] = {
@@ -282,5 +313,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_damaged_foreign_or_newer_file_is_read);
     tcase_add_test(tests, each_device_has_its_own_file_in_the_cache);
     tcase_add_test(tests, what_is_forced_overrules_the_file);
+    tcase_add_loop_test(tests, a_convolution_can_be_kept_direct, 0, 2);
     tcase_add_test(tests, mistakes_in_forcing_are_refused);
 }

@@ -55,6 +55,7 @@ typedef struct {
     Job *jobs;
     int job_count, jobs_done;
     Progress progress;
+    Culprits culprits;
     double deadline;
     double rate; /* the most multiply-adds a second so far */
     int decided, improved, wrong_defaults;
@@ -103,17 +104,22 @@ static int position_of(const TuningFile *file, const TuningProblem *problem)
     return i;
 }
 
-/* At once, so that later trials build on it and a crash of the driver loses nothing. */
+/* At once, so that later trials build on it and a crash of the driver loses nothing. With or
+ * without a new winner, the culprits go. */
 static void store(Tuner *tuner, const TuningWinner *winner)
 {
     const TuningFile *file = tuner->file;
     TuningWinner *winners = must_allocate(file->count + 1, sizeof *winners);
-    for (int i = 0; i < file->count; i++)
-        winners[i] = file->winners[i];
-    int position = position_of(file, &winner->problem);
-    winners[position] = *winner;
-    succeeds(tuner, tuner->library->store_tuning(function, tuner->device, winners,
-                                                 file->count + (position == file->count)));
+    int count = 0, replaced = winner ? position_of(file, &winner->problem) : -1;
+    for (int i = 0; i < file->count; i++) {
+        const TuningWinner *old = &file->winners[i];
+        if (i != replaced && !is_culprit(&tuner->culprits, &old->problem, old->candidate))
+            winners[count++] = *old;
+    }
+    if (winner)
+        winners[count++] = *winner;
+    if (winner || count < file->count)
+        succeeds(tuner, tuner->library->store_tuning(function, tuner->device, winners, count));
     free(winners);
 }
 
@@ -125,7 +131,8 @@ static bool take_step(Tuner *tuner, Operands *operands, Step step, bool only_if_
                    .decision = step.decision,
                    .also_forced = step.also_forced,
                    .deadline = tuner->deadline,
-                   .progress = &tuner->progress};
+                   .progress = &tuner->progress,
+                   .culprits = &tuner->culprits};
     if (!trial_listen(&trial))
         return operands->c.outcome.verdict != VERDICT_FAIL ||
                fail(tuner, operands->c.outcome.message, "");
@@ -135,10 +142,10 @@ static bool take_step(Tuner *tuner, Operands *operands, Step step, bool only_if_
     tuner->wrong_defaults += trial.default_is_wrong;
     if (end == TRIAL_DEVICE_LOST)
         return fail(tuner, "the device was lost", "");
+    store(tuner, end == TRIAL_DECIDED ? &trial.winner : NULL);
     if (end == TRIAL_DECIDED) {
         progress_clear(&tuner->progress);
         print_winner(tuner, &trial.winner);
-        store(tuner, &trial.winner);
         tuner->decided++;
         tuner->improved += strcmp(trial.winner.candidate, TUNING_DEFAULT) != 0;
         tuner->rate = fmax(tuner->rate, workload_multiply_adds(operands->workload) / trial.seconds);
@@ -315,6 +322,7 @@ int command_tune(int argc, char **argv)
         use_device(&tuner);
     }
     polyop_device_close(tuner.device);
+    free(tuner.culprits.entries);
     free(tuner.jobs);
     return arguments.finished ? arguments.exit_code : tuner.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
  * the default on new ones, taken in pairs so that a drifting clock speed touches both alike. */
 #include "tune_trial.h"
 
+#include "allocate.h"
 #include "base/numbers.h"
 #include "system.h"
 
@@ -17,6 +18,24 @@ enum {
 };
 
 static const double sample_seconds = 0.005, hopeless = 1.5, worth_keeping = 0.95;
+
+bool is_culprit(const Culprits *culprits, const TuningProblem *problem, const char *candidate)
+{
+    for (int i = 0; i < culprits->count; i++) {
+        const TuningWinner *entry = &culprits->entries[i];
+        if (entry->problem.decision == problem->decision &&
+            entry->problem.dtype == problem->dtype && strcmp(entry->candidate, candidate) == 0)
+            return true;
+    }
+    return false;
+}
+
+static TuningWinner entry_for(const Trial *trial, const char *candidate)
+{
+    TuningWinner entry = {.problem = trial->question.problem};
+    snprintf(entry.candidate, sizeof entry.candidate, "%s", candidate);
+    return entry;
+}
 
 static void force(const Trial *trial, int candidate)
 {
@@ -41,7 +60,9 @@ static void hear(void *context, const TuningQuestion *question, int answer)
 
 static bool fits(const Trial *trial, int candidate)
 {
-    return candidate == trial->question.usual || !(trial->question.unfit >> candidate & 1);
+    return candidate == trial->question.usual ||
+           (!(trial->question.unfit >> candidate & 1) &&
+            !is_culprit(trial->culprits, &trial->question.problem, trial->names[candidate]));
 }
 
 bool trial_listen(Trial *trial)
@@ -71,10 +92,9 @@ static bool goes_on(Race *race)
     return race->end == TRIAL_DECIDED;
 }
 
-static void reject(Race *race, int candidate)
+static void reject(Race *race, int candidate, const Outcome *outcome)
 {
     Trial *trial = race->trial;
-    const Outcome *outcome = &trial->operands->c.outcome;
     bool is_default = candidate == trial->question.usual;
     progress_clear(trial->progress);
     printf("rejected %s=%s%s in %s on %s\n", trial->library->decision_name(trial->decision),
@@ -84,6 +104,11 @@ static void reject(Race *race, int candidate)
     trial->default_is_wrong |= is_default;
     if (outcome->status == STATUS_DEVICE_LOST)
         race->end = TRIAL_DEVICE_LOST;
+    if (outcome->status == STATUS_SUCCESS) {
+        Culprits *all = trial->culprits;
+        all->entries = must_resize(all->entries, all->count + 1, sizeof *all->entries);
+        all->entries[all->count++] = entry_for(trial, trial->names[candidate]);
+    }
 }
 
 /* By the host's clock, as a candidate's launches cost time too. */
@@ -93,7 +118,7 @@ static double time_calls(Race *race, int candidate, int calls)
     double start = system_seconds();
     if (operands_run(race->trial->operands, calls))
         return fmax(system_seconds() - start, 1e-9) / calls;
-    reject(race, candidate);
+    reject(race, candidate, &race->trial->operands->c.outcome);
     return INFINITY;
 }
 
@@ -121,7 +146,7 @@ static void check_each(Race *race)
         if (operands_check(trial->operands))
             race->least[i] = time_calls(race, i, WARM_UP_CALLS);
         else
-            reject(race, i);
+            reject(race, i, &trial->operands->c.outcome);
     }
 }
 
@@ -165,22 +190,41 @@ static double duel(Race *race, int challenger)
     return ratios[PAIRS / 2] <= worth_keeping ? ratios[PAIRS / 2] : 1;
 }
 
+/* A winner also gets sizes that fill no tile or vector, which take other paths. */
+static bool is_right_when_ragged(Race *race, int candidate)
+{
+    const Operands *usual = race->trial->operands;
+    TuneWorkload workload = workload_made_ragged(usual->workload);
+    Operands ragged;
+    force(race->trial, candidate);
+    bool right = operands_make(&ragged, &workload, usual->c.device, usual->c.dtype) &&
+                 operands_check(&ragged);
+    if (!right)
+        reject(race, candidate, &ragged.c.outcome);
+    operands_release(&ragged);
+    return right;
+}
+
 TrialEnd trial_run(Trial *trial)
 {
     Race race = {.trial = trial};
     check_each(&race);
     screen(&race);
     int usual = trial->question.usual, best = fastest(&race);
-    double ratio = best == usual || trial->default_is_wrong ? 1 : duel(&race, best);
+    double ratio = 1;
+    for (; best != usual && race.end == TRIAL_DECIDED; best = fastest(&race)) {
+        ratio = trial->default_is_wrong ? 1 : duel(&race, best);
+        if (ratio == 1 && !trial->default_is_wrong)
+            race.least[best] = INFINITY;
+        else if (isfinite(race.least[best]) && is_right_when_ragged(&race, best))
+            break;
+    }
     if (race.end != TRIAL_DECIDED)
         return race.end;
-    best = trial->default_is_wrong ? fastest(&race) : ratio < 1 ? best : usual;
     if (isinf(race.least[best]))
         return TRIAL_NONE_RIGHT;
     trial->seconds = race.least[best];
-    trial->winner = (TuningWinner){.problem = trial->question.problem,
-                                   .percent = (uint32_t)MAX(lround(100 * ratio), 1)};
-    snprintf(trial->winner.candidate, sizeof trial->winner.candidate, "%s",
-             best == usual ? TUNING_DEFAULT : trial->names[best]);
+    trial->winner = entry_for(trial, best == usual ? TUNING_DEFAULT : trial->names[best]);
+    trial->winner.percent = best == usual ? 100 : (uint32_t)MAX(lround(100 * ratio), 1);
     return TRIAL_DECIDED;
 }

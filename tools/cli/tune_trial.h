@@ -6,6 +6,14 @@
 #include "progress.h"
 #include "tune_workloads.h"
 
+/* Candidates that have given a wrong result, and are not trusted at any other size either. */
+typedef struct {
+    TuningWinner *entries; /* from malloc */
+    int count;
+} Culprits;
+
+bool is_culprit(const Culprits *culprits, const TuningProblem *problem, const char *candidate);
+
 typedef struct {
     const PrivateInterface *library;
     Operands *operands;
@@ -13,6 +21,7 @@ typedef struct {
     const char *also_forced; /* what makes the workload come to that decision */
     double deadline;         /* by system_seconds */
     Progress *progress;
+    Culprits *culprits; /* the trial adds to them */
 
     /* The first such question that the workload puts; count is 0 if there is none. */
     TuningQuestion question;

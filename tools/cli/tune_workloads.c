@@ -46,6 +46,18 @@ bool tune_workload(int index, TuneWorkload *workload)
     return false;
 }
 
+TuneWorkload workload_made_ragged(const TuneWorkload *workload)
+{
+    TuneWorkload ragged = *workload;
+    Layer *layer = &ragged.layer;
+    layer->batch = (layer->batch - 1) | 1;
+    layer->inputs -= 3;
+    layer->outputs -= 5;
+    layer->side = layer->taps ? (layer->side - 1) | 1 : 0;
+    snprintf(ragged.name, sizeof ragged.name, "%.50s, made ragged", workload->name);
+    return ragged;
+}
+
 double workload_multiply_adds(const TuneWorkload *workload)
 {
     const Layer *layer = &workload->layer;

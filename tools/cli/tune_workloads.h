@@ -24,6 +24,8 @@ typedef struct {
 
 /* The most useful come first, as the time may not reach for all. False after the last. */
 bool tune_workload(int index, TuneWorkload *workload);
+/* A little smaller, with odd sizes. */
+TuneWorkload workload_made_ragged(const TuneWorkload *workload);
 double workload_multiply_adds(const TuneWorkload *workload);
 
 typedef struct {
