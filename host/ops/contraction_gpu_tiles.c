@@ -19,22 +19,22 @@ typedef enum {
  * team is at least 128, and each invocation fetches 1 to 4 quads of each operand. */
 /* clang-format off */
 static const GpuTile tiles[] = {
-    {"double-32x64x16",   BY_SLABS,     32,  64,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
-    {"double-64x32x16",   BY_SLABS,     64,  32,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
-    {"double-64x64x8",    BY_SLABS,     64,  64,  8,  4,  8,  2, ADRENO | INTEL | UNKNOWN, 1.4},
-    {"double-64x64x16",   BY_SLABS,     64,  64,  8,  4,  16, 2, AMD | NVIDIA, 1.35},
-    {"double-128x64x16",  BY_SLABS,     128, 64,  8,  4,  16, 2, INTEL | UNKNOWN, 1.25},
-    {"double-128x64x8",   BY_SLABS,     128, 64,  8,  8,  8,  2, AMD | NVIDIA, 1.1},
-    {"double-64x128x8",   BY_SLABS,     64,  128, 8,  8,  8,  2, AMD | NVIDIA, 1.1},
-    {"double-128x128x8",  BY_SLABS,     128, 128, 8,  8,  8,  2, AMD | NVIDIA, 1.0},
-    {"single-128x128x16", BY_SLABS,     128, 128, 8,  8,  16, 1, 0, 1.0},
-    {"registers-32x32",   BY_REGISTERS, 32,  32,  4,  4,  0,  0, MALI, 1.3},
-    {"registers-64x32",   BY_REGISTERS, 64,  32,  8,  4,  0,  0, MALI, 1.0},
-    {"registers-4x4",     BY_REGISTERS, 4,   4,   4,  4,  0,  0, SOFTWARE, 3.0},
-    {"registers-8x8",     BY_REGISTERS, 8,   8,   8,  8,  0,  0, SOFTWARE, 1.7},
-    {"registers-16x16",   BY_REGISTERS, 16,  16,  16, 16, 0,  0, SOFTWARE, 1.0},
-    {"matrices-64x64",    BY_MATRICES,  64,  64,  8,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN | MALI, 0.45},
-    {"matrices-128x128",  BY_MATRICES,  128, 128, 8,  8,  16, 1, AMD | INTEL | NVIDIA, 0.3},
+    {"double-32x64x16",     BY_SLABS,     32,  64,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
+    {"double-64x32x16",     BY_SLABS,     64,  32,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
+    {"double-64x64x8",      BY_SLABS,     64,  64,  8,  4,  8,  2, ADRENO | INTEL | UNKNOWN, 1.4},
+    {"double-64x64x16",     BY_SLABS,     64,  64,  8,  4,  16, 2, AMD | NVIDIA, 1.35},
+    {"double-128x64x16",    BY_SLABS,     128, 64,  8,  4,  16, 2, INTEL | UNKNOWN, 1.25},
+    {"double-128x64x8",     BY_SLABS,     128, 64,  8,  8,  8,  2, AMD | NVIDIA, 1.1},
+    {"double-64x128x8",     BY_SLABS,     64,  128, 8,  8,  8,  2, AMD | NVIDIA, 1.1},
+    {"double-128x128x8",    BY_SLABS,     128, 128, 8,  8,  8,  2, AMD | NVIDIA, 1.0},
+    {"single-128x128x16",   BY_SLABS,     128, 128, 8,  8,  16, 1, 0, 1.0},
+    {"registers-32x32.4x4", BY_REGISTERS, 32,  32,  4,  4,  0,  0, MALI, 1.3},
+    {"registers-64x32.8x4", BY_REGISTERS, 64,  32,  8,  4,  0,  0, MALI, 1.0},
+    {"registers-4x4",       BY_REGISTERS, 4,   4,   4,  4,  0,  0, SOFTWARE, 3.0},
+    {"registers-8x8",       BY_REGISTERS, 8,   8,   8,  8,  0,  0, SOFTWARE, 1.7},
+    {"registers-16x16",     BY_REGISTERS, 16,  16,  16, 16, 0,  0, SOFTWARE, 1.0},
+    {"matrices-64x64",      BY_MATRICES,  64,  64,  8,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN | MALI, 0.45},
+    {"matrices-128x128",    BY_MATRICES,  128, 128, 8,  8,  16, 1, AMD | INTEL | NVIDIA, 0.3},
 };
 /* clang-format on */
 
