@@ -98,7 +98,12 @@ uint bits_within(bool is_a, uint word, uint depth)
 /* Only the last slab can be partial. It is taken first, so that the loop masks nothing. */
 Fetcher fetch_last_slab(bool is_a, Tile tile)
 {
+    /* Intel's compiler keeps in memory what is copied but never set. */
     Fetcher fetcher;
+    UNROLL for (uint i = 0u; i < 16u; i++) {
+        fetcher.row_offsets[i] = fetcher.k_offsets[i / 2u] = 0u;
+        fetcher.quads[i / 4u] = make_uint4(0u, 0u, 0u, 0u);
+    }
     UNROLL for (uint i = 0u; i < QUADS(is_a) * QUAD_ROWS(is_a); i++)
         fetcher.row_offsets[i] = row_offset(is_a, tile, quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD);
     fetcher = fetch(aim_at(fetcher, is_a, last_slab(tile)), is_a, tile.k_begin);
@@ -108,18 +113,18 @@ Fetcher fetch_last_slab(bool is_a, Tile tile)
     return fetcher;
 }
 
-/* Runs multiply_slab, in which `side` is the buffer to read, for each slab. Meanwhile the next slab is
- * on its way, and the offsets of the one after. Two buffers need only one barrier a slab. The kernel
- * defines publish(fetcher, is_a, side). */
-#define FOR_EACH_SLAB(tile, side, multiply_slab) \
+/* These stand round the code that multiplies one slab, which is in the buffer `side`. Meanwhile the
+ * next slab is on its way, and the offsets of the one after. Two buffers need only one barrier a slab.
+ * The kernel defines publish(fetcher, is_a, side). */
+#define BEGIN_SLABS(tile, side) \
     Fetcher from_a = fetch_last_slab(true, tile), from_b = fetch_last_slab(false, tile); \
     NO_UNROLL for (uint slab = tile.k_begin, side = 0u; slab < tile.k_end; slab += SLAB, side ^= BUFFERS - 1u) { \
         publish(from_a, true, side); \
         publish(from_b, false, side); \
         group_barrier(); \
         from_a = fetch(from_a, true, slab + SLAB); \
-        from_b = fetch(from_b, false, slab + SLAB); \
-        multiply_slab \
+        from_b = fetch(from_b, false, slab + SLAB);
+#define END_SLABS \
         if (BUFFERS == 1u) \
             group_barrier(); \
     }
