@@ -27,7 +27,9 @@ def select_probes(patterns: list[str]) -> list[str]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="./run bench", description="Times polyop beside PyTorch, CLBlast and ncnn."
+        prog="./run bench",
+        description="Times polyop beside PyTorch, CLBlast and ncnn.",
+        epilog="For GPU compilers' statistics instead, see ./run bench --offline --help.",
     )
     parser.add_argument(
         "--filter",

@@ -1,5 +1,6 @@
 /* Every tile of the GPU shape, whichever vendor it is meant for. Each variant is a long
- * compilation, so a tile takes one layout in one type; POLYOP_TEST_ALL=1 gives it all of them. */
+ * compilation, so a tile takes one layout in one type, and OpenCL only every fourth tile.
+ * POLYOP_TEST_ALL=1 runs every combination. */
 #include "support.h"
 
 #include "families/convolution/reference.h"
@@ -111,9 +112,9 @@ START_TEST(every_tile_gives_the_right_product)
     char names[MAX_TILES][NAME_BYTES];
     int count = list_tiles(names), all = getenv("POLYOP_TEST_ALL") ? LAYOUTS * LENGTH(dtypes) : 1;
     ck_assert_int_gt(count, LAYOUTS);
-    /* The two APIs take different turns. */
-    int turn = properties_of(test_device()).backend == POLYOP_BACKEND_VULKAN ? 0 : 3;
-    for (int tile = 0; tile < count; tile++) {
+    bool is_opencl = properties_of(test_device()).backend == POLYOP_BACKEND_OPENCL;
+    int turn = is_opencl ? 1 : 0;
+    for (int tile = 0; tile < count; tile += is_opencl && all == 1 ? 4 : 1) {
         if (strstr(names[tile], "matrices")) /* ./run matrix has a driver for these */
             continue;
         PolyopDevice *device = device_with(names[tile], 0);
