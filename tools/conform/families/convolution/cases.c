@@ -49,6 +49,7 @@ static const Row conv2d_rows[] = {
     {"2x40x7x53", "35x40x1x1", {0}},
     {"2x17x30x37", "17x1x7x5", {.groups = 17, .padding_begin = {3, 6}, .padding_end = {7, 0}}},
     {"2x16x19x35", "16x1x4x2", {.groups = 16, .stride = {3, 2}, .dilation = {2, 5}, PADDING(1, 2)}},
+    {"1x2x7x8", "2x1x1x1024", {.groups = 2, .stride = {1, 2}, PADDING(0, 1020)}},
 };
 
 static const Row explicit_rows[] = {
