@@ -246,10 +246,9 @@ START_TEST(what_is_forced_overrules_the_file)
     char force[64];
     snprintf(force, sizeof force, "gemm.tile=%s", known.other);
     setenv("POLYOP_FORCE", force, 1);
-    Tiles tiles = {0};
     device = open_tuned(MOCK_CARD, "off", NULL);
     unsetenv("POLYOP_FORCE");
-    tiles = tiles_for(device, TYPE_FLOAT32, 1024);
+    Tiles tiles = tiles_for(device, TYPE_FLOAT32, 1024);
     ck_assert_str_eq(tiles.chosen, known.other);
     polyop_device_close(device);
 }
