@@ -23,7 +23,7 @@ static const GpuTile tiles[] = {
     {"double-64x32x16",     BY_SLABS,     64,  32,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
     {"double-64x64x8",      BY_SLABS,     64,  64,  8,  4,  8,  2, ADRENO | INTEL | UNKNOWN, 1.4},
     {"double-64x64x16",     BY_SLABS,     64,  64,  8,  4,  16, 2, AMD | NVIDIA, 1.35},
-    {"double-128x64x16",    BY_SLABS,     128, 64,  8,  4,  16, 2, INTEL | UNKNOWN, 1.25},
+    {"double-128x64x16",    BY_SLABS,     128, 64,  8,  4,  16, 2, UNKNOWN, 1.25},
     {"double-128x64x8",     BY_SLABS,     128, 64,  8,  8,  8,  2, AMD | NVIDIA, 1.1},
     {"double-64x128x8",     BY_SLABS,     64,  128, 8,  8,  8,  2, AMD | NVIDIA, 1.1},
     {"double-128x128x8",    BY_SLABS,     128, 128, 8,  8,  8,  2, AMD | NVIDIA, 1.0},
