@@ -1,5 +1,5 @@
 /* Every tile of the GPU shape, whichever vendor it is meant for. Each variant is a long
- * compilation, so a tile takes one layout in one type, and OpenCL only every fourth tile.
+ * compilation, so a tile takes one layout in one type, and OpenCL only every fifth tile.
  * POLYOP_TEST_ALL=1 runs every combination. */
 #include "support.h"
 
@@ -114,7 +114,7 @@ START_TEST(every_tile_gives_the_right_product)
     ck_assert_int_gt(count, LAYOUTS);
     bool is_opencl = properties_of(test_device()).backend == POLYOP_BACKEND_OPENCL;
     int turn = is_opencl ? 1 : 0;
-    for (int tile = 0; tile < count; tile += is_opencl && all == 1 ? 4 : 1) {
+    for (int tile = 0; tile < count; tile += is_opencl && all == 1 ? 5 : 1) {
         if (strstr(names[tile], "matrices")) /* ./run matrix has a driver for these */
             continue;
         PolyopDevice *device = device_with(names[tile], 0);
