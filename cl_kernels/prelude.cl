@@ -219,14 +219,45 @@ FUNCTION real decode_integer(uint2 bits, uint type)
     __builtin_ia32_loadups512_mask((const float *)(size_t)(at), splat(0), (1u << (count)) - 1u)
 #define store_masked(at, count, value)                                                             \
     __builtin_ia32_storeups512_mask((float *)(size_t)(at), value, (1u << (count)) - 1u)
-#elif CPU_SHAPE && REAL_TYPE == FLOAT32 && LANE_COUNT == 8 && defined(__AVX__) && defined(__clang__)
+#elif CPU_SHAPE && REAL_TYPE == FLOAT32 && LANE_COUNT >= 8 && defined(__AVX__) && defined(__clang__)
 #define HAS_MASKED_FLOATS 1
+#define FIRST_OF_EIGHT(count) ((int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int)(count))
+#define load_of_eight(at, count)                                                                   \
+    __builtin_ia32_maskloadps256((const float8 *)(size_t)(at), FIRST_OF_EIGHT(count))
+
+/* count is below 8. */
+FUNCTION void store_of_eight(global uchar *at, uint count, float8 value)
+{
+#ifdef __SSE4A__ /* AMD's masked store takes some forty steps */
+    typedef float4 __attribute__((aligned(4))) Four;
+    typedef float2 __attribute__((aligned(4))) Two;
+    if (count & 4u)
+        AS(Four, at) = value.lo;
+    float4 four = count & 4u ? value.hi : value.lo;
+    if (count & 2u)
+        AS(Two, at + 4u * (count & 4u)) = four.lo;
+    if (count & 1u)
+        AS(float, at + 4u * (count & 6u)) = count & 2u ? four.z : four.x;
+#else
+    __builtin_ia32_maskstoreps256((float8 *)(size_t)at, FIRST_OF_EIGHT(count), value);
+#endif
+}
+
+#if LANE_COUNT == 8
+#define load_masked load_of_eight
+#define store_masked store_of_eight
+#else
 #define load_masked(at, count)                                                                     \
-    __builtin_ia32_maskloadps256((const float8 *)(size_t)(at),                                     \
-                                 (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int)(count))
-#define store_masked(at, count, value)                                                             \
-    __builtin_ia32_maskstoreps256((float8 *)(size_t)(at),                                          \
-                                  (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int)(count), value)
+    ((float16)(load_of_eight(at, count), load_of_eight((at) + 32, (int)(count)-8)))
+
+FUNCTION void store_masked(global uchar *at, uint count, float16 value)
+{
+    typedef float8 __attribute__((aligned(4))) Eight;
+    if (count & 8u)
+        AS(Eight, at) = value.lo;
+    store_of_eight(at + 4u * (count & 8u), count & 7u, count & 8u ? value.hi : value.lo);
+}
+#endif
 #else
 #define HAS_MASKED_FLOATS 0
 #define load_masked(at, count) splat(0)
@@ -376,8 +407,8 @@ FUNCTION real decode_integer(uint2 bits, uint type)
 #define atomic_min_uint(NAME, i, value) atomic_min((volatile global uint *)ELEMENT(NAME, i), value)
 #define atomic_swap_if_uint(NAME, i, expected, value)                                              \
     atomic_cmpxchg((volatile global uint *)ELEMENT(NAME, i), expected, value)
-#if HAS_MASKED_FLOATS
+#if CPU_SHAPE && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define prefetch_element(NAME, i) __builtin_prefetch((const void *)(size_t)ELEMENT(NAME, i), 0, 2)
 #else
-#define prefetch_element(NAME, i)
+#define prefetch_element(NAME, i) ((void)0)
 #endif

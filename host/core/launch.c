@@ -10,8 +10,11 @@ enum {
     PLAIN_GROUP_SIZE = 128, /* the least that Vulkan promises */
     MAX_TEAM = 256,
     RUNS_PER_CORE = 32,
+    MIN_SHARED_COST = 16 << 10, /* less is done before another core wakes */
     MAX_PIECES = 16384,
-    MULTIPLY_ADDS_PER_BYTE = 16
+    MULTIPLY_ADDS_PER_BYTE = 16,
+    CACHE_LINE_FLOATS = 16,
+    MIN_STREAMED_BYTES = 12 << 20
 };
 
 bool device_is_cpu_shaped(const Call *call)
@@ -20,7 +23,7 @@ bool device_is_cpu_shaped(const Call *call)
 }
 
 /* Only OpenCL C has vectors wider than 4, and only there does one invocation fill a core. */
-static bool has_wide_invocations(const Call *call)
+bool device_has_wide_invocations(const Call *call)
 {
     return device_is_cpu_shaped(call) &&
            call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
@@ -28,8 +31,14 @@ static bool has_wide_invocations(const Call *call)
 
 int device_lanes(const Call *call, DataType dtype)
 {
-    int floats = has_wide_invocations(call) ? (int)call->device->info.cpu_vector_floats : 4;
+    int floats = device_has_wide_invocations(call) ? (int)call->device->info.cpu_vector_floats : 4;
     return dtype == TYPE_FLOAT64 ? MAX(floats / 2, 4) : floats;
+}
+
+int device_long_lanes(const Call *call, DataType dtype)
+{
+    return device_has_wide_invocations(call) && dtype != TYPE_FLOAT64 ? CACHE_LINE_FLOATS
+                                                                      : device_lanes(call, dtype);
 }
 
 static uint32_t group_size_up_to(const Call *call, uint32_t size)
@@ -61,7 +70,7 @@ int64_t device_parallelism(const Call *call)
 {
     const PolyopDeviceProperties *properties = &call->device->info.properties;
     int64_t units = properties->compute_units;
-    if (has_wide_invocations(call))
+    if (device_has_wide_invocations(call))
         return MAX(units, 1) * 4;
     if (units == 0)
         units = properties->kind == POLYOP_DEVICE_DISCRETE_GPU     ? 64
@@ -73,6 +82,12 @@ int64_t device_parallelism(const Call *call)
 Work work_vectors(const Call *call, DataType dtype, int64_t count)
 {
     return work_items(call_ok(call) ? ceil_div(count, device_lanes(call, dtype)) : 0);
+}
+
+Work work_long_vectors(const Call *call, DataType dtype, int64_t count)
+{
+    return (Work){.items = call_ok(call) ? ceil_div(count, device_long_lanes(call, dtype)) : 0,
+                  .long_vectors = true};
 }
 
 typedef struct {
@@ -155,6 +170,20 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
     for (int i = 0; i < kernel->buffer_count; i++)
         launch->bindings[i] = span_present(spans[i]) ? spans[i].range : stand_in;
     launch->spec.binding_count = kernel->buffer_count;
+}
+
+/* Whether an output is too long to stay in a CPU's caches, and not brought there by being read. */
+static bool is_worth_streaming(const KernelInfo *kernel, const Span *spans)
+{
+    bool streams = false;
+    for (int i = 0; !streams && i < kernel->buffer_count; i++) {
+        BufferRange own = spans[i].range;
+        streams = kernel->buffers[i].written && own.bytes >= MIN_STREAMED_BYTES;
+        for (int other = 0; streams && other < kernel->buffer_count; other++)
+            streams = other == i || spans[other].range.buffer != own.buffer ||
+                      spans[other].range.offset != own.offset;
+    }
+    return streams;
 }
 
 /* n / value = (mul_hi(n, multiplier) + n) >> ceil(log2(value)), for n below 2^31. */
@@ -248,18 +277,22 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     const uint32_t *words = (const void *)(reals + kernel->real_count);
 
     work.team = MAX(work.team, 1);
-    uint32_t group_size =
-        has_wide_invocations(call) ? 1 : MAX(work.team, group_size_up_to(call, PLAIN_GROUP_SIZE));
+    uint32_t group_size = device_has_wide_invocations(call)
+                              ? 1
+                              : MAX(work.team, group_size_up_to(call, PLAIN_GROUP_SIZE));
     launch.spec.group_size = group_size;
     add_constant(&launch, "GROUP_SIZE", group_size);
     add_constant(&launch, "TEAM", work.team);
     add_constant(&launch, "CPU_SHAPE", device_is_cpu_shaped(call));
-    add_constant(&launch, "LANE_COUNT", (uint32_t)device_lanes(call, dtype));
+    int lanes = work.long_vectors ? device_long_lanes(call, dtype) : device_lanes(call, dtype);
+    add_constant(&launch, "LANE_COUNT", (uint32_t)lanes);
     add_constant(&launch, "T_TYPE", dtype);
     for (int i = 0; i < kernel->constant_count; i++)
         add_constant(&launch, kernel->constant_names[i],
                      words[kernel->divisor_count + kernel->word_count + i]);
     bind_buffers(call, kernel, dtype, spans, &launch);
+    /* lib/stream.inc finds this in the top bit, which no buffer has. */
+    launch.present_buffers |= (uint32_t)is_worth_streaming(kernel, spans) << 31;
     pack_parameters(kernel, dtype, reals, words, work.items, &launch);
 
     PolyopDevice *device = call->device;
@@ -271,10 +304,13 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     if (call->trace)
         trace_kernel(call->trace, kernel_text(&launch.spec).text);
     int64_t groups = ceil_div(work.items, group_size / work.team);
+    double cost = launch_cost(&launch, dtype, work);
+    if (!device_has_wide_invocations(call)) {
+        dispatch_in_pieces(call, compiled, &launch, groups, cost);
+        return;
+    }
+    /* These share the items out by the size of the grid. */
     int64_t runs = MAX(device->info.properties.compute_units, 1) * (int64_t)RUNS_PER_CORE;
-    if (has_wide_invocations(call)) /* they share the items out by the size of the grid */
-        dispatch_in_pieces(call, compiled, &launch,
-                           MIN(MIN(groups, runs), MAX_GROUPS_PER_DIMENSION), 0);
-    else
-        dispatch_in_pieces(call, compiled, &launch, groups, launch_cost(&launch, dtype, work));
+    runs = cost < MIN_SHARED_COST ? 1 : MIN(runs, MAX_GROUPS_PER_DIMENSION);
+    dispatch_in_pieces(call, compiled, &launch, MIN(groups, runs), 0);
 }

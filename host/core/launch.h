@@ -10,6 +10,7 @@ typedef struct {
     uint32_t team;        /* a power of two, up to device_max_team; 0 means 1 */
     double multiply_adds; /* of all items, if the time may go on those rather than on memory */
     bool uses_matrix_units;
+    bool long_vectors; /* LANES is device_long_lanes */
 } Work;
 
 static inline Work work_teams(int64_t items, uint32_t team)
@@ -24,11 +25,17 @@ static inline Work work_items(int64_t items)
 
 /* One item for each vector of `count` elements. */
 Work work_vectors(const Call *call, DataType dtype, int64_t count);
+Work work_long_vectors(const Call *call, DataType dtype, int64_t count);
 
 /* These need a call that is on its device. */
 bool device_is_cpu_shaped(const Call *call);
+/* Whether one invocation fills a core, and may loop for as long as it likes: OpenCL's CPU shape. */
+bool device_has_wide_invocations(const Call *call);
 /* The kernel's LANES. */
 int device_lanes(const Call *call, DataType dtype);
+/* The same for a kernel with registers to spare. On a CPU a vector of floats is then a cache line,
+ * whose registers hide each other's latency. */
+int device_long_lanes(const Call *call, DataType dtype);
 /* 1 for CPU-shaped kernels, which have no barriers. */
 uint32_t device_max_team(const Call *call);
 /* For the constant SUBGROUP of lib/team.inc. */

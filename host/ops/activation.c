@@ -77,7 +77,7 @@ static void run(Call *call, Activation activation, Span result, Span grad, Span 
     x = span_as_type(call, x, result.dtype);
     grad = span_as_type(call, grad, result.dtype);
     int64_t count = span_count(result);
-    launch_activation(call, result.dtype, work_vectors(call, result.dtype, count),
+    launch_activation(call, result.dtype, work_long_vectors(call, result.dtype, count),
                       &(ActivationArgs){.SMOOTH = activation.kind >= ACTIVATION_SIGMOID,
                                         .BACKWARD = span_present(grad),
                                         .x = x,

@@ -15,7 +15,7 @@ void arithmetic_run(Call *call, Arithmetic operation, Operand result, Operand a,
     if (c.shape)
         walk_broadcast(&walk, 3, c.shape);
     DataType real = dtype_real(a.span.dtype);
-    WalkPlan plan = walk_plan(call, real, &walk);
+    WalkPlan plan = walk_plan_runs(call, real, &walk);
     launch_arithmetic(call, real, plan.work,
                       &(ArithmeticArgs){WALK_ARGUMENTS(plan), .OPERATION = operation, .a = a.span,
                                         .b = b.span, .c = c.span, .result = result.span});

@@ -47,7 +47,7 @@ static void apply_mask(Call *call, Span result, Tensor x, Span mask, const Shape
 {
     Walk walk = walk_over(&x->shape);
     walk_broadcast(&walk, 1, mask_shape);
-    WalkPlan plan = walk_plan(call, dtype_real(x->dtype), &walk);
+    WalkPlan plan = walk_plan_runs(call, dtype_real(x->dtype), &walk);
     launch_dropout_apply(call, dtype_real(x->dtype), plan.work,
                          &(DropoutApplyArgs){WALK_ARGUMENTS(plan), .x = span_of(x),
                                              .mask = {mask.range, TYPE_UINT8}, .result = result,

@@ -12,7 +12,12 @@ enum {
     COALESCED_WIDTH = 128, /* elements that a GPU's neighbouring invocations should read together */
     MIN_FOLDED_LENGTH = 64,
     TILE_ELEMENTS = 4096, /* what a CPU's first cache holds of each operand */
-    MIN_TILE_ROWS = 4
+    MIN_TILE_ROWS = 4,
+    /* For norm_whole. */
+    MIN_RUN = 16,
+    MAX_WHOLE_ELEMENTS = 256 << 10,
+    FEW_STEPS = 64,
+    MAX_WHOLE_STEPS = MAX_LOOP_ITERATIONS / 16
 };
 
 typedef struct {
@@ -39,7 +44,7 @@ static void append_axis(Lines *lines, int64_t extent, bool reduced, bool channel
 /* How many narrow rows, such as those of 3 channels, to take as one, so that they fill vectors. */
 static int64_t rows_to_fold(const Call *call, DataType dtype, AxisView view)
 {
-    int64_t lanes = device_lanes(call, dtype), fold = 1;
+    int64_t lanes = device_long_lanes(call, dtype), fold = 1;
     int64_t wanted = device_is_cpu_shaped(call) ? lanes : COALESCED_WIDTH;
     while (view.inner > 1 && (view.inner * fold % lanes != 0 || view.inner * fold < wanted) &&
            view.axis % (2 * fold) == 0 && view.axis / (2 * fold) >= MIN_FOLDED_LENGTH)
@@ -154,11 +159,82 @@ static void apply(Call *call, AxisView view, Span x, Span grad_out, Coefficients
                                        .gain = by.gain, .result = result});
 }
 
+/* Prepares norm_whole, if the input's own statistics are over long enough runs of memory, and are
+ * either small, or fit a cache and are enough to keep the device busy. */
+static bool plan_whole(Call *call, const Normalization *norm, Work *work, NormWholeArgs *arguments)
+{
+    AxisView around = shape_around(&norm->shape, norm->channel_axis);
+    Shape reduced = keep_axes(norm->shape, norm->reduced);
+    int64_t runs = shape_product(&reduced, 0, norm->channel_axis), length = around.inner;
+    if (span_present(norm->mean) || length < MIN_RUN || (runs != 1 && runs != around.outer) ||
+        shape_product(&reduced, norm->channel_axis + 1, reduced.ndim) != length)
+        return false;
+    DataType dtype = norm->input.dtype;
+    int64_t members = around.axis / norm->groups, elements = members * runs * length;
+    Reduction rows = {.view = {around.outer * around.axis, length, 1},
+                      .chunk = length,
+                      .parts = 1,
+                      .partials.dtype = dtype_real(dtype)};
+    *work = work_teams(around.outer / runs * norm->groups, device_team_for(call, dtype, length));
+    work->long_vectors = true;
+    int64_t steps =
+        members * runs * ceil_div(length, work->team * (int64_t)device_long_lanes(call, dtype));
+    bool is_busy = work->items * work->team >= device_parallelism(call);
+    if ((steps > FEW_STEPS && !is_busy) || elements > MAX_WHOLE_ELEMENTS ||
+        (steps > MAX_WHOLE_STEPS && !device_has_wide_invocations(call)))
+        return false;
+    *arguments = (NormWholeArgs){REDUCTION_ARGUMENTS(rows),
+                                 .x = norm->input,
+                                 .scale = span_as_real(call, norm->scale),
+                                 .groups = norm->groups,
+                                 .epsilon = norm->epsilon,
+                                 .share = 1 / (double)elements,
+                                 .members = members,
+                                 .runs = runs};
+    return true;
+}
+
+static bool forward_whole(Call *call, const Normalization *norm, Span bias, Span output,
+                          Span *moments)
+{
+    Work work;
+    NormWholeArgs arguments;
+    if (!plan_whole(call, norm, &work, &arguments))
+        return false;
+    arguments.bias = span_as_real(call, bias);
+    arguments.result = output;
+    arguments.moments = *moments = call_scratch(call, dtype_real(output.dtype), 2 * work.items);
+    launch_norm_whole(call, output.dtype, work, &arguments);
+    return true;
+}
+
+static bool backward_whole(Call *call, const Normalization *norm, Span grad_out,
+                           NormGradients gradients)
+{
+    Work work;
+    NormWholeArgs arguments;
+    if (!plan_whole(call, norm, &work, &arguments))
+        return false;
+    bool for_parameters = span_present(gradients.scale) || span_present(gradients.bias);
+    AxisView samples = {1, work.items / norm->groups, norm->shape.dims[norm->channel_axis]};
+    arguments.grad_out = grad_out;
+    arguments.result = gradients.input;
+    if (for_parameters)
+        arguments.sums =
+            call_scratch(call, dtype_real(grad_out.dtype), 2 * samples.axis * samples.inner);
+    launch_norm_whole(call, grad_out.dtype, work, &arguments);
+    if (for_parameters)
+        store_parameter_gradients(call, gradients,
+                                  reduce_results(call, REDUCE_SUM_PAIR, arguments.sums, samples));
+    return true;
+}
+
 Span normalization_forward(Call *call, const Normalization *norm, Span bias, Span output)
 {
-    Span none = {0};
-    if (!call_ok(call) || !span_present(norm->input))
-        return none;
+    Span none = {0}, moments = none;
+    if (!call_ok(call) || !span_present(norm->input) ||
+        forward_whole(call, norm, bias, output, &moments))
+        return moments;
     Lines lines = plan_lines(call, norm);
     Sources sources = gather_sources(call, norm, &lines);
     Coefficients by = {.centre = line_scratch(call, norm, &lines),
@@ -198,6 +274,8 @@ void normalization_backward(Call *call, const Normalization *norm, Span grad_out
         store_parameter_gradients(call, gradients, none);
         return;
     }
+    if (backward_whole(call, norm, grad_out, gradients))
+        return;
     bool for_parameters = span_present(gradients.scale) || span_present(gradients.bias);
     bool through_statistics = span_present(gradients.input) && !span_present(norm->mean);
     Lines lines = plan_lines(call, norm);

@@ -3,7 +3,8 @@
  *
  * Each pass over the elements is a stage of the reduction engine along the longest run of reduced
  * axes. A line, one (outer, inner) of that view, has a single statistic and a single channel, so
- * all else is done on the far smaller arrays of lines. */
+ * all else is done on the far smaller arrays of lines. Where each statistic is a few runs of
+ * memory, as with channels first, one kernel makes all the passes instead. */
 #ifndef POLYOP_OPS_NORMALIZATION_H
 #define POLYOP_OPS_NORMALIZATION_H
 
@@ -23,7 +24,8 @@ typedef struct {
 /* How many elements each statistic is taken over. */
 int64_t normalization_length(const Normalization *norm);
 
-/* Returns the input's REDUCE_MOMENTS, or nothing if it is empty or constants were given. */
+/* Returns the input's means and then its sums of squared deviations, or nothing if it is empty or
+ * constants were given. */
 Span normalization_forward(Call *call, const Normalization *norm, Span bias, Span output);
 
 /* Any may be absent. */

@@ -141,7 +141,7 @@ static void run_step(Call *call, const Step *step, Span new_param, const Span *n
         .count = step->grad->count,
         .rule = rule == UPDATE_MOMENTUM && options->nesterov ? UPDATE_NESTEROV : rule};
     DataType real = dtype_real(step->grad->dtype);
-    launch_optimizer_step(call, real, work_vectors(call, real, step->grad->count), &arguments);
+    launch_optimizer_step(call, real, work_long_vectors(call, real, step->grad->count), &arguments);
 }
 
 typedef struct {

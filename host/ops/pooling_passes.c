@@ -18,7 +18,10 @@ enum {
     MAX_TAPS = 2048,
     MAX_PASSES = 3 * 6, /* FEW_TAPS^6 is longer than any axis */
     CPU_BLOCK_VECTORS = 8,
-    MAX_SPAN_ALONG_X = 4096 /* there the kernels count taps in floating point */
+    BAND_ELEMENTS = 32 << 10, /* a second-level cache holds two, and as much of the input */
+    MAX_LONE_BAND_ELEMENTS = 1 << 20,
+    MAX_BAND_PIXELS = 1 << 24, /* they are counted in floating point */
+    MAX_SPAN_ALONG_X = 4096    /* there the kernels count taps in floating point */
 };
 _Static_assert(sizeof((PoolingForwardArgs *)0)->geometry == sizeof(uint32_t[3][POOLING_FIELDS]),
                "the kernels' geometry holds three axes");
@@ -221,15 +224,17 @@ static Grid grid_of(const Call *call, DataType real, const Pass *pass, int64_t r
         grid.source_volume *= reader_parts ? results : axis->length;
         grid.target_volume *= grid.extent[i];
     }
-    int64_t lanes = device_lanes(call, real), outer = pooling->outer;
+    int64_t lanes = device_long_lanes(call, real), outer = pooling->outer;
     grid.target_row = grid.extent[X];
-    grid.block = lanes * (pooling->inner > 1 && device_is_cpu_shaped(call) ? CPU_BLOCK_VECTORS : 1);
+    bool across_outer = pooling->inner == 1 && !pass->along_x;
+    grid.block = lanes * (across_outer || !device_is_cpu_shaped(call) ? 1 : CPU_BLOCK_VECTORS);
     grid.blocks = ceil_div(pooling->inner, grid.block);
     if (pass->along_x)
-        grid.extent[X] = ceil_div(grid.target_row, lanes);
-    else if (pooling->inner == 1)
+        grid.extent[X] = ceil_div(grid.target_row, grid.block);
+    else if (across_outer)
         outer = ceil_div(outer, lanes);
     grid.work = work_items(outer * grid.extent[0] * grid.extent[1] * grid.extent[X] * grid.blocks);
+    grid.work.long_vectors = true;
     return grid;
 }
 
@@ -309,6 +314,45 @@ static void scatter(Call *call, const Pass *pass, Span grad_out, Span input, Spa
     launch_pooling_scatter(call, input.dtype, grid.work, &arguments);
 }
 
+/* Returns false, having done nothing, if pooling_bands does not suit the pass. */
+static bool send_back_in_bands(Call *call, const Pass *pass, Span grad_out, Span input,
+                               Span grad_in)
+{
+    const Pooling *pooling = &pass->pooling;
+    int64_t pixels = product_over_axes(pooling, length_of), busy = device_parallelism(call);
+    if (!device_has_wide_invocations(call) || pixels > MAX_BAND_PIXELS ||
+        (pooling->inner == 1 && !(pass->along_x && pooling->takes_maximum)))
+        return false;
+    int along = pooling->axes[0].length == 1 && pooling->axes[0].windows == 1 ? 1 : 0;
+    const PoolingAxis *axis = &pooling->axes[along];
+    int64_t step_elements = pixels / axis->length * pooling->inner;
+    /* Windows at a band's edge are scanned twice, so it is several windows long. */
+    int64_t length = MIN(BAND_ELEMENTS / step_elements, axis->length * pooling->outer / busy);
+    length = MIN(MAX(length, 2 * most_taps(axis) * axis->dilation), axis->length);
+    int64_t bands = ceil_div(axis->length, length);
+    if (pooling->outer * bands < busy && length * step_elements > MAX_LONE_BAND_ELEMENTS)
+        return false;
+
+    DataType real = dtype_real(input.dtype);
+    Span sums = real == input.dtype ? grad_in : call_scratch(call, real, span_count(grad_in));
+    Grid grid = grid_of(call, real, pass, 0);
+    PoolingBandsArgs arguments = {PASS_ARGUMENTS(pass, grid),
+                                  .source = input,
+                                  .grad_out = grad_out,
+                                  .grad_in = sums,
+                                  .bands = bands,
+                                  .band_axis = along,
+                                  .band_length = length,
+                                  .step_pixels = pixels / axis->length,
+                                  .step_places = grid.work.items / pooling->outer / axis->windows};
+    memcpy(arguments.geometry, grid.geometry, sizeof arguments.geometry);
+    grid.work.items = pooling->outer * bands;
+    launch_pooling_bands(call, real, grid.work, &arguments);
+    if (real != input.dtype)
+        convert_scaled(call, grad_in, sums, 0, 1);
+    return true;
+}
+
 static void gather(Call *call, DataType real, const Pass *pass, Span grad_out, Span grad_in)
 {
     if (!call_ok(call))
@@ -346,6 +390,8 @@ void pooling_backward(Call *call, const Pooling *pooling, Span grad_out, Span in
         scatter(call, &chain.passes[0], grad_out, input, grad_in);
         return;
     }
+    if (chain.count == 1 && send_back_in_bands(call, &chain.passes[0], grad_out, input, grad_in))
+        return;
     if (pooling->takes_maximum)
         run_chain(call, &chain, input, (Span){0});
     for (int i = chain.count - 1; i >= 0; i--) {

@@ -8,6 +8,11 @@
 
 #include <inttypes.h>
 
+enum {
+    FEW_SAMPLES = 2,
+    STEPS_WORTH_A_TRANSPOSE = 8
+};
+
 /* What all layers of a pass share. */
 typedef struct {
     Call *call;
@@ -132,12 +137,12 @@ static Steps plan_steps(const Pass *pass, const Layer *layer)
     const Network *network = pass->network;
     int64_t rows = network->directions * network->batch, width = layer->width;
     Steps steps = {.count = rows * width > 0 ? network->steps : 0,
-                   .vectors = ceil_div(width, device_lanes(pass->call, pass->real)),
+                   .vectors = ceil_div(width, device_long_lanes(pass->call, pass->real)),
                    .direction_stride = layer->is_last ? network->batch * width : width,
                    .sample_stride = layer->is_last ? width : network->directions * width,
                    .cell_stride = layer->is_last && network->kind == CELL_LSTM ? rows * width : 0};
     steps.time_stride = rows * width + steps.cell_stride;
-    steps.work = work_items(rows * steps.vectors);
+    steps.work = (Work){.items = rows * steps.vectors, .long_vectors = true};
     return steps;
 }
 
@@ -170,6 +175,56 @@ static Contraction step_product(const Pass *pass, const Layer *layer, Span state
     return product;
 }
 
+/* See lib/recurrent.inc. */
+static bool steps_take_own_products(const Pass *pass)
+{
+    return call_ok(pass->call) && device_has_wide_invocations(pass->call) &&
+           pass->network->batch <= FEW_SAMPLES;
+}
+
+static void swap_spans(Span *a, Span *b)
+{
+    Span kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static void run_steps_with_products(const Pass *pass, const Layer *layer, const Steps *steps,
+                                    RecurrentStepArgs arguments)
+{
+    Call *call = pass->call;
+    int64_t count = pass->network->directions * pass->network->batch * layer->width;
+    arguments.weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
+    arguments.weight_stride = weight_stride(layer, layer->width);
+    arguments.depth = layer->width;
+    arguments.state_bias = real_of(pass, layer->parts[PART_BIAS_HH]);
+    arguments.bias_stride = weight_stride(layer, 1);
+    arguments.product = call_scratch(call, pass->real, count);
+    arguments.next_factor = call_scratch(call, pass->real, count);
+    call_copy(call, arguments.product, part_of(arguments.state, 0, count));
+    for (int64_t step = 0; step < steps->count && call_ok(call); step++) {
+        arguments.step_number = (uint32_t)step;
+        call_count_multiply_adds(call, (double)count * (double)layer->gate_width);
+        launch_recurrent_step(call, pass->real, steps->work, &arguments);
+        swap_spans(&arguments.product, &arguments.next_factor);
+    }
+}
+
+static void run_steps(const Pass *pass, const Layer *layer, const Steps *steps,
+                      RecurrentStepArgs arguments)
+{
+    Call *call = pass->call;
+    const Network *network = pass->network;
+    arguments.product =
+        call_scratch(call, pass->real, network->directions * network->batch * layer->gate_width);
+    Contraction product = step_product(pass, layer, arguments.state, arguments.product, false);
+    for (int64_t step = 0; step < steps->count && call_ok(call); step++) {
+        contract(call, &product);
+        arguments.step_number = (uint32_t)step;
+        launch_recurrent_step(call, pass->real, steps->work, &arguments);
+    }
+}
+
 static void project_inputs(const Pass *pass, const Layer *layer, Span gates, Span input)
 {
     int64_t directions = pass->network->directions;
@@ -190,7 +245,6 @@ static void layer_forward(const Pass *pass, const Layer *layer, Span input, Span
                           Span last_state)
 {
     Call *call = pass->call;
-    const Network *network = pass->network;
     ScratchMark mark = call_mark_scratch(call);
     Span gates = span_present(pass->workspace)
                      ? kept_array(pass, layer, KEPT_GATES)
@@ -198,22 +252,17 @@ static void layer_forward(const Pass *pass, const Layer *layer, Span input, Span
     project_inputs(pass, layer, gates, input);
 
     Span state = carried_state(pass, layer, layer->parts[PART_HIDDEN], last_state);
-    Span shares =
-        call_scratch(call, pass->real, network->directions * network->batch * layer->gate_width);
-    Contraction product = step_product(pass, layer, state, shares, false);
     Steps steps = plan_steps(pass, layer);
     RecurrentStepArgs arguments = {STEP_ARGUMENTS(pass, layer, steps),
-                                   .product = shares,
                                    .gates = gates,
                                    .state = state,
                                    .sequence = output,
                                    .earlier = kept_array(pass, layer, KEPT_EARLIER),
                                    .extra = kept_array(pass, layer, KEPT_EXTRA)};
-    for (int64_t step = 0; step < steps.count && call_ok(call); step++) {
-        contract(call, &product);
-        arguments.step_number = (uint32_t)step;
-        launch_recurrent_step(call, pass->real, steps.work, &arguments);
-    }
+    if (steps_take_own_products(pass))
+        run_steps_with_products(pass, layer, &steps, arguments);
+    else
+        run_steps(pass, layer, &steps, arguments);
     deliver(pass, last_state, state);
     call_rewind_scratch(call, mark);
 }
@@ -257,6 +306,19 @@ typedef struct {
     Span of_input_shares, of_state_shares;
 } GateGradients;
 
+static Span transposed_state_weights(const Pass *pass, const Layer *layer)
+{
+    Span weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
+    Span transposed = call_scratch(pass->call, pass->real, span_count(weights));
+    int64_t copies = layer->own_weights ? pass->network->directions : 1;
+    Walk walk = walk_over(&(Shape){.ndim = 3, .dims = {copies, layer->width, layer->gate_width}});
+    walk.strides[1][0] = weight_stride(layer, layer->width);
+    walk.strides[1][1] = 1;
+    walk.strides[1][2] = layer->width;
+    walk_copy(pass->call, &walk, transposed, weights, 1);
+    return transposed;
+}
+
 static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span grad_output,
                                     Tensor grad_last_state, Span grad_first_state)
 {
@@ -270,22 +332,32 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
     Span state = carried_state(pass, layer, grad_last_state, grad_first_state);
     Span shares =
         call_scratch(call, pass->real, network->directions * network->batch * layer->gate_width);
-    Contraction product = step_product(pass, layer, state, shares, true);
     Steps steps = plan_steps(pass, layer);
+    bool own_products = steps_take_own_products(pass) && steps.count >= STEPS_WORTH_A_TRANSPOSE;
+    Span transposed = own_products ? transposed_state_weights(pass, layer) : (Span){0};
+    Span spare = call_scratch(call, pass->real, own_products ? span_count(shares) : 0);
+    Contraction product = step_product(pass, layer, state, shares, true);
     RecurrentStepBackwardArgs arguments = {STEP_ARGUMENTS(pass, layer, steps),
                                            .gates = kept_array(pass, layer, KEPT_GATES),
                                            .earlier = kept_array(pass, layer, KEPT_EARLIER),
                                            .extra = kept_array(pass, layer, KEPT_EXTRA),
                                            .grad_sequence = grad_output,
                                            .grad_state = state,
-                                           .grad_product = shares,
                                            .grad_gates = grad_gates,
-                                           .grad_state_shares = grad_state_shares};
+                                           .grad_state_shares = grad_state_shares,
+                                           .weight_stride = weight_stride(layer, layer->width),
+                                           .depth = layer->gate_width};
     for (int64_t step = steps.count - 1; step >= 0 && call_ok(call); step--) {
         arguments.step_number = (uint32_t)step;
+        arguments.grad_product = own_products && step % 2 ? spare : shares;
         launch_recurrent_step_backward(call, pass->real, steps.work, &arguments);
-        if (step > 0 || span_present(grad_first_state))
+        if (own_products && step > 0) {
+            arguments.weights = transposed;
+            arguments.product = arguments.grad_product;
+            call_count_multiply_adds(call, (double)span_count(shares) * (double)layer->width);
+        } else if (step > 0 || span_present(grad_first_state)) {
             contract(call, &product);
+        }
     }
     deliver(pass, grad_first_state, state);
     call_rewind_scratch(call, mark);

@@ -8,12 +8,12 @@
 enum {
     MIN_STEPS = 16,
     MAX_STEPS = 256,
-    MAX_STEPS_ALONG_CPU_ROWS = 1024
+    MAX_STEPS_ALONG_CPU_ROWS = 512
 };
 
-/* Going down rows that are pages apart, a CPU prefetches only this many of them at once. */
+/* Going down long columns, a CPU takes as many rows as make a tile for its cache, or as many as it
+ * prefetches at once. */
 enum {
-    WIDE_ROW = 512,
     CPU_STREAMS = 16
 };
 
@@ -28,8 +28,9 @@ Reduction reduction_plan(const Call *call, ReductionKind kind, DataType dtype, A
     if (!call_ok(call) || view.outer * view.inner == 0)
         return stage;
     bool rows = view.inner == 1;
-    int lanes = device_lanes(call, dtype);
+    int lanes = device_long_lanes(call, dtype);
     stage.vectors = ceil_div(view.inner, lanes);
+    stage.work.long_vectors = true;
     stage.work.team = rows ? device_team_for(call, dtype, view.axis) : 1;
     stage.subgroup = rows ? device_subgroup(call) : 0;
 
@@ -40,8 +41,8 @@ Reduction reduction_plan(const Call *call, ReductionKind kind, DataType dtype, A
     int64_t steps =
         clamp(ceil_div(ceil_div(view.axis, step), wanted_parts), cpu ? MAX_STEPS : MIN_STEPS,
               cpu && rows ? MAX_STEPS_ALONG_CPU_ROWS : MAX_STEPS);
-    if (cpu && view.inner >= WIDE_ROW && view.axis > MAX_STEPS)
-        steps = CPU_STREAMS;
+    if (cpu && !rows && view.axis > MAX_STEPS)
+        steps = clamp(REDUCTION_TILE / 2 / view.inner, CPU_STREAMS, MAX_STEPS);
     stage.chunk = steps * step;
     stage.parts = MAX(ceil_div(view.axis, stage.chunk), 1);
     stage.work.items = view.outer * stage.parts * stage.vectors;

@@ -19,7 +19,7 @@ static Reduction plan_lines(const Call *call, ReductionKind kind, DataType dtype
     Reduction stage = reduction_plan(call, kind, dtype, view);
     if (stage.parts > 1 && view.inner == 1 && device_is_cpu_shaped(call) &&
         view.outer >= device_parallelism(call) &&
-        ceil_div(view.axis, device_lanes(call, dtype)) <= MAX_WHOLE_ROW_STEPS) {
+        ceil_div(view.axis, device_long_lanes(call, dtype)) <= MAX_WHOLE_ROW_STEPS) {
         stage.chunk = view.axis;
         stage.parts = 1;
         stage.work.items = view.outer;

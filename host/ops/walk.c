@@ -22,7 +22,7 @@ static bool continues_level(const Walk *walk, int axis, const uint32_t *strides,
     return true;
 }
 
-WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk)
+static WalkPlan plan_items(const Call *call, DataType dtype, const Walk *walk, bool in_runs)
 {
     WalkPlan plan = {.extent = {1}};
     if (!call_ok(call) || shape_count(&walk->shape) == 0)
@@ -44,15 +44,28 @@ WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk)
     for (int operand = 0; operand < WALK_OPERANDS; operand++)
         plan.offset[operand] = (uint32_t)walk->offsets[operand];
     plan.length = plan.extent[0];
-    plan.extent[0] = (uint32_t)ceil_div(plan.length, device_lanes(call, dtype));
+    int64_t vectors = in_runs && device_is_cpu_shaped(call) ? WALK_CPU_RUN : 1;
+    int lanes = in_runs ? device_long_lanes(call, dtype) : device_lanes(call, dtype);
+    plan.extent[0] = (uint32_t)ceil_div(plan.length, vectors * lanes);
     plan.work = work_items(shape_count(&walk->shape) / plan.length * plan.extent[0]);
+    plan.work.long_vectors = in_runs;
     return plan;
+}
+
+WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk)
+{
+    return plan_items(call, dtype, walk, false);
+}
+
+WalkPlan walk_plan_runs(const Call *call, DataType dtype, const Walk *walk)
+{
+    return plan_items(call, dtype, walk, true);
 }
 
 void walk_copy(Call *call, const Walk *walk, Span target, Span source, double scale)
 {
     DataType real = source.dtype == TYPE_FLOAT64 ? TYPE_FLOAT64 : dtype_real(target.dtype);
-    WalkPlan plan = walk_plan(call, real, walk);
+    WalkPlan plan = walk_plan_runs(call, real, walk);
     launch_scaled_copy(call, real, plan.work,
                        &(ScaledCopyArgs){WALK_ARGUMENTS(plan), .source = source, .target = target,
                                          .scale = scale});

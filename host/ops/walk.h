@@ -29,6 +29,8 @@ typedef struct {
 
 /* Merges the axes that every operand runs through without a jump. */
 WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk);
+/* The same for a kernel with FOR_EACH_STEP: a CPU then works out a place once for many vectors. */
+WalkPlan walk_plan_runs(const Call *call, DataType dtype, const Walk *walk);
 
 #define WALK_FOUR(array, i) (array)[i], (array)[(i) + 1], (array)[(i) + 2], (array)[(i) + 3]
 #define WALK_EIGHT(array, i) WALK_FOUR(array, i), WALK_FOUR(array, (i) + 4)

@@ -78,12 +78,6 @@ realv piecewise_gradient(uint kind, realv grad, realv x, real a, real b, real c)
 #define GELU_CUBIC (0.044715 * GELU_LINEAR)
 #define gelu_square(x) min_keeping_nan((x) * (x), splat(1e4))
 
-/* ln(1 + e^x) */
-realv soft_ramp(realv x)
-{
-    return max_keeping_nan(x, splat(0.0)) + log_one_plus(exponential(-fabs(x)));
-}
-
 realv smooth_activation(uint kind, realv x, real a, real b)
 {
     realv y;
@@ -94,7 +88,7 @@ realv smooth_activation(uint kind, realv x, real a, real b)
     else if (kind == ACTIVATION_LOG_SIGMOID)
         y = -soft_ramp(-x);
     else if (kind == ACTIVATION_ELU)
-        y = a * where(is_less(0.0, x), x, b * exp_minus_one(x));
+        y = a * where(is_less(0.0, x), x, b * less_one(x, exp_of_negative(x)));
     else if (kind == ACTIVATION_GELU)
         y = x * normal_distribution(x);
     else if (kind == ACTIVATION_GELU_TANH)
@@ -124,7 +118,7 @@ realv smooth_slope(uint kind, realv x, real a, real b)
     else if (kind == ACTIVATION_LOG_SIGMOID)
         slope = logistic(-x);
     else if (kind == ACTIVATION_ELU)
-        slope = a * where(is_less(0.0, x), 1.0, b * exponential(x));
+        slope = a * where(is_less(0.0, x), 1.0, b * exp_of_negative(x));
     else if (kind == ACTIVATION_GELU)
         slope = normal_distribution(x) + x * normal_density(x);
     else if (kind == ACTIVATION_GELU_TANH) {

@@ -30,7 +30,7 @@ Place place_of(uint item)
     uint channel = ALONG_X != 0u ? 0u : (item - line * args.blocks.value) * args.block;
     uint row = divide(line, args.extent[2]), slice = divide(row, args.extent[1]);
     uint outer = divide(slice, args.extent[0]);
-    place.x = (line - row * args.extent[2].value) * (ALONG_X != 0u ? LANES : 1u);
+    place.x = (line - row * args.extent[2].value) * (ALONG_X != 0u ? args.block : 1u);
     place.y = row - slice * args.extent[1].value;
     place.z = slice - outer * args.extent[0].value;
     outer *= ACROSS_OUTER ? LANES : 1u;
@@ -39,6 +39,9 @@ Place place_of(uint item)
     place.lanes = min(args.block, ALONG_X != 0u ? args.target_row - place.x : ACROSS_OUTER ? args.outer - outer : args.inner - channel);
     return place;
 }
+
+/* Where the source starts for the vector that is `done` lanes into a place. */
+#define origin_of(place, done) (place.source + (ALONG_X != 0u ? 0u : done))
 
 /* The quotient and remainder of n * numerator / denominator, though the product may not fit.
  * whole and fraction are the ratio in 32.32 fixed point, so the estimate is at most 1 short. */
@@ -69,6 +72,19 @@ Range part_of(Range range, uint part, uint part_count, uint spacing)
     range.first += skipped * spacing;
     range.count = min(range.count - skipped, part_count);
     return range;
+}
+
+/* The windows that reach over an element, though with dilation they may have no tap on it. */
+Range windows_over(uint axis, uint coordinate)
+{
+    if (AXIS(AXIS_SIZE, axis) == 0u)
+        return adaptive_range(coordinate, AXIS(AXIS_WINDOWS, axis), AXIS(AXIS_LENGTH, axis), AXIS(AXIS_BACK_WHOLE, axis), AXIS(AXIS_BACK_FRACTION, axis));
+    Range over;
+    uint position = coordinate + AXIS(AXIS_BEFORE, axis), span = AXIS(AXIS_SPAN, axis);
+    uint end = min(divide(position, args.stride[axis]) + 1u, AXIS(AXIS_WINDOWS, axis));
+    over.first = min(position >= span ? divide(position - span, args.stride[axis]) + 1u : 0u, end);
+    over.count = end - over.first;
+    return over;
 }
 
 /* How many taps of a window lie before limit. Both coordinates count the padding. */
@@ -149,4 +165,5 @@ realv as_if_from(realv v, int at)
 /* A vector from any index. Lanes beyond the row or the buffer hold nothing of use. */
 #define SOURCE_COUNT (args.outer * args.source_volume)
 #define IN_SOURCE(at) min(to_uint(max(at, 0)), SOURCE_COUNT - 1u)
-#define load_anywhere(x, at) as_if_from(loadv(x, IN_SOURCE(at), SOURCE_COUNT - IN_SOURCE(at)), at)
+#define IS_WELL_INSIDE(at) (CPU_SHAPE != 0u && to_uint(at) < SOURCE_COUNT - min(SOURCE_COUNT, LANES))
+#define load_anywhere(x, at) (IS_WELL_INSIDE(at) ? loadv(x, to_uint(at), LANES) : as_if_from(loadv(x, IN_SOURCE(at), SOURCE_COUNT - IN_SOURCE(at)), at))

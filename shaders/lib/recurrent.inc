@@ -6,6 +6,10 @@
 @include lib/activation.inc
 @enum CellKind CELL_RNN CELL_LSTM CELL_GRU
 @read uint lengths?
+/* With few samples, a CPU's step takes its own product: of `weights`, [D or 1][rows][depth], with
+ * `product`, which is then the other factor. That saves two launches or more a step. */
+@read real product?, real weights?
+@param uint weight_stride, uint depth
 @param Divisor vectors, Divisor batch
 @param uint kind, uint activation, uint gate_activation
 @param uint step_number, uint steps, uint directions, uint width, uint gate_width
@@ -17,6 +21,7 @@
 /* One vector of hidden units of one sample and direction, as offsets into each kind of buffer. */
 struct Units {
     bool live;
+    uint direction, row, unit;
     uint count, hidden, cell, step_gates, kept, kept_gates, in_sequence;
 };
 
@@ -28,6 +33,9 @@ Units units_of(uint item)
     uint kept_row = (time * args.batch.value + member) * args.directions + direction;
     Units units;
     units.live = !present(lengths) || time < load_uint(lengths, member);
+    units.direction = direction;
+    units.row = row;
+    units.unit = unit;
     units.count = args.width - unit;
     units.hidden = row * args.width + unit;
     units.cell = units.hidden + args.directions * args.batch.value * args.width;
@@ -37,6 +45,21 @@ Units units_of(uint item)
     units.in_sequence = time * args.time_stride + direction * args.direction_stride + member * args.sample_stride + unit;
     return units;
 }
+
+realv own_product(Units units, uint first_row)
+{
+    realv result = splat(0.0);
+    NO_UNROLL for (uint l = 0u; l < min(units.count, LANES); l++) {
+        uint start = units.direction * args.weight_stride + (first_row + units.unit + l) * args.depth;
+        realv sum = splat(0.0);
+        NO_UNROLL for (uint k = 0u; k < args.depth; k += LANES)
+            sum += loadv(weights, start + k, args.depth - k) * loadv(product, units.row * args.depth + k, args.depth - k);
+        result = where(is_equal(lane_numbers, to_real(l)), sum_of_lanes(sum), result);
+    }
+    return result;
+}
+
+#define TAKES_OWN_PRODUCT (CPU_SHAPE != 0u && present(weights))
 
 realv squash(uint kind, realv x)
 {

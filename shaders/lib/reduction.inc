@@ -5,8 +5,10 @@
  * The including kernel defines `Term term(Chunk chunk, uint position)`. Its run() is usually
  *     Chunk chunk = chunk_of(item); store_partial(chunk, reduce_chunk(chunk));
  * and when there is only one part it may use the result at once, with FOR_EACH_POSITION. */
+@include lib/stream.inc
 @include lib/team.inc
 @enum ReductionKind REDUCE_SUM REDUCE_SUM_PAIR REDUCE_MAX REDUCE_MOMENTS REDUCE_LOG_SUM_EXP
+@define REDUCTION_TILE 32768
 @constant REDUCTION, ALONG_ROWS
 @write real partials?
 @param Divisor reduction_parts, Divisor reduction_vectors
@@ -28,6 +30,8 @@ struct Term {
 struct Chunk {
     uint outer, part, inner;
     uint begin, end;
+    bool looks_ahead;
+    uint ahead, ahead_step;
 };
 
 Term term(Chunk chunk, uint position);
@@ -56,6 +60,26 @@ Chunk chunk_of(uint item)
     chunk.part = line - chunk.outer * args.reduction_parts.value;
     chunk.begin = chunk.part * args.reduction_chunk;
     chunk.end = min(chunk.begin + args.reduction_chunk, args.reduction_axis);
+    chunk.looks_ahead = false;
+    chunk.ahead = chunk.ahead_step = 0u;
+    return chunk;
+}
+
+/* The same chunk, whose chunk_load also has a CPU fetch what a later item will read. Give it to the
+ * longest pass, or the memory idles while that one works from the cache. The items across a small
+ * tile share the next tile out, so that it is fetched in the order of its addresses. */
+Chunk looking_ahead(Chunk chunk)
+{
+    uint length = chunk.end - chunk.begin, inner = ALONG_ROWS != 0u ? 1u : args.reduction_inner;
+    uint start = (chunk.outer * args.reduction_axis + chunk.begin) * inner;
+    bool by_tiles = ALONG_ROWS == 0u && length * inner <= REDUCTION_TILE;
+    if (ALONG_ROWS != 0u)
+        start += max(length, 1024u);
+    else
+        start += by_tiles ? length * (inner + chunk.inner) : chunk.inner + 4u * LANES;
+    chunk.looks_ahead = true;
+    chunk.ahead_step = by_tiles ? LANES : inner;
+    chunk.ahead = start - chunk.begin * chunk.ahead_step;
     return chunk;
 }
 
@@ -80,7 +104,13 @@ uint chunk_lanes(Chunk chunk, uint position)
     return ALONG_ROWS != 0u ? chunk.end - position : args.reduction_inner - chunk.inner;
 }
 
-#define chunk_load(x, chunk, position) loadv(x, chunk_index(chunk, position), chunk_lanes(chunk, position))
+#define chunk_vector(x, chunk, position) loadv(x, chunk_index(chunk, position), chunk_lanes(chunk, position))
+#if GLSL
+#define chunk_load chunk_vector
+#else
+#define chunk_load(x, chunk, position) (chunk.looks_ahead ? prefetch_element(x, chunk.ahead + (position) * chunk.ahead_step) : (void)0, chunk_vector(x, chunk, position))
+#endif
+#define chunk_stream(x, chunk, position, value) streamv(x, chunk_index(chunk, position), chunk_lanes(chunk, position), value)
 #define chunk_store(x, chunk, position, value) storev(x, chunk_index(chunk, position), chunk_lanes(chunk, position), value)
 
 /* From an array with one element for each (outer, inner), such as a finished reduction's plane. */
@@ -95,7 +125,9 @@ uint chunk_lanes(Chunk chunk, uint position)
 /* Lanes past the end of a row must not count. */
 realv inside(realv value, Chunk chunk, uint position, real neutral)
 {
-    return ALONG_ROWS != 0u ? first_lanes(value, chunk.end - position, neutral) : value;
+    if (ALONG_ROWS == 0u || (CPU_SHAPE != 0u && chunk.end - position >= LANES))
+        return value;
+    return first_lanes(value, chunk.end - position, neutral);
 }
 
 realv chunk_total(realv sums)
@@ -115,7 +147,7 @@ Term chunk_sums(Chunk chunk)
 {
     realv values = splat(0.0), seconds = splat(0.0);
     FOR_EACH_POSITION(position, chunk) {
-        Term each = term(chunk, position);
+        Term each = term(looking_ahead(chunk), position);
         values += inside(each.value, chunk, position, 0.0);
         seconds += inside(each.second, chunk, position, 0.0);
     }
@@ -134,7 +166,7 @@ Term chunk_moments(Chunk chunk)
     }
     realv weight = chunk_total(weights), mean = chunk_total(sums) / weight;
     FOR_EACH_POSITION(position, chunk) {
-        Term each = term(chunk, position);
+        Term each = term(looking_ahead(chunk), position);
         realv deviation = each.value - mean;
         errors += inside(each.weight * deviation, chunk, position, 0.0);
         squares += inside(each.second + each.weight * deviation * deviation, chunk, position, 0.0);
@@ -152,8 +184,8 @@ Term chunk_log_sum_exp(Chunk chunk)
     /* A chunk that is all -inf must add 0 to the others, not NaN. */
     realv shift = where(is_less(most, -REAL_MAX), 0.0, most);
     FOR_EACH_POSITION(position, chunk) {
-        Term each = term(chunk, position);
-        sums += inside(each.second * exponential(each.value - shift), chunk, position, 0.0);
+        Term each = term(looking_ahead(chunk), position);
+        sums += inside(each.second * exp_of_negative(each.value - shift), chunk, position, 0.0);
     }
     return pair_term(most, chunk_total(sums));
 }
@@ -163,7 +195,7 @@ Term reduce_chunk(Chunk chunk)
 {
     Term result;
     if (REDUCTION == REDUCE_MAX)
-        result = single_term(chunk_maximum(chunk));
+        result = single_term(chunk_maximum(looking_ahead(chunk)));
     else if (REDUCTION == REDUCE_MOMENTS)
         result = chunk_moments(chunk);
     else if (REDUCTION == REDUCE_LOG_SUM_EXP)

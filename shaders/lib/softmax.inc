@@ -9,8 +9,8 @@ Term term(Chunk chunk, uint position)
     return single_term(chunk_load(x, chunk, position));
 }
 
-/* An exponential costs a CPU more than a trip to its cache, and a GPU less. */
-#define KEEPS_EXPONENTIALS (CPU_SHAPE != 0u && T_TYPE == REAL_TYPE && !present(totals))
+/* An exponential costs a CPU more than a trip along a row in its cache, and a GPU less. */
+#define KEEPS_EXPONENTIALS (CPU_SHAPE != 0u && ALONG_ROWS != 0u && T_TYPE == REAL_TYPE && !present(totals))
 
 /* The line's maximum and its sum of exp(x - maximum). */
 Term line_totals(Chunk chunk, bool softmax_follows)
@@ -19,7 +19,7 @@ Term line_totals(Chunk chunk, bool softmax_follows)
         return pair_term(line_load(totals, 0u, chunk), line_load(totals, args.line_count, chunk));
     realv most = chunk_maximum(chunk), sums = splat(0.0);
     FOR_EACH_POSITION(position, chunk) {
-        realv each = exponential(inside(chunk_load(x, chunk, position) - most, chunk, position, 0.0));
+        realv each = exp_of_negative(inside(chunk_load(x, looking_ahead(chunk), position) - most, chunk, position, 0.0));
         if (softmax_follows && KEEPS_EXPONENTIALS)
             chunk_store(y, chunk, position, each);
         sums += inside(each, chunk, position, 0.0);
@@ -33,9 +33,12 @@ void store_softmax(Chunk chunk, Term line, realv scale, realv hot)
 {
     realv reciprocal = 1.0 / line.second;
     FOR_EACH_POSITION(position, chunk) {
-        realv each = KEEPS_EXPONENTIALS ? chunk_load(y, chunk, position) : exponential(chunk_load(x, chunk, position) - line.value);
+        realv each = KEEPS_EXPONENTIALS ? chunk_load(y, chunk, position) : exp_of_negative(chunk_load(x, chunk, position) - line.value);
         realv here = to_real(position - chunk.begin) + (ALONG_ROWS != 0u ? lane_numbers : splat(0.0));
-        if (team_is_live)
-            chunk_store(y, chunk, position, scale * (each * reciprocal - where(is_equal(here, hot), 1.0, 0.0)));
+        realv value = scale * (each * reciprocal - where(is_equal(here, hot), 1.0, 0.0));
+        if (KEEPS_EXPONENTIALS)
+            chunk_store(y, chunk, position, value);
+        else if (team_is_live)
+            chunk_stream(y, chunk, position, value);
     }
 }

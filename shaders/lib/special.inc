@@ -11,7 +11,8 @@
 #define HORNER3(sum, x, a, b, c) ((((sum) * (x) + (a)) * (x) + (b)) * (x) + (c))
 #define HORNER4(sum, x, a, b, c, d) (HORNER3(sum, x, a, b, c) * (x) + (d))
 
-realv exp_minus_one(realv x)
+/* e^x - 1, given e^x. */
+realv less_one(realv x, realv power_of_e)
 {
     /* (e^x - 1 - x) / x^2 for |x| up to 0.7 */
 #if REAL_TYPE == FLOAT64
@@ -22,7 +23,12 @@ realv exp_minus_one(realv x)
     realv sum = HORNER3(2.50389911e-5, x, 0.000200788942, 0.00138883064, 0.00833275018);
     sum = HORNER3(sum, x, 0.0416666702, 0.166666702, 0.5);
 #endif
-    return where(is_less(fabs(x), 0.7), sum * x * x + x, exponential(x) - 1.0);
+    return where(is_less(fabs(x), 0.7), sum * x * x + x, power_of_e - 1.0);
+}
+
+realv exp_minus_one(realv x)
+{
+    return less_one(x, exponential(x));
 }
 
 realv log_one_plus(realv x)
@@ -33,23 +39,33 @@ realv log_one_plus(realv x)
     return logarithm(sum) + where(ordinary, lost / sum, 0.0);
 }
 
+/* ln(1 + e^x), without the cases that log_one_plus must tell apart. */
+realv soft_ramp(realv x)
+{
+    realv e = exp_of_negative(-fabs(x));
+    maskv halved = is_less(0.414213562373095048802, e);
+    realv rest = small_log1p(where(halved, 0.5 * e - 0.5, e)) + where(halved, 0.693147180559945309417, 0.0);
+    return where(is_less(x, 0.0), 0.0, x) + rest;
+}
+
 realv hyperbolic_tangent(realv x)
 {
-    realv e = exp_minus_one(-2.0 * fabs(x)), negative = e / (e + 2.0);
+    realv exponent = -2.0 * fabs(x), e = less_one(exponent, exp_of_negative(exponent));
+    realv negative = e / (e + 2.0);
     return where(is_less(0.0, x), -negative, where(is_less(x, 0.0), negative, x));
 }
 
 /* 1 / (1 + e^-x) */
 realv logistic(realv x)
 {
-    realv e = exponential(-fabs(x));
+    realv e = exp_of_negative(-fabs(x));
     return where(is_less(x, 0.0), e, 1.0) / (1.0 + e);
 }
 
 /* Its derivative. s (1 - s) would cancel where s is near 1. */
 realv logistic_slope(realv x)
 {
-    realv e = exponential(-fabs(x));
+    realv e = exp_of_negative(-fabs(x));
     return e / ((1.0 + e) * (1.0 + e));
 }
 
@@ -64,7 +80,7 @@ realv gaussian(realv x, real scale)
     PRECISE realv coarse = rint(size * 256.0) * (1.0 / 256.0);
     PRECISE realv square = size * size;
     PRECISE realv lost = (coarse * coarse - square) + (size - coarse) * (size + coarse);
-    return exponential(-scale * square) * (1.0 - scale * lost);
+    return exp_of_negative(-scale * square) * (1.0 - scale * lost);
 }
 
 /* e^(x^2) erfc(x), from 0 to where erfc(x) underflows, and finite beyond. */
@@ -99,7 +115,7 @@ realv error_function(realv x)
     realv sum = HORNER3(7.87587506e-5, z, -0.000801686429, 0.00518908742, -0.026854212);
     sum = HORNER3(sum, z, 0.112835947, -0.376126267, 1.12837917);
 #endif
-    realv size = 1.0 - exponential(-z) * scaled_error_complement(fabs(x));
+    realv size = 1.0 - exp_of_negative(-z) * scaled_error_complement(fabs(x));
     return where(is_less(z, 1.0), sum * x, where(is_less(x, 0.0), -size, size));
 }
 

@@ -42,6 +42,9 @@ static const Row rows[] = {
     {17, 33, 2, 1, {3}, BIDIRECTIONAL | SHARED},
     {4, 9, 3, 2, {5, 4}, SPECIALS},
     {4, 3, 5, 2, {6, 3}, BIDIRECTIONAL | SATURATED},
+    /* few samples and many steps, where a CPU's steps take their own products both ways */
+    {9, 2, 5, 2, {19, 6}, BIDIRECTIONAL},
+    {8, 1, 3, 1, {17}, BIDIRECTIONAL | SHARED},
 };
 
 typedef struct {
