@@ -9,6 +9,7 @@
 #include "ops/reduction.h"
 
 enum {
+    MIN_MULTIPLY_ADDS = 1 << 17, /* less is not worth compiling these kernels for */
     MAX_TAPS = 1024,
     MAX_STEP = 1024, /* of strides and dilations, whose products kernels take in 31 bits */
     MAX_EXTENT = 1 << 23,
@@ -65,6 +66,8 @@ static bool is_depthwise(const ConvPlan *plan)
     bool is = geometry->rank <= 2 && geometry->groups == conv_channels(&plan->input) &&
               geometry->groups == conv_channels(&plan->output) &&
               shape_product(&plan->filter, 1, plan->filter.ndim) <= MAX_TAPS;
+    is = is && shape_count(&plan->output) * shape_product(&plan->filter, 1, plan->filter.ndim) >=
+                   MIN_MULTIPLY_ADDS;
     for (int i = 0; i < geometry->rank; i++)
         is &= MAX(geometry->stride[i], geometry->dilation[i]) <= MAX_STEP &&
               MAX(geometry->padding_begin[i], geometry->padding_end[i]) <= MAX_STEP &&
@@ -92,7 +95,8 @@ bool conv_suits_depthwise(const Call *call, const ConvJob *job)
 /* The kernels' RUN_TAPS, for a run along the axis. */
 static uint32_t run_taps(const Depthwise *d, int axis)
 {
-    bool is_common = !d->is_strided_gradient && d->dilation[axis] == 1 && d->stride[axis] <= 2 &&
+    bool is_common = (d->image.dtype == TYPE_FLOAT32 || d->image.dtype == TYPE_FLOAT16) &&
+                     !d->is_strided_gradient && d->dilation[axis] == 1 && d->stride[axis] <= 2 &&
                      (d->taps[axis] == 3 || d->taps[axis] == 5 || d->taps[axis] == 7);
     return is_common ? (uint32_t)d->taps[axis] : 0;
 }
