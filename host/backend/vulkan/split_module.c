@@ -56,10 +56,10 @@ typedef struct {
 
 /* What is known of one id. */
 typedef struct {
-    const uint32_t *definition; /* of a type or variable, or of a chain into a split buffer */
+    const uint32_t *chain; /* the instruction, if it is a chain into a split buffer */
+    uint32_t inner;        /* a variable's type, a pointer's pointee, or a struct's first member */
     uint32_t stride;
     uint32_t parts, second_part, second_binding; /* of a split buffer's variable */
-    bool is_chain;
 } Id;
 
 typedef struct {
@@ -132,9 +132,9 @@ static void survey(Rewriter *rewriter, const uint32_t *in)
     else if (opcode == OP_TYPE_INT && in[2] == 32 && in[3] == 0)
         rewriter->uint_type = in[1];
     else if (opcode == OP_TYPE_STRUCT || opcode == OP_TYPE_POINTER)
-        rewriter->ids[in[1]].definition = in;
+        rewriter->ids[in[1]].inner = in[opcode == OP_TYPE_STRUCT ? 2 : 3];
     else if (opcode == OP_VARIABLE)
-        rewriter->ids[in[2]].definition = in;
+        rewriter->ids[in[2]].inner = in[1];
 }
 
 /* A split buffer's variable and decorations are repeated for each further part. */
@@ -167,11 +167,6 @@ typedef struct {
     uint32_t value_type; /* a function cannot take 16 bits, which are only ever stored */
 } Use;
 
-static uint32_t pointee_of(const Rewriter *rewriter, uint32_t pointer_type)
-{
-    return rewriter->ids[pointer_type].definition[3];
-}
-
 static bool find_use(const Rewriter *rewriter, const uint32_t *in, Use *use)
 {
     uint32_t opcode = opcode_of(in);
@@ -183,14 +178,13 @@ static bool find_use(const Rewriter *rewriter, const uint32_t *in, Use *use)
     else if (opcode != OP_STORE && opcode != OP_ATOMIC_EXCHANGE &&
              (opcode < OP_ATOMIC_I_ADD || opcode > OP_ATOMIC_XOR))
         return false;
-    const Id *pointer = &rewriter->ids[in[use->pointer_word]];
-    if (!pointer->is_chain)
-        return false;
-    use->chain = pointer->definition;
-    use->element_type = pointee_of(rewriter, use->chain[1]);
     const Id *ids = rewriter->ids;
-    const uint32_t *block = ids[pointee_of(rewriter, ids[use->chain[3]].definition[1])].definition;
-    use->element_bytes = ids[block[2]].stride;
+    use->chain = ids[in[use->pointer_word]].chain;
+    if (!use->chain)
+        return false;
+    uint32_t block = ids[ids[use->chain[3]].inner].inner;
+    use->element_type = ids[use->chain[1]].inner;
+    use->element_bytes = ids[ids[block].inner].stride;
     use->value_type = use->element_bytes == 2 ? rewriter->uint_type : use->element_type;
     use->result_type = opcode == OP_STORE ? rewriter->void_type : use->element_type;
     return true;
@@ -279,14 +273,14 @@ static uint32_t emit_accessor(Rewriter *rewriter, const Use *use)
 static void emit_call(Rewriter *rewriter, const Use *use)
 {
     const uint32_t *in = use->instruction;
-    uint32_t elements = rewriter->split->part_bytes / use->element_bytes, bits = 0;
-    while (elements >> bits > 1)
+    uint32_t bits = 0;
+    while (bits < 31 && rewriter->split->part_bytes >> bits > use->element_bytes)
         bits++;
     uint32_t shift = new_ids(rewriter, 5), mask = shift + 1, part = shift + 2, index = shift + 3;
     uint32_t result = opcode_of(in) == OP_STORE ? shift + 4 : in[2], word = rewriter->uint_type;
     uint32_t accessor = emit_accessor(rewriter, use);
     EMIT(&rewriter->globals, OP_CONSTANT, word, shift, bits);
-    EMIT(&rewriter->globals, OP_CONSTANT, word, mask, elements - 1);
+    EMIT(&rewriter->globals, OP_CONSTANT, word, mask, (1u << bits) - 1);
     Section *out = &rewriter->functions;
     EMIT(out, OP_SHIFT_RIGHT_LOGICAL, word, part, use->chain[5], shift);
     EMIT(out, OP_BITWISE_AND, word, index, use->chain[5], mask);
@@ -304,7 +298,7 @@ static void rewrite_code(Rewriter *rewriter, const uint32_t *in)
     Use use;
     if (opcode_of(in) == OP_ACCESS_CHAIN && rewriter->ids[in[3]].parts) {
         rewriter->is_unexpected |= length_of(in) != 6;
-        rewriter->ids[in[2]] = (Id){.definition = in, .is_chain = length_of(in) == 6};
+        rewriter->ids[in[2]].chain = length_of(in) == 6 ? in : NULL;
     } else if (find_use(rewriter, in, &use)) {
         rewriter->is_unexpected |= opcode_of(in) == OP_STORE && length_of(in) != 3;
         emit_call(rewriter, &use);
