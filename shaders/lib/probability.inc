@@ -14,7 +14,7 @@
 
 realv held_probability(realv p)
 {
-    return where(is_less(p, T_MIN_NORMAL), T_MIN_NORMAL, p);
+    return max_keeping_nan(p, splat(T_MIN_NORMAL));
 }
 
 /* The derivative of -factor * ln p. An infinite factor gets through: loss scaling looks for it. */
