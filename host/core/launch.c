@@ -312,5 +312,7 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     /* These share the items out by the size of the grid. */
     int64_t runs = MAX(device->info.properties.compute_units, 1) * (int64_t)RUNS_PER_CORE;
     runs = cost < MIN_SHARED_COST ? 1 : MIN(runs, MAX_GROUPS_PER_DIMENSION);
-    dispatch_in_pieces(call, compiled, &launch, MIN(groups, runs), 0);
+    /* The longer runs come first, and one core takes them together, so nearly all must be long. */
+    runs = ceil_div(groups, ceil_div(groups, runs));
+    dispatch_in_pieces(call, compiled, &launch, runs, 0);
 }
