@@ -90,7 +90,7 @@ realv smooth_activation(uint kind, realv x, real a, real b)
     else if (kind == ACTIVATION_ELU)
         y = a * where(is_less(0.0, x), x, b * less_one(x, exp_of_negative(x)));
     else if (kind == ACTIVATION_GELU)
-        y = x * normal_distribution(x);
+        y = x * normal_distribution(x, splat(0.0));
     else if (kind == ACTIVATION_GELU_TANH)
         y = x * logistic(x * (GELU_LINEAR + GELU_CUBIC * gelu_square(x)));
     else if (kind == ACTIVATION_SOFTPLUS)
@@ -108,47 +108,58 @@ realv smooth_activation(uint kind, realv x, real a, real b)
     return y;
 }
 
-realv smooth_slope(uint kind, realv x, real a, real b)
+/* A slope that falls like e^z may be denormal, and so flushed, where its product with the gradient
+ * is not. Far out it is taken at z + LIFT, and the product is scaled back. */
+#define LIFT 48.0
+#define UNLIFT 1.42516408274093510628e-21
+#define lift_for(z) where(is_less(z, REAL_TYPE == FLOAT64 ? -96.0 : -72.0), LIFT, 0.0)
+
+realv smooth_gradient(uint kind, realv grad, realv x, real a, real b)
 {
-    realv slope;
-    if (kind == ACTIVATION_SIGMOID)
-        slope = logistic_slope(x);
-    else if (kind == ACTIVATION_TANH)
-        slope = 4.0 * logistic_slope(2.0 * x);
-    else if (kind == ACTIVATION_LOG_SIGMOID)
-        slope = logistic(-x);
-    else if (kind == ACTIVATION_ELU)
-        slope = a * where(is_less(0.0, x), 1.0, b * exp_of_negative(x));
-    else if (kind == ACTIVATION_GELU)
-        slope = normal_distribution(x) + x * normal_density(x);
-    else if (kind == ACTIVATION_GELU_TANH) {
+    realv slope, lift = splat(0.0);
+    if (kind == ACTIVATION_SIGMOID || kind == ACTIVATION_TANH) {
+        real steepness = kind == ACTIVATION_TANH ? 2.0 : 1.0;
+        realv z = -steepness * fabs(x);
+        lift = lift_for(z);
+        slope = steepness * steepness * logistic_slope(z + lift);
+    } else if (kind == ACTIVATION_LOG_SIGMOID) {
+        lift = lift_for(-x);
+        slope = logistic(lift - x);
+    } else if (kind == ACTIVATION_ELU) {
+        lift = lift_for(x);
+        slope = a * where(is_less(0.0, x), 1.0, b * exp_of_negative(x + lift));
+    } else if (kind == ACTIVATION_GELU) {
+        lift = lift_for(0.5 * x * fabs(x));
+        slope = normal_distribution(x, lift) + x * normal_density(x, lift);
+    } else if (kind == ACTIVATION_GELU_TANH) {
         realv square = gelu_square(x), inner = x * (GELU_LINEAR + GELU_CUBIC * square);
-        PRECISE realv damped = x * logistic_slope(inner);
-        slope = logistic(inner) + damped * (GELU_LINEAR + 3.0 * GELU_CUBIC * square);
-    } else if (kind == ACTIVATION_SOFTPLUS)
-        slope = where(is_less(b, a * x), 1.0, logistic(a * x));
-    else if (kind == ACTIVATION_SOFTSIGN) {
-        realv share = 1.0 / (1.0 + fabs(x));
-        slope = share * share;
+        lift = lift_for(inner);
+        PRECISE realv damped = x * logistic_slope(inner + lift);
+        slope = logistic(inner + lift) + damped * (GELU_LINEAR + 3.0 * GELU_CUBIC * square);
+    } else if (kind == ACTIVATION_SOFTPLUS) {
+        maskv is_linear = is_less(b, a * x);
+        lift = where(is_linear, 0.0, lift_for(a * x));
+        slope = where(is_linear, 1.0, logistic(a * x + lift));
+    } else if (kind == ACTIVATION_SOFTSIGN) {
+        slope = 1.0 / (1.0 + fabs(x));
+        PRECISE realv once = grad * slope;
+        grad = once;
     } else if (kind == ACTIVATION_SWISH) {
-        PRECISE realv damped = x * logistic_slope(a * x);
-        slope = logistic(a * x) + a * damped;
-    } else if (kind == ACTIVATION_ERF)
-        slope = 1.12837916709551257390 * gaussian(x, 1.0);
-    else {
+        lift = lift_for(a * x);
+        PRECISE realv damped = x * logistic_slope(a * x + lift);
+        slope = logistic(a * x + lift) + a * damped;
+    } else if (kind == ACTIVATION_ERF) {
+        lift = lift_for(-x * x);
+        slope = 1.12837916709551257390 * gaussian(x, 1.0, lift);
+    } else {
         realv tangent = hyperbolic_tangent(x);
         slope = tangent * tangent;
     }
-    return slope;
+    PRECISE realv product = (grad * slope) * where(is_equal(lift, 0.0), 1.0, UNLIFT);
+    return product;
 }
 
 realv activate(uint kind, realv x, real a, real b, real c)
 {
     return kind < ACTIVATION_SIGMOID ? piecewise_activation(kind, x, a, b, c) : smooth_activation(kind, x, a, b);
-}
-
-/* The derivative at the activation's input x. */
-realv activation_slope(uint kind, realv x, real a, real b, real c)
-{
-    return kind < ACTIVATION_SIGMOID ? piecewise_slope(kind, x, a, b, c) : smooth_slope(kind, x, a, b);
 }

@@ -69,18 +69,18 @@ realv logistic_slope(realv x)
     return e / ((1.0 + e) * (1.0 + e));
 }
 
-/* Beyond this, e^(-x^2 / 2) is 0. */
-#define GAUSSIAN_END (REAL_TYPE == FLOAT64 ? 39.0 : 15.0)
+/* Beyond this, e^(48 - x^2 / 2) is 0. */
+#define GAUSSIAN_END (REAL_TYPE == FLOAT64 ? 41.0 : 18.0)
 
-/* e^(-scale x^2) for a scale of 1 or 1/2. The exponential would magnify the square's rounding
+/* e^(lift - scale x^2) for a scale of 1 or 1/2. The exponential would magnify the square's rounding
  * error, so that is recovered, from a part of x whose square is exact. */
-realv gaussian(realv x, real scale)
+realv gaussian(realv x, real scale, realv lift)
 {
     realv size = min_keeping_nan(fabs(x), splat(GAUSSIAN_END));
-    PRECISE realv coarse = rint(size * 256.0) * (1.0 / 256.0);
+    PRECISE realv coarse = rint(size * 128.0) * (1.0 / 128.0);
     PRECISE realv square = size * size;
     PRECISE realv lost = (coarse * coarse - square) + (size - coarse) * (size + coarse);
-    return exp_of_negative(-scale * square) * (1.0 - scale * lost);
+    return exp_of_negative(lift - scale * square) * (1.0 - scale * lost);
 }
 
 /* e^(x^2) erfc(x), from 0 to where erfc(x) underflows, and finite beyond. */
@@ -119,15 +119,16 @@ realv error_function(realv x)
     return where(is_less(z, 1.0), sum * x, where(is_less(x, 0.0), -size, size));
 }
 
-/* The standard normal density, and its integral erfc(-x / sqrt(2)) / 2, exact in the tail too. */
-realv normal_density(realv x)
+/* The standard normal density, and its integral erfc(-x / sqrt(2)) / 2, exact in the tail too. The
+ * density and the tail are multiplied by e^lift. */
+realv normal_density(realv x, realv lift)
 {
-    return 0.398942280401432677940 * gaussian(x, 0.5);
+    return 0.398942280401432677940 * gaussian(x, 0.5, lift);
 }
 
-realv normal_distribution(realv x)
+realv normal_distribution(realv x, realv lift)
 {
-    realv tail = 0.5 * scaled_error_complement(fabs(x) * 0.707106781186547524401) * gaussian(x, 0.5);
+    realv tail = 0.5 * scaled_error_complement(fabs(x) * 0.707106781186547524401) * gaussian(x, 0.5, lift);
     return where(is_less(x, 0.0), tail, 1.0 - tail);
 }
 

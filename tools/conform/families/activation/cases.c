@@ -6,7 +6,8 @@ typedef enum {
     KINKS, /* multiples of 1/2, as the bounds are */
     TAILS, /* where exponentials are small, but not yet denormal */
     ANY_SIZE,
-    SPECIALS
+    SPECIALS,
+    UNDERFLOWS /* where slopes are denormal, and their products with a large gradient are not */
 } Values;
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 static const Row rows[] = {
     {"", ORDINARY},    {"2x0x3", ORDINARY}, {"4099", ORDINARY}, {"3x67", KINKS},
     {"203", KINKS},    {"1031", TAILS},     {"1033", TAILS},    {"1031", ANY_SIZE},
-    {"517", ANY_SIZE}, {"203", SPECIALS},   {"205", SPECIALS},
+    {"517", ANY_SIZE}, {"203", SPECIALS},   {"205", SPECIALS},  {"1035", UNDERFLOWS},
 };
 
 /* Even cases take the usual coefficients, and odd ones the second set. */
@@ -64,6 +65,11 @@ static Problem draw_problem(Case *c)
     p.grad_out = draw_signed(c, shape);
     if (row && row->values == SPECIALS)
         draw_specials(c, p.grad_out, 8);
+    for (int64_t i = 0; row && row->values == UNDERFLOWS && i < p.x->count; i++) {
+        p.x->values[i] = dtype_round(c->dtype, (double)(i % 2 ? i : -i) / (i % 3 ? 8 : 64));
+        if (dtype_is_floating(c->dtype))
+            p.grad_out->values[i] *= c->dtype == TYPE_FLOAT16 ? 0x1p10 : 0x1p40;
+    }
     return p;
 }
 
