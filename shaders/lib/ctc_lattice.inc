@@ -3,10 +3,14 @@
 @include lib/ctc_lengths.inc
 @include lib/math.inc
 
+realv shift_below(realv most)
+{
+    return where(is_less(most, -REAL_MAX), 0.0, most);
+}
+
 realv log_of_sum(realv a, realv b, realv c)
 {
-    realv most = max_keeping_nan(max_keeping_nan(a, b), c);
-    realv shift = where(is_less(most, -REAL_MAX), 0.0, most);
+    realv shift = shift_below(max_keeping_nan(max_keeping_nan(a, b), c));
     return shift + logarithm(exponential(a - shift) + exponential(b - shift) + exponential(c - shift));
 }
 
