@@ -185,10 +185,12 @@ class Binding:
             elif field.extent and field.type in INTEGERS:
                 # These hold a value for each spatial axis of the first operand.
                 self.declare(field.name, "int | Sequence[int]", 0, keyword_only=True)
-                rank = f"spatial_rank({self.parameters[0].name})"
+                rank = f"rank = spatial_rank({self.parameters[0].name})"
+                if rank not in self.options:
+                    self.options.append(rank)
                 self.options.append(
                     f"{target} = convert.per_axis("
-                    f"{field.name}, {rank}, {field.extent}, {self.label(field.name)})"
+                    f"{field.name}, rank, {field.extent}, {self.label(field.name)})"
                 )
             elif field.name == key:
                 self.options.append(f"{target} = {self.scalar(field, is_option=True)}")

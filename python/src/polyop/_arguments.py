@@ -4,6 +4,7 @@ Each converter takes a label, "function: parameter", for its messages.
 """
 
 import ctypes
+import functools
 import math
 import numbers
 import operator
@@ -153,9 +154,23 @@ def elements(value: Any, convert: Callable[[Any, str], T], label: str) -> list[T
     return [convert(value, label)]
 
 
+def remembering_integers(convert: Callable[..., T]) -> Callable[..., T]:
+    """Converting a layer's strides anew would take longer than a GPU takes over the layer."""
+    remembered = functools.lru_cache(maxsize=256)(convert)
+
+    def either(value: object, *others: object) -> T:
+        # Only exact integers: True and 1.0 would find the entry of 1.
+        if type(value) is int or (type(value) is tuple and set(map(type, value)) == {int}):
+            return remembered(value, *others)
+        return convert(value, *others)
+
+    return either
+
+
 def array_of(
     element_type: Any, convert: Callable[[Any, str], object]
 ) -> Callable[[object, str], "ctypes.Array[Any] | None"]:
+    @remembering_integers
     def array(value: object, label: str) -> "ctypes.Array[Any] | None":
         if value is None:
             return None
@@ -170,6 +185,7 @@ int64_array = array_of(ctypes.c_int64, int64)
 float32_array = array_of(ctypes.c_float, float32)
 
 
+@remembering_integers
 def per_axis(value: object, rank: int | None, room: int, label: str) -> "ctypes.Array[Any]":
     """One value for all spatial axes, or one for each, in an array of `room` elements."""
     values = elements(value, int32, label)
