@@ -44,3 +44,7 @@ add_suite(stress_cache.mock test_stress_cache POLYOP_DEVICE=opencl)
 
 add_stress_program(limits polyop_mock test_limits.c)
 add_suite(stress_limits.mock test_stress_limits POLYOP_DEVICE=opencl)
+
+add_executable(test_host_timeline test_timeline.c)
+target_link_libraries(test_host_timeline PRIVATE polyop_objects)
+add_suite(host_timeline test_host_timeline)

@@ -47,7 +47,7 @@ static bool slot_is_pending(BackendDevice *handle, int slot)
 
 void opencl_timeline_init(OpenclDevice *device)
 {
-    timeline_init(&device->timeline, (BackendDevice *)device,
+    timeline_init(&device->timeline, (BackendDevice *)device, device->info.properties.kind,
                   (SlotFunctions){start_slot, finish_slot, slot_is_pending});
 }
 

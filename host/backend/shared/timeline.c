@@ -1,11 +1,16 @@
 #include "backend/shared/timeline.h"
 
-/* Large commands are submitted sooner: a watchdog resets a GPU whose submission runs long. */
-static const uint64_t bytes_per_submission = (uint64_t)256 << 20;
+enum {
+    WORTH_SUBMITTING_BYTES = 4 << 20,
+    SUBMISSIONS_IN_FLIGHT = 2
+};
 
-void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunctions functions)
+static const double spin_seconds = 2e-3;
+
+void timeline_init(Timeline *timeline, BackendDevice *device, PolyopDeviceKind kind,
+                   SlotFunctions functions)
 {
-    *timeline = (Timeline){.device = device, .functions = functions};
+    *timeline = (Timeline){.device = device, .kind = kind, .functions = functions};
     for (int i = 0; i < TIMELINE_SLOTS; i++)
         mutex_init(&timeline->slots[i].lock);
     mutex_init(&timeline->loss_lock);
@@ -70,6 +75,17 @@ int timeline_open_slot(const Timeline *timeline)
     return slot_of(timeline->submitted + 1);
 }
 
+/* A thread that sleeps is woken later than a card ends a short call. Other devices share their
+ * power, or their cores, with the host. */
+static void spin_briefly(Timeline *timeline, int slot)
+{
+    if (timeline->kind != POLYOP_DEVICE_DISCRETE_GPU)
+        return;
+    double end = os_seconds() + spin_seconds;
+    while (os_seconds() < end && timeline->functions.is_pending(timeline->device, slot))
+        continue;
+}
+
 /* Waits for a submission and frees its slot, unless another thread has done so. */
 static Status retire(Timeline *timeline, Ticket ticket, Error *error)
 {
@@ -77,6 +93,7 @@ static Status retire(Timeline *timeline, Ticket ticket, Error *error)
     mutex_lock(&slot->lock);
     Status status = timeline_check(timeline, error);
     if (!status && slot->ticket == ticket) {
+        spin_briefly(timeline, slot_of(ticket));
         status = insist(timeline, timeline->functions.finish, slot_of(ticket), error);
         if (!status) {
             Ticket known = timeline->finished;
@@ -97,12 +114,31 @@ Status timeline_begin_command(Timeline *timeline, Error *error)
     return timeline_check(timeline, error);
 }
 
+/* Large commands are submitted sooner: a watchdog resets a GPU whose submission runs long. */
+static bool is_full(const Timeline *timeline)
+{
+    uint64_t limit = (uint64_t)(timeline->kind == POLYOP_DEVICE_DISCRETE_GPU ? 4096 : 256) << 20;
+    return timeline->enqueued == TIMELINE_COMMANDS_PER_SLOT || timeline->queued_bytes >= limit;
+}
+
+/* A GPU should work while the host records, but each submission costs them both some time. */
+static bool is_running_dry(Timeline *timeline)
+{
+    if (timeline->kind == POLYOP_DEVICE_CPU || timeline->queued_bytes < WORTH_SUBMITTING_BYTES)
+        return false;
+    Error reported_by_next_command;
+    bool done = timeline->submitted < SUBMISSIONS_IN_FLIGHT;
+    if (!done)
+        timeline_poll(timeline, timeline->submitted + 1 - SUBMISSIONS_IN_FLIGHT, &done,
+                      &reported_by_next_command);
+    return done;
+}
+
 Status timeline_end_command(Timeline *timeline, uint64_t bytes_touched, Error *error)
 {
     timeline->enqueued++;
     timeline->queued_bytes += bytes_touched;
-    if (timeline->enqueued < TIMELINE_COMMANDS_PER_SLOT &&
-        timeline->queued_bytes < bytes_per_submission)
+    if (!is_full(timeline) && !is_running_dry(timeline))
         return STATUS_SUCCESS;
     Ticket ticket;
     return timeline_submit(timeline, &ticket, error);

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     BackendDevice *device;
+    PolyopDeviceKind kind;
     SlotFunctions functions;
     TimelineSlot slots[TIMELINE_SLOTS];
     int enqueued;          /* commands since the last submission */
@@ -45,7 +46,8 @@ typedef struct {
     Error loss;
 } Timeline;
 
-void timeline_init(Timeline *timeline, BackendDevice *device, SlotFunctions functions);
+void timeline_init(Timeline *timeline, BackendDevice *device, PolyopDeviceKind kind,
+                   SlotFunctions functions);
 void timeline_destroy(Timeline *timeline);
 
 /* DEVICE_LOST with the first cause once timeline_lose has been called, else success. */

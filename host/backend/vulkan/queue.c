@@ -197,7 +197,7 @@ static bool slot_is_pending(BackendDevice *handle, int index)
 
 void vulkan_timeline_init(VulkanDevice *device)
 {
-    timeline_init(&device->timeline, (BackendDevice *)device,
+    timeline_init(&device->timeline, (BackendDevice *)device, device->info.properties.kind,
                   (SlotFunctions){start_slot, finish_slot, slot_is_pending});
 }
 
