@@ -61,22 +61,41 @@ typedef WIDE(int) maskv;
 /* Where the work is */
 
 #define args (*context->parameters)
-#define local_id ((uint)get_local_id(0))
 #define team_rank (TEAM == 1 ? 0u : local_id % TEAM)
-#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
-#define ENTRY_POINT kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define BYTE_OFFSET(words) ((((size_t)(words).y << 16) << 16) | (words).x)
 
 #if CPU_SHAPE
-/* Each invocation takes a run of consecutive items. */
+/* Each invocation is a workgroup, and takes a run of consecutive items. */
+#define local_id 0u
+#define group_barrier() ((void)0)
 #define team_is_live true
-#define RUN_ITEMS                                                                                  \
-    uint runs = get_num_groups(0), own_run = get_group_id(0);                                      \
-    uint length = args.item_count / runs, longer_runs = args.item_count % runs;                    \
-    uint item = own_run * length + min(own_run, longer_runs);                                      \
-    NO_UNROLL for (uint end = item + length + (own_run < longer_runs); item < end; item++)         \
-        run(context, item);
+
+/* PoCL copies a kernel into two launchers and compiles all three, so the work stays out of line. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define BODY static __attribute__((noinline))
 #else
+#define BODY FUNCTION
+#endif
+
+/* The parameters come by value, so that no store can be taken to change them. */
+#define ENTRY_POINT                                                                                \
+    BODY void run_items(Context given, Parameters parameters, uint runs, uint own_run)             \
+    {                                                                                              \
+        Context own_context = given;                                                               \
+        own_context.parameters = &parameters;                                                      \
+        const Context *context = &own_context;                                                     \
+        uint length = args.item_count / runs, longer_runs = args.item_count % runs;                \
+        uint item = own_run * length + min(own_run, longer_runs);                                  \
+        NO_UNROLL for (uint end = item + length + (own_run < longer_runs); item < end; item++)     \
+            run(context, item);                                                                    \
+    }                                                                                              \
+    KERNEL
+#define RUN_ITEMS run_items(*context, args, get_num_groups(0), get_group_id(0));
+#else
+#define local_id ((uint)get_local_id(0))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define ENTRY_POINT KERNEL
 #define group_id ((uint)(get_global_id(1) * get_num_groups(0) + get_group_id(0)))
 #define own_item (group_id * (GROUP_SIZE / TEAM) + (TEAM == GROUP_SIZE ? 0u : local_id / TEAM))
 #define team_is_live (own_item < args.item_count)
