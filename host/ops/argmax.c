@@ -10,27 +10,35 @@
 /* How many candidates one invocation looks at in a stage. */
 enum {
     GPU_STEPS = 64,
-    CPU_STEPS = 256
+    CPU_STEPS = 256,
+    CPU_VECTOR_STEPS = 2048
 };
 
 static void find_maxima(Call *call, Span result, Span x, AxisView view)
 {
     uint64_t infinity = dtype_in(x.dtype, TYPES_FLOATING) ? dtype_bits(x.dtype, INFINITY) : 0;
     ArgmaxStageArgs args = {.x = span_as_bits(x),
-                            .inner = view.inner,
+                            .inner_length = view.inner,
                             .axis = view.axis,
                             .candidates = view.axis,
                             .infinity_bits =
                                 (uint32_t)(infinity << (64 - dtype_width(x.dtype)) >> 32),
                             .sign_bit = dtype_in(x.dtype, TYPES_SIGNED_INTEGER) ? 0x80000000u : 0};
     uint32_t team = view.inner == 1 ? device_team_for(call, TYPE_FLOAT32, view.axis) : 1;
-    args.chunk = team * (device_is_cpu_shaped(call) ? CPU_STEPS : GPU_STEPS);
+    uint32_t lanes = (uint32_t)device_lanes(call, TYPE_FLOAT32);
+    args.by_vectors =
+        device_has_wide_invocations(call) && (view.inner == 1 ? view.axis : view.inner) >= lanes;
     do {
+        args.chunk = args.by_vectors && view.inner == 1
+                         ? lanes * CPU_VECTOR_STEPS
+                         : team * (device_is_cpu_shaped(call) ? CPU_STEPS : GPU_STEPS);
         args.parts = (uint32_t)ceil_div(args.candidates, args.chunk);
-        int64_t items = view.outer * args.parts * view.inner;
-        args.winners =
-            span_as_words(args.parts == 1 ? result : call_scratch(call, TYPE_INT64, items));
-        launch_argmax_stage(call, TYPE_FLOAT32, work_teams(items, team), &args);
+        args.inner = (uint32_t)ceil_div(view.inner, args.by_vectors ? lanes : 1);
+        int64_t lines = view.outer * args.parts;
+        args.winners = span_as_words(
+            args.parts == 1 ? result : call_scratch(call, TYPE_INT64, lines * view.inner));
+        launch_argmax_stage(call, TYPE_FLOAT32, work_teams(lines * args.inner, team), &args);
+        args.by_vectors = false;
         args.earlier = args.winners;
         args.candidates = args.parts;
     } while (args.parts > 1);
