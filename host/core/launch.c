@@ -151,9 +151,10 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
     for (int i = 0; i < kernel->buffer_count; i++) {
         const KernelBuffer *buffer = &kernel->buffers[i];
         bool present = span_present(spans[i]);
-        /* An absent span may name a floating type, to share a kernel with one that is present. */
-        bool has_type = present || (dtype_in(spans[i].dtype, TYPES_FLOATING) &&
-                                    dtype_real(spans[i].dtype) == dtype_real(dtype));
+        /* An absent span may name bool or a floating type, to share a kernel with a present one. */
+        bool has_type = present || spans[i].dtype == TYPE_BOOL ||
+                        (dtype_in(spans[i].dtype, TYPES_FLOATING) &&
+                         dtype_real(spans[i].dtype) == dtype_real(dtype));
         if (buffer->elements == ELEMENTS_ANY)
             add_constant(launch, buffer->type_constant, has_type ? spans[i].dtype : dtype);
         launch->spec.written_bindings |= (uint32_t)buffer->written << i;

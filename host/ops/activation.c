@@ -25,6 +25,28 @@ bool check_activation_gradient(Call *call, Status shape_status, Tensor grad_out,
     return check_same_shape(call, shape_status, "grad_out", grad_out, "input", &input->shape);
 }
 
+Activation activation_from_options(Call *call, PolyopActivation name, double alpha, double beta)
+{
+    const Activation activations[] = {
+        [POLYOP_ACTIVATION_NONE] = {.kind = ACTIVATION_IDENTITY},
+        [POLYOP_ACTIVATION_RELU] = {.kind = ACTIVATION_RELU},
+        [POLYOP_ACTIVATION_LEAKY_RELU] = {.kind = ACTIVATION_LEAKY_RELU, .a = alpha},
+        [POLYOP_ACTIVATION_CLIP] = {.kind = ACTIVATION_CLIP, .a = alpha, .b = beta},
+        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.kind = ACTIVATION_HARD_SIGMOID, .a = alpha, .b = beta},
+        [POLYOP_ACTIVATION_HARD_SWISH] = {.kind = ACTIVATION_HARD_SWISH, .a = 6, .b = 6},
+        [POLYOP_ACTIVATION_SIGMOID] = {.kind = ACTIVATION_SIGMOID},
+        [POLYOP_ACTIVATION_TANH] = {.kind = ACTIVATION_TANH},
+        [POLYOP_ACTIVATION_ELU] = {.kind = ACTIVATION_ELU, .a = 1, .b = alpha},
+        [POLYOP_ACTIVATION_GELU] = {.kind = ACTIVATION_GELU},
+        [POLYOP_ACTIVATION_SWISH] = {.kind = ACTIVATION_SWISH, .a = 1},
+    };
+    check_between(call, "options->activation", (int)name, 0, POLYOP_ACTIVATION_SWISH);
+    check_between(call, "options->activation_alpha", alpha, -INFINITY, INFINITY);
+    check_between(call, "options->activation_beta", beta,
+                  name == POLYOP_ACTIVATION_CLIP ? alpha : -INFINITY, INFINITY);
+    return activations[call_ok(call) ? name : POLYOP_ACTIVATION_NONE];
+}
+
 /* A whole number in 96-bit two's complement, lowest word first; held to just beyond 64 bits. */
 static void spell_in_words(double whole, uint32_t words[3])
 {

@@ -5,10 +5,15 @@
 
 #include "kernels/activation.h"
 
+#include <polyop/activation.h>
+
 typedef struct {
     ActivationKind kind;
     double a, b, c;
 } Activation;
+
+/* Checks the three fields that name an activation in an operator's options. */
+Activation activation_from_options(Call *call, PolyopActivation name, double alpha, double beta);
 
 /* The activations that only select among x and constants keep an integer type; others give float32.
  */

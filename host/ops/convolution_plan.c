@@ -22,30 +22,6 @@ ConvGeometry conv_geometry_from_arrays(Call *call, const ConvArrays *arrays)
     return geometry;
 }
 
-static Activation activation_of(Call *call, const PolyopConvOptions *options)
-{
-    double alpha = options->activation_alpha, beta = options->activation_beta;
-    const Activation activations[] = {
-        [POLYOP_ACTIVATION_NONE] = {.kind = ACTIVATION_IDENTITY},
-        [POLYOP_ACTIVATION_RELU] = {.kind = ACTIVATION_RELU},
-        [POLYOP_ACTIVATION_LEAKY_RELU] = {.kind = ACTIVATION_LEAKY_RELU, .a = alpha},
-        [POLYOP_ACTIVATION_CLIP] = {.kind = ACTIVATION_CLIP, .a = alpha, .b = beta},
-        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.kind = ACTIVATION_HARD_SIGMOID, .a = alpha, .b = beta},
-        [POLYOP_ACTIVATION_HARD_SWISH] = {.kind = ACTIVATION_HARD_SWISH, .a = 6, .b = 6},
-        [POLYOP_ACTIVATION_SIGMOID] = {.kind = ACTIVATION_SIGMOID},
-        [POLYOP_ACTIVATION_TANH] = {.kind = ACTIVATION_TANH},
-        [POLYOP_ACTIVATION_ELU] = {.kind = ACTIVATION_ELU, .a = 1, .b = alpha},
-        [POLYOP_ACTIVATION_GELU] = {.kind = ACTIVATION_GELU},
-        [POLYOP_ACTIVATION_SWISH] = {.kind = ACTIVATION_SWISH, .a = 1},
-    };
-    check_between(call, "options->activation", (int)options->activation, 0,
-                  POLYOP_ACTIVATION_SWISH);
-    check_between(call, "options->activation_alpha", alpha, -INFINITY, INFINITY);
-    check_between(call, "options->activation_beta", beta,
-                  options->activation == POLYOP_ACTIVATION_CLIP ? alpha : -INFINITY, INFINITY);
-    return activations[call_ok(call) ? options->activation : POLYOP_ACTIVATION_NONE];
-}
-
 ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *options, int rank,
                                         bool transposed, Activation *activation)
 {
@@ -53,7 +29,8 @@ ConvGeometry conv_geometry_from_options(Call *call, const PolyopConvOptions *opt
     if (options && call_ok(call))
         versioned_read("options", options, &own, sizeof own, &call->error);
     if (activation)
-        *activation = activation_of(call, &own);
+        *activation = activation_from_options(call, own.activation, own.activation_alpha,
+                                              own.activation_beta);
     else if (own.activation != POLYOP_ACTIVATION_NONE)
         call_fail(call, STATUS_INVALID_ARGUMENT,
                   "options->activation is %d; a gradient takes none, so pass grad_out through the "

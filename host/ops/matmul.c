@@ -106,9 +106,10 @@ static bool plan_linear(Call *call, Tensor input, Tensor weight, LinearPlan *pla
     return call_ok(call);
 }
 
-Status polyop_linear_forward(Tensor input, Tensor weight, Tensor bias, Tensor *output)
+static Status linear_forward(const char *function, Tensor input, Tensor weight, Tensor bias,
+                             Tensor residual, const PolyopLinearOptions *options, Tensor *output)
 {
-    Call call = call_begin(__func__);
+    Call call = call_begin(function);
     LinearPlan plan;
     if (!plan_linear(&call, input, weight, &plan))
         return call_end(&call);
@@ -117,16 +118,38 @@ Status polyop_linear_forward(Tensor input, Tensor weight, Tensor bias, Tensor *o
     check_same_type(&call, "bias", bias, "input", input);
     check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "bias", bias, "the rows of weight",
                      &bias_shape);
+    call_optional_input(&call, "residual", residual, TYPES_FLOATING);
+    check_same_type(&call, "residual", residual, "input", input);
+    check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "residual", residual, "the output",
+                     &plan.output_shape);
+    PolyopLinearOptions own = {0};
+    if (options && call_ok(&call))
+        versioned_read("options", options, &own, sizeof own, &call.error);
+    Activation activation =
+        activation_from_options(&call, own.activation, own.activation_alpha, own.activation_beta);
     Span result = call_output(&call, "output", output, input->dtype, plan.output_shape);
     if (call_ok(&call)) {
         Contraction contraction = contraction_of_matrices(
             matrix_dense(result, 0, plan.outputs), plan.input, matrix_transposed(plan.weight),
             plan.rows, plan.outputs, plan.inputs);
         contraction.bias = span_of(bias);
+        contraction.residual = span_of(residual);
+        contraction.activation = activation;
         contraction.b_is_weight = true;
         contract(&call, &contraction);
     }
     return call_end(&call);
+}
+
+Status polyop_linear_forward(Tensor input, Tensor weight, Tensor bias, Tensor *output)
+{
+    return linear_forward(__func__, input, weight, bias, NULL, NULL, output);
+}
+
+Status polyop_linear_add_forward(Tensor input, Tensor weight, Tensor bias, Tensor residual,
+                                 const PolyopLinearOptions *options, Tensor *output)
+{
+    return linear_forward(__func__, input, weight, bias, residual, options, output);
 }
 
 Status polyop_linear_backward(Tensor grad_out, Tensor input, Tensor weight, Tensor *grad_weight,

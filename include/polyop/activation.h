@@ -16,6 +16,21 @@
 
 #include <polyop/types.h>
 
+/* What a convolution or a linear layer can apply to its own result. */
+typedef enum {
+    POLYOP_ACTIVATION_NONE = 0,
+    POLYOP_ACTIVATION_RELU,
+    POLYOP_ACTIVATION_LEAKY_RELU,   /* x > 0 ? x : alpha x */
+    POLYOP_ACTIVATION_CLIP,         /* clip(x, alpha, beta); ReLU6 is 0 and 6 */
+    POLYOP_ACTIVATION_HARD_SIGMOID, /* clip(alpha x + beta, 0, 1) */
+    POLYOP_ACTIVATION_HARD_SWISH,   /* x clip(x + 3, 0, 6) / 6 */
+    POLYOP_ACTIVATION_SIGMOID,
+    POLYOP_ACTIVATION_TANH,
+    POLYOP_ACTIVATION_ELU,  /* x > 0 ? x : alpha (e^x - 1) */
+    POLYOP_ACTIVATION_GELU, /* the exact one, with erf */
+    POLYOP_ACTIVATION_SWISH /* x sigmoid(x) */
+} PolyopActivation;
+
 /* y = 1 / (1 + e^-x). */
 POLYOP_API PolyopStatus op_sigmoid_forward(PolyopTensor *x, PolyopTensor **y);
 POLYOP_API PolyopStatus op_sigmoid_backward(PolyopTensor *grad_out, PolyopTensor *input,

@@ -12,7 +12,7 @@
 #ifndef POLYOP_CONVOLUTION_H
 #define POLYOP_CONVOLUTION_H
 
-#include <polyop/types.h>
+#include <polyop/activation.h>
 
 /* Input [N,C,spatial...] and filter [Cout,C/groups,kernel...] give [N,Cout,spatial...]. Per axis,
  * out = (in + padding at both ends - dilation (kernel - 1) - 1) / stride + 1. */
@@ -116,21 +116,6 @@ POLYOP_API PolyopStatus op_conv3d_transpose_backward_filter(PolyopTensor *grad_o
                                                             int padding_len, const int *dilation,
                                                             int dilation_len, int group_count,
                                                             PolyopTensor **grad_filter);
-
-/* What an explicit forward form applies to its result, in the same pass. */
-typedef enum {
-    POLYOP_ACTIVATION_NONE = 0,
-    POLYOP_ACTIVATION_RELU,
-    POLYOP_ACTIVATION_LEAKY_RELU,   /* x > 0 ? x : alpha x */
-    POLYOP_ACTIVATION_CLIP,         /* clip(x, alpha, beta); ReLU6 is 0 and 6 */
-    POLYOP_ACTIVATION_HARD_SIGMOID, /* clip(alpha x + beta, 0, 1) */
-    POLYOP_ACTIVATION_HARD_SWISH,   /* x clip(x + 3, 0, 6) / 6 */
-    POLYOP_ACTIVATION_SIGMOID,
-    POLYOP_ACTIVATION_TANH,
-    POLYOP_ACTIVATION_ELU,  /* x > 0 ? x : alpha (e^x - 1) */
-    POLYOP_ACTIVATION_GELU, /* the exact one, with erf */
-    POLYOP_ACTIVATION_SWISH /* x sigmoid(x) */
-} PolyopActivation;
 
 /* The options of the explicit forms, which take 1, 2 or 3 spatial axes. Zero is every field's
  * default, and NULL options are all defaults. */

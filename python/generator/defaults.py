@@ -62,7 +62,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "conv*": {"group_count": 1, "groups": 1, "bias": None, "pad": 0},
     "conv_backward_*": {"layout": LayoutOf("grad_out")},
     "matmul": {"transpose_a": False, "transpose_b": False},
-    "linear_forward": optional("bias"),
+    "linear_*forward": optional("bias"),
+    "linear_add_forward": optional("residual"),
+    "attention": optional("mask"),
     # Recurrent networks
     "rnn_* lstm_* gru_* recurrent_*": {
         **optional("bias_ih bias_hh hidden0 mask num_layers activation recurrent_activation"),

@@ -28,3 +28,15 @@ def test_linear(case):
     *grads, grad_in = case.ops.linear_backward(case.backward(y), x, weight)
     case.expect_gradients(grads, [weight, bias], sum_size(*x.shape[:-1]))
     case.expect(grad_in, x.grad, sum_size(len(weight)))
+
+
+@judged
+def test_linear_with_residual_and_activation(case):
+    x = case.normal([*case.shape(0, 2), case.length()])
+    weight = case.normal([case.length(), x.shape[-1]])
+    bias = case.optional(case.normal(weight.shape[:1]), 0)
+    residual = case.optional(case.normal([*x.shape[:-1], len(weight)]), 0)
+    y = fn.linear(x, weight, bias) + residual
+    activation = case.choice("none", "gelu")
+    got = case.ops.linear_add_forward(x, weight, bias, residual, activation=activation)
+    case.expect(got, fn.gelu(y) if activation == "gelu" else y, sum_size(x.shape[-1] + 2))

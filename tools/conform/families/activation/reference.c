@@ -147,3 +147,28 @@ Array *reference_activation_backward(Formula f, const Array *grad_out, const Arr
     }
     return grad_in;
 }
+
+Array *reference_fused_activation(Array *sums, PolyopActivation name, float alpha, float beta)
+{
+    const Formula formulas[] = {
+        [POLYOP_ACTIVATION_RELU] = {.name = RELU},
+        [POLYOP_ACTIVATION_LEAKY_RELU] = {.name = LEAKY_RELU, .p = alpha},
+        [POLYOP_ACTIVATION_CLIP] = {.name = BRELU, .p = alpha, .q = beta},
+        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.name = HARD_SIGMOID, .p = alpha, .q = beta},
+        [POLYOP_ACTIVATION_HARD_SWISH] = {HARD_SWISH, 6, 6, 3},
+        [POLYOP_ACTIVATION_SIGMOID] = {.name = SIGMOID},
+        [POLYOP_ACTIVATION_TANH] = {.name = TANH},
+        [POLYOP_ACTIVATION_ELU] = {.name = ELU, .p = alpha},
+        [POLYOP_ACTIVATION_GELU] = {.name = GELU},
+        [POLYOP_ACTIVATION_SWISH] = {.name = SWISH, .p = 1},
+    };
+    if (name == POLYOP_ACTIVATION_NONE)
+        return sums;
+    /* The sum's error passes through a slope of 1.5 at the most. */
+    Array *result = reference_activation(formulas[name], sums);
+    for (int64_t i = 0; i < result->count; i++)
+        result->magnitudes[i] += 1.5 * sums->magnitudes[i];
+    result->terms = sums->terms;
+    result->exact = false;
+    return result;
+}

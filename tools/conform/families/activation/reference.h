@@ -3,6 +3,8 @@
 
 #include "array.h"
 
+#include <polyop/activation.h>
+
 typedef enum {
     SIGMOID,
     LOG_SIGMOID,
@@ -34,5 +36,8 @@ typedef struct {
 
 Array *reference_activation(Formula f, const Array *x);
 Array *reference_activation_backward(Formula f, const Array *grad_out, const Array *x);
+
+/* As a convolution or a linear layer applies it to its sums. */
+Array *reference_fused_activation(Array *sums, PolyopActivation name, float alpha, float beta);
 
 #endif

@@ -1,3 +1,4 @@
+#include "../activation/reference.h"
 #include "case.h"
 #include "reference.h"
 
@@ -184,7 +185,8 @@ static Array *forward(const void *problem)
                                                                               p->bias, &p->options);
     for (int64_t i = 0; p->residual && i < sums->count; i++)
         array_accumulate(sums, i, p->residual->values[i]);
-    return reference_conv_activation(sums, &p->options);
+    return reference_fused_activation(sums, p->options.activation, p->options.activation_alpha,
+                                      p->options.activation_beta);
 }
 
 /* The shape that, transposed and with its output padding, gives `larger` or a little less. */

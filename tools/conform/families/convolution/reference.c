@@ -1,7 +1,5 @@
 #include "reference.h"
 
-#include "../activation/reference.h"
-
 /* A tensor of either layout as [outer, channels, positions]. */
 typedef struct {
     int64_t outer, channels, positions;
@@ -159,30 +157,4 @@ Array *reference_conv_transpose_backward_data(const Array *grad_out, const Array
     Array *grad_in = array_result(grad_out, input_shape);
     accumulate_products(grad_in, OUTPUT, (const Array *[]){grad_out, filter, grad_in}, options);
     return grad_in;
-}
-
-Array *reference_conv_activation(Array *sums, const PolyopConvOptions *options)
-{
-    float alpha = options->activation_alpha, beta = options->activation_beta;
-    const Formula formulas[] = {
-        [POLYOP_ACTIVATION_RELU] = {.name = RELU},
-        [POLYOP_ACTIVATION_LEAKY_RELU] = {.name = LEAKY_RELU, .p = alpha},
-        [POLYOP_ACTIVATION_CLIP] = {.name = BRELU, .p = alpha, .q = beta},
-        [POLYOP_ACTIVATION_HARD_SIGMOID] = {.name = HARD_SIGMOID, .p = alpha, .q = beta},
-        [POLYOP_ACTIVATION_HARD_SWISH] = {HARD_SWISH, 6, 6, 3},
-        [POLYOP_ACTIVATION_SIGMOID] = {.name = SIGMOID},
-        [POLYOP_ACTIVATION_TANH] = {.name = TANH},
-        [POLYOP_ACTIVATION_ELU] = {.name = ELU, .p = alpha},
-        [POLYOP_ACTIVATION_GELU] = {.name = GELU},
-        [POLYOP_ACTIVATION_SWISH] = {.name = SWISH, .p = 1},
-    };
-    if (options->activation == POLYOP_ACTIVATION_NONE)
-        return sums;
-    /* The sum's error passes through a slope of 1.5 at the most. */
-    Array *result = reference_activation(formulas[options->activation], sums);
-    for (int64_t i = 0; i < result->count; i++)
-        result->magnitudes[i] += 1.5 * sums->magnitudes[i];
-    result->terms = sums->terms;
-    result->exact = false;
-    return result;
 }

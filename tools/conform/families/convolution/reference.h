@@ -25,6 +25,4 @@ Array *reference_conv_transpose_backward_data(const Array *grad_out, const Array
                                               PolyopShape input_shape,
                                               const PolyopConvOptions *options);
 
-Array *reference_conv_activation(Array *sums, const PolyopConvOptions *options);
-
 #endif

@@ -1,3 +1,4 @@
+#include "../activation/reference.h"
 #include "case.h"
 #include "reference.h"
 
@@ -109,9 +110,8 @@ typedef struct {
     Array *input, *weight, *bias, *grad_out;
 } Linear;
 
-static Linear draw_linear(Case *c)
+static Linear draw_linear(Case *c, const LinearRow *row)
 {
-    const LinearRow *row = CASE_ROW(c, linear_rows);
     PolyopShape samples = row ? shape_parse(row->samples) : draw_shape(c, draw_int(c, 1, 3), 5);
     int inputs = row ? row->inputs : draw_int(c, 1, 40);
     int outputs = row ? row->outputs : draw_int(c, 1, 40);
@@ -131,7 +131,7 @@ static Array *linear(const void *problem)
 
 static void linear_forward_case(Case *c)
 {
-    Linear p = draw_linear(c);
+    Linear p = draw_linear(c, CASE_ROW(c, linear_rows));
     if (c->index < 2)
         p.bias = NULL;
     Tensor output = NULL;
@@ -140,9 +140,43 @@ static void linear_forward_case(Case *c)
     case_expect(c, "output", output, linear(&p));
 }
 
+typedef struct {
+    LinearRow sizes;
+    PolyopActivation activation;
+} FusedRow;
+
+/* Each activation is a kernel to compile. The convolutions' cases have the others. */
+static const FusedRow fused_rows[] = {
+    {{"0", 5, 3}, POLYOP_ACTIVATION_GELU},       {{"4", 0, 3}, POLYOP_ACTIVATION_GELU},
+    {{"", 33, 17}, POLYOP_ACTIVATION_GELU},      {{"2x35", 67, 131}, POLYOP_ACTIVATION_GELU},
+    {{"2x35", 67, 131}, POLYOP_ACTIVATION_NONE}, {{"9", 4099, 7}, POLYOP_ACTIVATION_GELU},
+    {{"", 9, 5}, POLYOP_ACTIVATION_CLIP},
+};
+
+static void linear_add_forward_case(Case *c)
+{
+    const FusedRow *row = CASE_ROW(c, fused_rows);
+    Linear p = draw_linear(c, row ? &row->sizes : NULL);
+    PolyopLinearOptions options = {sizeof options, row ? row->activation : POLYOP_ACTIVATION_NONE,
+                                   -0.25f, 0.75f};
+    const Array *residual = c->index % 6 == 1 ? NULL : draw_signed(c, p.grad_out->shape);
+    if (c->index == 2)
+        p.bias = NULL;
+    Tensor output = NULL;
+    case_call(c, polyop_linear_add_forward(case_upload(c, p.input), case_upload(c, p.weight),
+                                           case_upload(c, p.bias), case_upload(c, residual),
+                                           row ? &options : NULL, &output));
+    Array *sums = linear(&p);
+    for (int64_t i = 0; residual && i < sums->count; i++)
+        array_accumulate(sums, i, residual->values[i]);
+    case_expect(c, "output", output,
+                reference_fused_activation(sums, options.activation, options.activation_alpha,
+                                           options.activation_beta));
+}
+
 static void linear_backward_case(Case *c)
 {
-    Linear p = draw_linear(c);
+    Linear p = draw_linear(c, CASE_ROW(c, linear_rows));
     bool wants_weight = c->index != 0, wants_bias = c->index != 1, wants_input = c->index != 2;
     Tensor weight = NULL, bias = NULL, input = NULL;
     case_call(c, polyop_linear_backward(case_upload(c, p.grad_out), case_upload(c, p.input),
@@ -159,7 +193,7 @@ static void linear_backward_case(Case *c)
 
 static void linear_gradient_check(Case *c)
 {
-    Linear p = draw_linear(c);
+    Linear p = draw_linear(c, CASE_ROW(c, linear_rows));
     LinearGradients grad = reference_linear_backward(p.grad_out, p.input, p.weight);
     case_check_gradient(c, "grad_weight", linear, &p, p.weight, p.grad_out, grad.weight);
     case_check_gradient(c, "grad_bias", linear, &p, p.bias, p.grad_out, grad.bias);
@@ -169,6 +203,7 @@ static void linear_gradient_check(Case *c)
 static const Operator operators[] = {
     {"matmul", matmul_case, CASE_COUNT(matmul_rows), 0, 0},
     {"linear_forward", linear_forward_case, CASE_COUNT(linear_rows), 0, 0},
+    {"linear_add_forward", linear_add_forward_case, CASE_COUNT(fused_rows), 0, 0},
     {"linear_backward", linear_backward_case, CASE_COUNT(linear_rows), 0, 0},
 };
 

@@ -1,0 +1,31 @@
+/* Scaled dot-product attention, forward only. */
+#ifndef POLYOP_ATTENTION_H
+#define POLYOP_ATTENTION_H
+
+#include <polyop/types.h>
+
+/* Zero is every field's default, and NULL options are all defaults. */
+typedef struct {
+    size_t struct_size; /* set to sizeof(PolyopAttentionOptions) */
+    double scale;       /* 0 means 1 / sqrt(D) */
+    bool causal;        /* query i sees only the keys j <= i + causal_offset */
+    int64_t causal_offset;
+    bool heads_last; /* query, key, value and output have axes 1 and 2 exchanged; mask does not */
+} PolyopAttentionOptions;
+
+/* softmax(scale query key^T + mask) value, without ever storing the scores. query [B,H,Lq,D], key
+ * [B,Hkv,Lk,D] and value [B,Hkv,Lk,Dv] give [B,H,Lq,Dv]. H is a multiple of Hkv, and head h reads
+ * key and value at h / (H / Hkv). All three have one floating type; 16-bit types accumulate in
+ * float32. Layouts play no part, and the output has query's.
+ *
+ * mask broadcasts to [B,H,Lq,Lk], or is NULL. It has query's type, or is bool, where true stands
+ * for 0 and false for -inf. A key that -inf or `causal` excludes has weight 0 whatever its score,
+ * but its value must be finite. A query with no key left gives zeros.
+ *
+ * Shapes that disagree: DIMENSIONS_MISMATCH. A scale that is not finite: INVALID_ARGUMENT. */
+POLYOP_API PolyopStatus polyop_attention(PolyopTensor *query, PolyopTensor *key,
+                                         PolyopTensor *value, PolyopTensor *mask,
+                                         const PolyopAttentionOptions *options,
+                                         PolyopTensor **output);
+
+#endif
