@@ -85,6 +85,41 @@ START_TEST(signalling_nans_and_denormals_move_unchanged)
 }
 END_TEST
 
+START_TEST(the_last_update_to_an_element_stands)
+{
+    Tensor updates = NULL, y = NULL;
+    assert_ok(polyop_pad(typed_tensor(TYPE_UINT8, "2", 5, 9), (int[]){50000, 0}, 2, NULL, 6,
+                         &updates));
+    assert_ok(polyop_scatter_elements(typed_tensor(TYPE_UINT8, "3", 1),
+                                      typed_tensor(TYPE_INT32, "50002", 0, -1), updates, 0, &y));
+    assert_values(y, "3", 5, 1, 9);
+}
+END_TEST
+
+START_TEST(element_errors)
+{
+    const Status invalid = STATUS_INVALID_ARGUMENT, dimensions = STATUS_DIMENSIONS_MISMATCH;
+    Tensor x = tensor_of("2x3", 1), updates = tensor_of("1x3", 1), y = NULL;
+    Tensor indices = typed_tensor(TYPE_INT64, "1x3", 0, 2, -2);
+    assert_fails(polyop_broadcast(x, shape_parse("2"), &y), dimensions, "shape is [2]");
+    assert_fails(polyop_broadcast(x, (Shape){.ndim = 9}, &y), invalid, "ndim is 9");
+    assert_fails(polyop_broadcast(x, (Shape){.ndim = 1, .dims = {-1}}, &y), invalid, "negative");
+    assert_fails(polyop_broadcast(x, shape_parse("1000000000x1x1"), &y), STATUS_NOT_SUPPORTED,
+                 "too large");
+    assert_fails(polyop_gather_elements(x, indices, 0, &y), invalid, "indices[1] is 2");
+    assert_fails(polyop_gather_elements(tensor_of("0x3", 0), indices, 0, &y), invalid, "below 0");
+    assert_fails(polyop_gather_elements(x, indices, 2, &y), invalid, "axis is 2");
+    assert_fails(polyop_gather_elements(x, x, 0, &y), STATUS_TYPE_MISMATCH, "indices");
+    assert_fails(polyop_gather_elements(tensor_of("3", 1), indices, 0, &y), dimensions, "rank");
+    assert_fails(polyop_gather_elements(tensor_of("3x2", 1), indices, 0, &y), dimensions, "longer");
+    assert_fails(polyop_scatter_elements(x, indices, updates, 0, &y), invalid, "indices[1] is 2");
+    assert_fails(polyop_scatter_elements(x, indices, x, 1, &y), dimensions, "updates is [2,3]");
+    assert_fails(polyop_scatter_elements(x, indices, indices, 1, &y), STATUS_TYPE_MISMATCH,
+                 "updates");
+    ck_assert_ptr_null(y);
+}
+END_TEST
+
 START_TEST(argmax_is_exact_and_parallel)
 {
     const int64_t close[] = {INT64_MIN, INT64_MAX - 1, INT64_MAX, INT64_MAX};
@@ -163,6 +198,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_pair_of_types_casts);
     tcase_add_test(tests, casts_are_exact_and_round_once);
     tcase_add_test(tests, signalling_nans_and_denormals_move_unchanged);
+    tcase_add_test(tests, the_last_update_to_an_element_stands);
+    tcase_add_test(tests, element_errors);
     tcase_add_test(tests, argmax_is_exact_and_parallel);
     tcase_add_test(tests, errors);
     tcase_add_test(tests, pixel_shuffle_errors);

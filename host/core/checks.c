@@ -48,6 +48,17 @@ bool check_same_shape(Call *call, Status status, const char *name, Tensor tensor
     return check_same_layout(call, name, &tensor->shape, meaning, expected);
 }
 
+bool check_broadcast(Call *call, const char *name, const Shape *shape, const char *other_name,
+                     const Shape *other, Shape *result)
+{
+    if (!shape_broadcast(shape, other, result))
+        return call_fail(
+            call, STATUS_DIMENSIONS_MISMATCH,
+            "%s is %s and %s is %s; counted from the end, their dimensions must be equal or 1",
+            name, shape_text(shape).text, other_name, shape_text(other).text);
+    return call_ok(call) && shape_validate(result, &call->error) == STATUS_SUCCESS;
+}
+
 bool check_rank(Call *call, Status status, const char *name, Tensor tensor, int lowest, int highest)
 {
     if (!tensor || (tensor->shape.ndim >= lowest && tensor->shape.ndim <= highest))

@@ -21,6 +21,10 @@ bool check_same_layout(Call *call, const char *name, const Shape *shape, const c
 bool check_same_shape(Call *call, Status status, const char *name, Tensor tensor,
                       const char *meaning, const Shape *expected);
 
+/* Gives the shape that two broadcast to, if there is one (DIMENSIONS_MISMATCH) and it is valid. */
+bool check_broadcast(Call *call, const char *name, const Shape *shape, const char *other_name,
+                     const Shape *other, Shape *result);
+
 bool check_rank(Call *call, Status status, const char *name, Tensor tensor, int lowest,
                 int highest);
 

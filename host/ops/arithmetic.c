@@ -26,13 +26,8 @@ static bool plan(Call *call, Tensor a, Tensor b, Shape *shape)
     if (!call_input(call, "a", a, TYPES_FLOATING) || !call_input(call, "b", b, TYPES_FLOATING) ||
         !check_same_type(call, "b", b, "a", a))
         return false;
-    if (!shape_broadcast(&a->shape, &b->shape, shape))
-        return call_fail(
-            call, STATUS_DIMENSIONS_MISMATCH,
-            "a is %s and b is %s; counted from the end, their dimensions must be equal or 1",
-            shape_text(&a->shape).text, shape_text(&b->shape).text);
-    return check_same_layout(call, "b", &b->shape, "a", &a->shape) &&
-           shape_validate(shape, &call->error) == STATUS_SUCCESS;
+    return check_broadcast(call, "a", &a->shape, "b", &b->shape, shape) &&
+           check_same_layout(call, "b", &b->shape, "a", &a->shape);
 }
 
 static Status forward(const char *function, Arithmetic operation, Tensor a, Tensor b,

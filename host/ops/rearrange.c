@@ -1,6 +1,7 @@
-/* polyop_permute, polyop_slice, polyop_concat and polyop_gather. */
+/* Permuting, slicing, joining and broadcasting, and following indices. */
 #include "base/numbers.h"
 #include "core/checks.h"
+#include "kernels/elements.h"
 #include "kernels/move.h"
 #include "ops/indices.h"
 #include "ops/move.h"
@@ -131,6 +132,33 @@ Status polyop_concat(const Tensor *inputs, int inputs_len, int axis, Tensor *out
     return call_end(&call);
 }
 
+Status polyop_broadcast(Tensor input, Shape shape, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    Shape whole;
+    if (!call_input(&call, "input", input, TYPES_ALL) || shape_validate(&shape, &call.error) ||
+        !check_broadcast(&call, "input", &input->shape, "shape", &shape, &whole))
+        return call_end(&call);
+    whole.layout = shape.layout;
+    Span result = call_output(&call, "output", output, input->dtype, whole);
+    Walk walk = walk_over(&whole);
+    walk_broadcast(&walk, 1, &input->shape);
+    WalkPlan plan = walk_plan_runs(&call, TYPE_FLOAT32, &walk);
+    launch_repeat_elements(&call, TYPE_FLOAT32, plan.work,
+                           &(RepeatElementsArgs){WALK_ARGUMENTS(plan),
+                                                 .source = span_as_bits(span_of(input)),
+                                                 .target = span_as_bits(result)});
+    return call_end(&call);
+}
+
+static Span indices_along(Call *call, Tensor indices, int64_t length)
+{
+    DataCheck check =
+        call_check_data(call, "indices", indices->dtype,
+                        "it must be %" PRId64 " or more and below %" PRId64, -length, length);
+    return checked_signed_indices(call, indices, length, check);
+}
+
 static bool plan_gather(Call *call, Tensor input, Tensor indices, int *axis, Shape *shape)
 {
     if (!call_input(call, "input", input, TYPES_ALL) ||
@@ -159,10 +187,7 @@ Status polyop_gather(Tensor input, Tensor indices, int axis, Tensor *output)
         return call_end(&call);
     Span result = call_output(&call, "output", output, input->dtype, shape);
     AxisView view = shape_around(&input->shape, axis);
-    DataCheck check =
-        call_check_data(&call, "indices", indices->dtype,
-                        "it must be %" PRId64 " or more and below %" PRId64, -view.axis, view.axis);
-    Span picks = checked_signed_indices(&call, indices, view.axis, check);
+    Span picks = indices_along(&call, indices, view.axis);
     if (!call_ok(&call) || input->count == 0)
         return call_end(&call);
     int64_t vectors = ceil_div(view.inner, device_lanes(&call, TYPE_FLOAT32));
@@ -174,5 +199,80 @@ Status polyop_gather(Tensor input, Tensor indices, int axis, Tensor *output)
                                              .picks = indices->count,
                                              .axis = view.axis,
                                              .inner = view.inner});
+    return call_end(&call);
+}
+
+static bool plan_elements(Call *call, Tensor input, Tensor indices, int *axis)
+{
+    if (!call_input(call, "input", input, TYPES_ALL) ||
+        !call_input(call, "indices", indices, TYPES_INTEGER))
+        return false;
+    *axis = check_real_axis(call, "input", input, *axis);
+    int rank = input->shape.ndim;
+    check_rank(call, STATUS_DIMENSIONS_MISMATCH, "indices", indices, rank, rank);
+    for (int i = 0; i < rank && call_ok(call); i++)
+        if (i != *axis && indices->shape.dims[i] > input->shape.dims[i])
+            call_fail(call, STATUS_DIMENSIONS_MISMATCH,
+                      "indices is %s and input is %s; only along axis %d may indices be the longer",
+                      shape_text(&indices->shape).text, shape_text(&input->shape).text, *axis);
+    return call_ok(call);
+}
+
+/* Operand 0 is an index, and operand 1 the start of the line of input that it points into. */
+static WalkPlan walk_indices(const Call *call, Tensor input, Tensor indices, int axis)
+{
+    Walk walk = walk_over(&indices->shape);
+    shape_strides(&input->shape, walk.strides[1]);
+    walk.strides[1][axis] = 0;
+    return walk_plan_runs(call, TYPE_FLOAT32, &walk);
+}
+
+Status polyop_gather_elements(Tensor input, Tensor indices, int axis, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    if (!plan_elements(&call, input, indices, &axis))
+        return call_end(&call);
+    Shape shape = indices->shape;
+    shape.layout = input->shape.layout;
+    Span result = call_output(&call, "output", output, input->dtype, shape);
+    AxisView view = shape_around(&input->shape, axis);
+    Span picks = indices_along(&call, indices, view.axis);
+    if (input->count == 0)
+        return call_end(&call);
+    WalkPlan plan = walk_indices(&call, input, indices, axis);
+    launch_gather_elements(&call, TYPE_FLOAT32, plan.work,
+                           &(GatherElementsArgs){WALK_ARGUMENTS(plan),
+                                                 .source = span_as_bits(span_of(input)),
+                                                 .target = span_as_bits(result), .indices = picks,
+                                                 .axis = view.axis, .inner = view.inner});
+    return call_end(&call);
+}
+
+Status polyop_scatter_elements(Tensor input, Tensor indices, Tensor updates, int axis,
+                               Tensor *output)
+{
+    Call call = call_begin(__func__);
+    if (!plan_elements(&call, input, indices, &axis) ||
+        !call_input(&call, "updates", updates, TYPES_ALL) ||
+        !check_same_type(&call, "updates", updates, "input", input))
+        return call_end(&call);
+    Shape expected = indices->shape;
+    expected.layout = updates->shape.layout;
+    check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "updates", updates, "indices", &expected);
+    Span result = call_output(&call, "output", output, input->dtype, input->shape);
+    AxisView view = shape_around(&input->shape, axis);
+    Span picks = indices_along(&call, indices, view.axis);
+    if (input->count == 0)
+        return call_end(&call);
+    call_copy(&call, result, span_of(input));
+    Span claims = call_scratch(&call, TYPE_UINT32, input->count);
+    WalkPlan plan = walk_indices(&call, input, indices, axis);
+    for (uint32_t stage = SCATTER_CLEAR; stage <= SCATTER_WRITE; stage++)
+        launch_scatter_elements(
+            &call, TYPE_FLOAT32, plan.work,
+            &(ScatterElementsArgs){WALK_ARGUMENTS(plan), .source = span_as_bits(span_of(updates)),
+                                   .target = span_as_bits(result), .indices = picks,
+                                   .claims = claims, .axis = view.axis, .inner = view.inner,
+                                   .stage = stage});
     return call_end(&call);
 }

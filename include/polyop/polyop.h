@@ -5,6 +5,7 @@
 #include <polyop/activation.h>
 #include <polyop/arithmetic.h>
 #include <polyop/attention.h>
+#include <polyop/binary.h>
 #include <polyop/convolution.h>
 #include <polyop/ctc.h>
 #include <polyop/device.h>

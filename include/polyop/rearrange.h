@@ -41,4 +41,23 @@ POLYOP_API PolyopStatus polyop_pad(PolyopTensor *input, const int *padding, int 
 POLYOP_API PolyopStatus polyop_gather(PolyopTensor *input, PolyopTensor *indices, int axis,
                                       PolyopTensor **output);
 
+/* Repeats input up to the shape that it and `shape` broadcast to, as ONNX's Expand: where `shape`
+ * has a 1, input's dimension stays. The output has shape's layout. Shapes that disagree:
+ * DIMENSIONS_MISMATCH. */
+POLYOP_API PolyopStatus polyop_broadcast(PolyopTensor *input, PolyopShape shape,
+                                         PolyopTensor **output);
+
+/* output[a..., i, b...] = input[a..., indices[a..., i, b...], b...], as ONNX's GatherElements and
+ * PyTorch's gather. indices have input's rank, and off the axis none of their dimensions is longer
+ * than input's (DIMENSIONS_MISMATCH). Their type and values are as for polyop_gather. */
+POLYOP_API PolyopStatus polyop_gather_elements(PolyopTensor *input, PolyopTensor *indices, int axis,
+                                               PolyopTensor **output);
+
+/* A copy of input, with output[a..., indices[a..., i, b...], b...] = updates[a..., i, b...], as
+ * ONNX's ScatterElements. Of several updates to one element, the last stands. indices are as for
+ * polyop_gather_elements, and updates have their dimensions and input's type. */
+POLYOP_API PolyopStatus polyop_scatter_elements(PolyopTensor *input, PolyopTensor *indices,
+                                                PolyopTensor *updates, int axis,
+                                                PolyopTensor **output);
+
 #endif

@@ -43,4 +43,53 @@ POLYOP_API PolyopStatus op_pixel_shuffle(PolyopTensor *input, float upscale_fact
 POLYOP_API PolyopStatus polyop_pixel_shuffle_backward(PolyopTensor *grad_out, float upscale_factor,
                                                       PolyopTensor **grad_in);
 
+typedef enum {
+    POLYOP_RESIZE_NEAREST = 0,
+    POLYOP_RESIZE_LINEAR,
+    POLYOP_RESIZE_CUBIC
+} PolyopResizeMode;
+
+/* Where output element i lies in the input, along an axis of n elements that is scaled by s to m.
+ * Given sizes, s is m / n. */
+typedef enum {
+    POLYOP_COORDINATES_HALF_PIXEL = 0,       /* (i + 0.5) / s - 0.5 */
+    POLYOP_COORDINATES_HALF_PIXEL_SYMMETRIC, /* the same plus (n - m / s) / 2 */
+    POLYOP_COORDINATES_PYTORCH_HALF_PIXEL,   /* as HALF_PIXEL, but 0 if m is 1 */
+    POLYOP_COORDINATES_ALIGN_CORNERS,        /* i (n - 1) / (s n - 1), and 0 if m is 1 */
+    POLYOP_COORDINATES_ASYMMETRIC,           /* i / s */
+    POLYOP_COORDINATES_TF_HALF_PIXEL_FOR_NN  /* (i + 0.5) / s */
+} PolyopCoordinates;
+
+typedef enum {
+    POLYOP_ROUNDING_HALF_DOWN = 0,
+    POLYOP_ROUNDING_HALF_UP,
+    POLYOP_ROUNDING_DOWN,
+    POLYOP_ROUNDING_UP
+} PolyopRounding;
+
+/* Zero is every field's default, and NULL options are all defaults. */
+typedef struct {
+    size_t struct_size; /* set to sizeof(PolyopResizeOptions) */
+    PolyopResizeMode mode;
+    PolyopCoordinates coordinates;
+    PolyopRounding rounding;  /* nearest only */
+    double cubic_coefficient; /* Keys' a; 0 means -0.75 */
+    bool exclude_outside; /* leave out what lies beyond an edge, in place of repeating the edge */
+    bool antialias;       /* linear and cubic: widen the filter by 1 / s where s is below 1 */
+} PolyopResizeOptions;
+
+/* Resamples input along any of its axes, as ONNX's Resize; the output keeps its layout. Give either
+ * sizes or scales, with an entry for each dimension as stored, and NULL and 0 for the other. A
+ * scale s turns n elements into floor(s n), and an axis whose scale is 1 stays as it is. A scale
+ * that is a rounded float32, such as 0.7f, is applied with float32's rounding, so that it turns 10
+ * into 7.
+ *
+ * Nearest moves elements of any type bit for bit. Linear and cubic take the floating types, and
+ * integers of 8 and 16 bits, whose results are rounded and held to the type's range; any other is
+ * TYPE_MISMATCH. A bad size, scale or option is INVALID_ARGUMENT. Along each resized axis, the
+ * output's length times the filter's (1, 2 or 4 unless widened) is at most 2^24 (NOT_SUPPORTED). */
+POLYOP_API PolyopStatus polyop_resize(PolyopTensor *input, const int64_t *sizes, int sizes_len,
+                                      const double *scales, int scales_len,
+                                      const PolyopResizeOptions *options, PolyopTensor **output);
+
 #endif

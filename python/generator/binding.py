@@ -31,6 +31,7 @@ ARRAY_TYPES = {
     "const int *": ("int | Sequence[int]", "convert.int32_array"),
     "const int64_t *": ("int | Sequence[int]", "convert.int64_array"),
     "const float *": ("float | Sequence[float]", "convert.float32_array"),
+    "const double *": ("float | Sequence[float]", "convert.float64_array"),
     "PolyopTensor *const *": ("Sequence[Tensor | None]", "tensor_array"),
     "PolyopTensor **": ("Sequence[Tensor | None]", "tensor_array"),
 }

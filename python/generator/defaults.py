@@ -85,13 +85,14 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "embedding_forward": {"max_norm": -1.0, "norm_type": -1.0},
     "cosine_similarity*": {"axis": 1, "epsilon": 1e-8},
     "grid_sample*": {"mode": "nearest"},
+    "resize": optional("sizes scales"),
     # Optimizers
     "momentum": {"use_nesterov": False},
     "optimizer_step": {"state": (), "kind": REQUIRED},
     # General tensor operators
     "sum* mean* max* slice": optional("axes steps"),
-    "permute": {"layout": LayoutOf("input")},
-    "concat gather": {"axis": 0},
+    "permute broadcast": {"layout": LayoutOf("input")},
+    "concat gather *_elements": {"axis": 0},
     "pad": {"mode": "constant", "value": 0.0},
     "fill*": {
         "dtype": "float32",

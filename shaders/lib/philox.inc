@@ -15,8 +15,8 @@ Blocks philox(uint first_block, uint stream)
 {
     uintv a = word_lane_numbers + first_block, b = splat_word(stream), c = splat_word(0u), d = c;
     UNROLL for (uint turn = 0u; turn < 10u; turn++) {
-        uintv next_a = multiply_high(c, 0xcd9e8d57u) ^ b ^ (args.seed[0] + turn * 0x9e3779b9u);
-        uintv next_c = multiply_high(a, 0xd2511f53u) ^ d ^ (args.seed[1] + turn * 0xbb67ae85u);
+        uintv next_a = multiply_high(c, splat_word(0xcd9e8d57u)) ^ b ^ (args.seed[0] + turn * 0x9e3779b9u);
+        uintv next_c = multiply_high(a, splat_word(0xd2511f53u)) ^ d ^ (args.seed[1] + turn * 0xbb67ae85u);
         b = c * 0xcd9e8d57u;
         d = a * 0xd2511f53u;
         a = next_a;

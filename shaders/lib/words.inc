@@ -9,10 +9,10 @@
 #define store_word_pack(NAME, pack, value) NAME##_quads[pack] = (value)
 #define word_in_lane(v, index) (v)[index]
 
-uintv multiply_high(uintv a, uint b)
+uintv multiply_high(uintv a, uintv b)
 {
     uintv high, low;
-    umulExtended(a, uvec4(b), high, low);
+    umulExtended(a, b, high, low);
     return high;
 }
 
@@ -33,12 +33,12 @@ uint word_in_lane(uintv v, uint index)
     return all.lanes[index];
 }
 
-uintv multiply_high(uintv a, uint b)
+uintv multiply_high(uintv a, uintv b)
 {
 #if CPU_SHAPE && defined(__clang__) && !defined(__EMBEDDED_PROFILE__)
-    return __builtin_convertvector((__builtin_convertvector(a, WIDE(ulong)) * (ulong)b) >> 32, uintv);
+    return __builtin_convertvector((__builtin_convertvector(a, WIDE(ulong)) * __builtin_convertvector(b, WIDE(ulong))) >> 32, uintv);
 #else
-    return mul_hi(a, splat_word(b));
+    return mul_hi(a, b);
 #endif
 }
 

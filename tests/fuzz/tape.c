@@ -183,6 +183,7 @@ Tensor tape_tensor(Tensor value)
 DEFINE_ARRAY(tape_ints, const int *, int, tape_integer)
 DEFINE_ARRAY(tape_int64s, const int64_t *, int64_t, tape_integer)
 DEFINE_ARRAY(tape_floats, const float *, float, tape_real)
+DEFINE_ARRAY(tape_doubles, const double *, double, tape_real)
 DEFINE_ARRAY(tape_tensors, Tensor *, Tensor, tape_tensor)
 
 double *tape_real_output(double *value)

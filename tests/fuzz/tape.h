@@ -53,6 +53,7 @@ Tensor tape_tensor(Tensor value);
 const int *tape_ints(const int *values, int count);
 const int64_t *tape_int64s(const int64_t *values, int count);
 const float *tape_floats(const float *values, int count);
+const double *tape_doubles(const double *values, int count);
 Tensor *tape_tensors(const Tensor *values, int count);
 
 double *tape_real_output(double *value);

@@ -30,6 +30,7 @@ ARRAYS = {
     "const int *": "tape_ints",
     "const int64_t *": "tape_int64s",
     "const float *": "tape_floats",
+    "const double *": "tape_doubles",
     "PolyopTensor *const *": "tape_tensors",
     "PolyopTensor ***": "tape_outputs",
 }

@@ -81,6 +81,7 @@ int draw_int(Case *c, int low, int high); /* both included */
 bool draw_bool(Case *c);
 double draw_real(Case *c, double low, double high);
 PolyopShape draw_shape(Case *c, int ndim, int max_extent);
+PolyopShape draw_broadcastable(Case *c, PolyopShape whole); /* one that broadcasts to it */
 
 /* Arrays in the case's type and layout, holding only values that the type has. */
 Array *draw_uniform(Case *c, PolyopShape shape, double low, double high);

@@ -32,6 +32,14 @@ PolyopShape draw_shape(Case *c, int ndim, int max_extent)
     return shape;
 }
 
+PolyopShape draw_broadcastable(Case *c, PolyopShape whole)
+{
+    PolyopShape shape = {0};
+    for (int axis = draw_bool(c) ? 0 : draw_int(c, 0, whole.ndim); axis < whole.ndim; axis++)
+        shape = shape_append(shape, draw_int(c, 0, 2) ? whole.dims[axis] : 1);
+    return shape;
+}
+
 static Array *new_operand(Case *c, PolyopDataType dtype, PolyopShape shape)
 {
     shape.layout = c->layout;

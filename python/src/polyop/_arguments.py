@@ -183,6 +183,7 @@ def array_of(
 int32_array = array_of(ctypes.c_int, int32)
 int64_array = array_of(ctypes.c_int64, int64)
 float32_array = array_of(ctypes.c_float, float32)
+float64_array = array_of(ctypes.c_double, float64)
 
 
 @remembering_integers

@@ -70,3 +70,26 @@ def test_gather(case):
     indices = case.labels(case.integers(0, 5, case.integer(0, 2)), x.shape[axis], -x.shape[axis])
     want = x[(slice(None),) * (axis % x.ndim) + (indices,)]
     case.expect(case.ops.gather(x, indices, axis), want, size=None)
+
+
+@judged
+def test_broadcast(case):
+    shape = case.shape(max_rank=5)
+    x, other = case.normal(case.broadcastable(shape)), case.broadcastable(shape)
+    # As in ONNX, and unlike PyTorch's expand, a 1 in the shape keeps the input's dimension.
+    want = x.expand(torch.broadcast_shapes(x.shape, other))
+    case.expect(case.ops.broadcast(x, other), want, size=None)
+
+
+@judged
+def test_gather_and_scatter_elements(case):
+    x = case.normal(case.shape(1, empty=False))
+    axis = case.axis(x.ndim)
+    shape = [case.integer(1, side) for side in x.shape]
+    shape[axis] = case.length()
+    indices, updates = case.labels(shape, x.shape[axis], -x.shape[axis]), case.normal(shape)
+    # PyTorch has no negative indices. On one thread it too lets the last update stand.
+    wrapped = indices % x.shape[axis]
+    case.expect(case.ops.gather_elements(x, indices, axis), x.gather(axis, wrapped), size=None)
+    want = x.scatter(axis, wrapped, updates)
+    case.expect(case.ops.scatter_elements(x, indices, updates, axis), want, size=None)

@@ -45,3 +45,28 @@ def test_pixel_shuffle(case):
     y = fn.pixel_shuffle(x, factor)
     case.expect(case.ops.pixel_shuffle(x, factor), y, size=None)
     case.expect(case.ops.pixel_shuffle_backward(case.backward(y), factor), x.grad, size=None)
+
+
+@judged
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_resize(case, mode):
+    case.either_layout()
+    rank = 2 if mode == "cubic" else case.integer(1, 3)
+    sides, sizes = ([*case.integers(1, 6, rank - 1), case.length()] for _ in range(2))
+    x = case.normal([case.integer(1, 2), case.choice(1, 3, 19), *sides])
+    if mode == "nearest":
+        # PyTorch places its samples in float32, so these are scales that it cannot round.
+        sizes = [side * case.choice(1, 2, 4) for side in sides]
+        want = fn.interpolate(x, sizes)
+        options = {"coordinates": "asymmetric", "rounding": "down"}
+    else:
+        name = "bicubic" if mode == "cubic" else ("linear", "bilinear", "trilinear")[rank - 1]
+        aligned = case.flag()
+        # PyTorch's antialiasing is Pillow's. It leaves a width of 1 unfiltered down its rows.
+        smooth = rank == 2 and not aligned and sizes[-1] > 1 and case.flag()
+        want = fn.interpolate(x, sizes, mode=name, align_corners=aligned, antialias=smooth)
+        options = {"coordinates": "align_corners" if aligned else "half_pixel"}
+        if smooth:
+            options |= {"antialias": True, "exclude_outside": True, "cubic_coefficient": -0.5}
+    got = case.ops.resize(x, case.stored(want.shape), mode=mode, **options)
+    case.expect(got, want, size=None if mode == "nearest" else 1)

@@ -31,14 +31,6 @@ typedef struct {
     Array *a, *b, *grad_out;
 } Problem;
 
-static PolyopShape draw_broadcastable(Case *c, PolyopShape whole)
-{
-    PolyopShape shape = {0};
-    for (int axis = draw_bool(c) ? 0 : draw_int(c, 0, whole.ndim); axis < whole.ndim; axis++)
-        shape = shape_append(shape, draw_int(c, 0, 2) ? whole.dims[axis] : 1);
-    return shape;
-}
-
 static Problem draw_problem(Case *c)
 {
     const Row *row = CASE_ROW(c, rows);

@@ -185,6 +185,60 @@ static void gather_case(Case *c)
     case_expect(c, "output", y, reference_gather(x, indices, axis));
 }
 
+static const char *const broadcasts[][2] = {
+    {"", ""},
+    {"", "1031"},
+    {"3x1", "0"},
+    {"37x1", "37x67"},
+    {"259", "5x259"},
+    {"3x1x64", "2x1x5x1"},
+    {"2x1x3x1x2x1x3x1", "1x3x1x2x1x3x1x2"},
+};
+
+static void broadcast_case(Case *c)
+{
+    const char *const(*row)[2] = CASE_ROW(c, broadcasts);
+    PolyopShape shape = row ? shape_parse((*row)[1]) : draw_shape(c, draw_int(c, 1, 5), 6);
+    Array *x = draw_any_size(c, row ? shape_parse((*row)[0]) : draw_broadcastable(c, shape));
+    shape.layout = (PolyopLayout)draw_bool(c);
+    Tensor y = NULL;
+    case_call(c, polyop_broadcast(case_upload(c, x), shape, &y));
+    case_expect(c, "output", y, reference_broadcast(x, shape));
+}
+
+/* Perhaps shorter than x off the axis, and perhaps longer along it, where they then must repeat. */
+static Array *draw_element_indices(Case *c, const Array *x, int axis)
+{
+    PolyopShape shape = x->shape;
+    int length = (int)shape.dims[axis];
+    for (int i = 0; i < shape.ndim; i++)
+        if (shape.dims[i] > 0 && draw_bool(c))
+            shape.dims[i] = draw_int(c, 1, (int)shape.dims[i] + (i == axis ? 9 : 0));
+    return draw_integers(c, c->index % 2 ? TYPE_INT32 : TYPE_INT64, shape, -length, length - 1);
+}
+
+static void gather_elements_case(Case *c)
+{
+    int axis = 0;
+    Array *x = draw_with_axis(c, &axis), *indices = draw_element_indices(c, x, axis);
+    Tensor y = NULL;
+    case_call(c, polyop_gather_elements(case_upload(c, x), case_upload(c, indices),
+                                        either_way_round(c, axis, x), &y));
+    case_expect(c, "output", y, reference_gather_elements(x, indices, axis));
+}
+
+static void scatter_elements_case(Case *c)
+{
+    int axis = 0;
+    Array *x = draw_with_axis(c, &axis), *indices = draw_element_indices(c, x, axis);
+    Array *updates = draw_any_size(c, indices->shape);
+    Tensor y = NULL;
+    case_call(c,
+              polyop_scatter_elements(case_upload(c, x), case_upload(c, indices),
+                                      case_upload(c, updates), either_way_round(c, axis, x), &y));
+    case_expect(c, "output", y, reference_scatter_elements(x, indices, updates, axis));
+}
+
 static void argmax_case(Case *c)
 {
     int axis = 0;
@@ -264,6 +318,9 @@ static const Operator operators[] = {
     {"pad_reflect", pad_case, CASE_COUNT(axis_rows), PADDING_REFLECT, 0},
     {"pad_edge", pad_case, CASE_COUNT(axis_rows), PADDING_EDGE, 0},
     {"gather", gather_case, CASE_COUNT(axis_rows), 0, INTEGERS_TOO},
+    {"broadcast", broadcast_case, CASE_COUNT(broadcasts), 0, INTEGERS_TOO},
+    {"gather_elements", gather_elements_case, CASE_COUNT(axis_rows), 0, INTEGERS_TOO},
+    {"scatter_elements", scatter_elements_case, CASE_COUNT(axis_rows), 0, INTEGERS_TOO},
     {"argmax", argmax_case, CASE_COUNT(axis_rows), 0, INTEGERS_TOO},
     {"pixel_shuffle", shuffle_case, CASE_COUNT(shuffles), 0, BOTH_LAYOUTS},
     {"pixel_shuffle_backward", shuffle_backward_case, CASE_COUNT(shuffles), 0, BOTH_LAYOUTS},

@@ -133,6 +133,47 @@ Array *reference_gather(const Array *x, const Array *indices, int axis)
     return with_axis_replaced(y, axis, indices->shape);
 }
 
+Array *reference_broadcast(const Array *x, PolyopShape shape)
+{
+    Array *y = array_result(x, shape_broadcast(x->shape, shape));
+    y->shape.layout = shape.layout;
+    y->any_layout = false;
+    y->exact = true;
+    for (int64_t i = 0; i < y->count; i++)
+        y->values[i] = x->values[shape_broadcast_index(&y->shape, &x->shape, i)];
+    return y;
+}
+
+/* The element of x that element i of the indices names. */
+static int64_t named_element(const Array *x, const Array *indices, int axis, int64_t i)
+{
+    int64_t element = 0, index = (int64_t)indices->values[i];
+    for (int own = 0; own < x->shape.ndim; own++) {
+        int64_t length = x->shape.dims[own];
+        element *= length;
+        element += own == axis ? (index + length) % length : position_in(indices, own, i);
+    }
+    return element;
+}
+
+Array *reference_gather_elements(const Array *x, const Array *indices, int axis)
+{
+    Array *y = array_result(x, indices->shape);
+    y->exact = true;
+    for (int64_t i = 0; i < y->count; i++)
+        y->values[i] = x->values[named_element(x, indices, axis, i)];
+    return y;
+}
+
+Array *reference_scatter_elements(const Array *x, const Array *indices, const Array *updates,
+                                  int axis)
+{
+    Array *y = reference_broadcast(x, x->shape);
+    for (int64_t i = 0; i < updates->count; i++)
+        y->values[named_element(x, indices, axis, i)] = updates->values[i];
+    return y;
+}
+
 Array *reference_argmax(const Array *x, int axis, bool keep_dims)
 {
     Array *y = resized(x, axis, 1);

@@ -16,6 +16,10 @@ Array *reference_slice(const Array *x, int axis, int64_t start, int64_t end, int
 Array *reference_concat(const Array *a, const Array *b, int axis);
 Array *reference_pad(const Array *x, int axis, int before, int after, Padding mode, double value);
 Array *reference_gather(const Array *x, const Array *indices, int axis);
+Array *reference_broadcast(const Array *x, PolyopShape shape);
+Array *reference_gather_elements(const Array *x, const Array *indices, int axis);
+Array *reference_scatter_elements(const Array *x, const Array *indices, const Array *updates,
+                                  int axis);
 Array *reference_argmax(const Array *x, int axis, bool keep_dims);
 
 /* Of rank 4. */
