@@ -88,8 +88,8 @@ END_TEST
 START_TEST(the_last_update_to_an_element_stands)
 {
     Tensor updates = NULL, y = NULL;
-    assert_ok(polyop_pad(typed_tensor(TYPE_UINT8, "2", 5, 9), (int[]){50000, 0}, 2, NULL, 6,
-                         &updates));
+    assert_ok(
+        polyop_pad(typed_tensor(TYPE_UINT8, "2", 5, 9), (int[]){50000, 0}, 2, NULL, 6, &updates));
     assert_ok(polyop_scatter_elements(typed_tensor(TYPE_UINT8, "3", 1),
                                       typed_tensor(TYPE_INT32, "50002", 0, -1), updates, 0, &y));
     assert_values(y, "3", 5, 1, 9);
