@@ -14,6 +14,7 @@ from bench.layers import ConvLayer
 from bench.lstm import Lstm
 from bench.operation import Layout, Operation
 from bench.resnet import ResNetInference, ResNetTraining
+from bench.transformer import Attention, FusedLinear
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,20 @@ OTHER_GEMMS = (
     Gemm(1, 4096, 4096),
 )
 
+# all-MiniLM-L6-v2's, and then ViT-B's, BERT's and a decoder's.
+ATTENTIONS = (
+    *(Attention(batch, 12, 32, 128, is_padded=True) for batch in (1, 8)),
+    Attention(1, 12, 64, 197),
+    Attention(1, 12, 64, 512),
+    Attention(1, 8, 128, 1024, is_causal=True),
+    Attention(1, 8, 128, 2048, is_step=True),
+)
+FUSED_LINEARS = tuple(
+    FusedLinear(rows, inputs, outputs, has_gelu=outputs > inputs)
+    for rows in (128, 1024)
+    for inputs, outputs in ((384, 384), (384, 1536), (1536, 384))
+)
+
 CONVOLUTIONS = (
     ("resnet18", 8, layers.resnet(18)),
     *(("resnet50", batch, layers.resnet(50)) for batch in (1, 16)),
@@ -64,6 +79,8 @@ def _groups() -> Iterator[Group]:
     """The longest come last, so that a time limit cuts only those short."""
     yield Group("gemm square", named([Gemm(1024, 1024, 1024)]), (PYTORCH, CLBLAST))
     yield Group("gemm other", named(OTHER_GEMMS), (PYTORCH, CLBLAST))
+    yield Group("transformer attention", named(ATTENTIONS))
+    yield Group("transformer linear", named(FUSED_LINEARS))
     yield Group("conv_tbc", named([ConvTbc(512, 16, 256, 5)]))
     yield Group("model resnet18 inference", {"b1": ResNetInference(batch=1)})
     yield Group("model resnet18 training", {"b16": ResNetTraining(batch=16)})
