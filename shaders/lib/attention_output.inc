@@ -8,23 +8,29 @@
 /* A running maximum starts here and not at -inf, so that no score less it is ever NaN. */
 #define NO_MAXIMUM (-REAL_MAX)
 
+/* It loses a NaN in b, which that score's weight brings back. */
+realv larger(realv a, realv b)
+{
+    return where(is_less(a, b), b, a);
+}
+
 /* e^(score - most). Weights too small to count are 0, as denormals would slow a CPU down a
- * hundredfold. A GPU's own exponential errs no more than rounding the score did. */
+ * hundredfold. These exponentials err about as much as rounding the score did. */
 realv weight_of(realv score, realv most)
 {
     real least = REAL_TYPE == FLOAT64 ? -600.0 : -64.0;
     PRECISE realv below = score - most;
 #if GLSL && REAL_TYPE == FLOAT32
     return where(is_nan(below), below, where(is_less(below, least), 0.0, exp(below)));
+#elif !GLSL && CPU_SHAPE && REAL_TYPE == FLOAT32
+    /* As exp_of_negative, but in base 2. What is held at -93 gives 2^-93 exactly, which is taken off. */
+    real shifter = 12582912.0 + 127.0;
+    realv power = larger(below * 1.44269504088896340736, splat(-93.0)), shifted = power + shifter, r = power - (shifted - shifter);
+    realv sum = ((((0.00132647273 * r + 0.00967151299) * r + 0.0555073358) * r + 0.240222424) * r + 0.693147004) * r + 1.0;
+    return sum * WIDE(as_float)(WIDE(as_uint)(shifted) << 23) - 1.00974195868289511093e-28;
 #else
     return where(is_less(below, least), 0.0, exp_of_negative(where(is_less(below, least), least, below)));
 #endif
-}
-
-/* It may lose a NaN, which the weight brings back. */
-realv larger(realv a, realv b)
-{
-    return where(is_less(a, b), b, a);
 }
 
 /* What makes weighted sums means. A query that sees no key has the total 0, and any other 1 or more. */
