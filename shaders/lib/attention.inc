@@ -14,6 +14,17 @@
 #define ROWS_SHARE_MASK (args.mask_strides[2] == 0u && (args.mask_strides[1] == 0u || args.group.value == 1u))
 #define KEY_STEP (args.heads_last != 0u ? args.key_heads.value : 1u)
 
+/* Only a GPU needs these arrays in registers, and a CPU's OpenCL takes seconds to unroll their loops. */
+#if !GLSL && (defined(__x86_64__) || defined(__aarch64__))
+#define GPU_UNROLL NO_UNROLL
+#else
+#define GPU_UNROLL UNROLL
+#endif
+
+#define PREFETCH_ROW(NAME, start, length) \
+    NO_UNROLL for (uint at = 0u; at < (length); at += 64u / TYPE_BYTES(T_TYPE)) \
+        prefetch_element(NAME, (start) + at)
+
 struct Tile {
     uint batch, key_head, slice, share;
     uint first_row, rows;

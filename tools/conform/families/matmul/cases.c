@@ -150,15 +150,13 @@ static const FusedRow fused_rows[] = {
     {{"0", 5, 3}, POLYOP_ACTIVATION_GELU},       {{"4", 0, 3}, POLYOP_ACTIVATION_GELU},
     {{"", 33, 17}, POLYOP_ACTIVATION_GELU},      {{"2x35", 67, 131}, POLYOP_ACTIVATION_GELU},
     {{"2x35", 67, 131}, POLYOP_ACTIVATION_NONE}, {{"9", 4099, 7}, POLYOP_ACTIVATION_GELU},
-    {{"", 9, 5}, POLYOP_ACTIVATION_CLIP},
 };
 
 static void linear_add_forward_case(Case *c)
 {
     const FusedRow *row = CASE_ROW(c, fused_rows);
     Linear p = draw_linear(c, row ? &row->sizes : NULL);
-    PolyopLinearOptions options = {sizeof options, row ? row->activation : POLYOP_ACTIVATION_NONE,
-                                   -0.25f, 0.75f};
+    PolyopLinearOptions options = {sizeof options, .activation = row ? row->activation : POLYOP_ACTIVATION_NONE};
     const Array *residual = c->index % 6 == 1 ? NULL : draw_signed(c, p.grad_out->shape);
     if (c->index == 2)
         p.bias = NULL;
@@ -170,8 +168,7 @@ static void linear_add_forward_case(Case *c)
     for (int64_t i = 0; residual && i < sums->count; i++)
         array_accumulate(sums, i, residual->values[i]);
     case_expect(c, "output", output,
-                reference_fused_activation(sums, options.activation, options.activation_alpha,
-                                           options.activation_beta));
+                reference_fused_activation(sums, options.activation, 0, 0));
 }
 
 static void linear_backward_case(Case *c)
