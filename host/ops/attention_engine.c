@@ -4,6 +4,7 @@
 #include "kernels/attention.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
+#include "ops/contraction_gpu_tiles.h"
 #include "ops/walk.h"
 
 #include <inttypes.h>
@@ -77,11 +78,13 @@ static Tiling cpu_tiling(const Call *call, const Attention *problem)
                     .block_keys = ATTENTION_CPU_KEYS};
 }
 
-static Tiling gpu_tiling(const Attention *problem)
+static Tiling gpu_tiling(const Call *call, const Attention *problem)
 {
-    int64_t vectors = problem->width <= 32 ? 1 : problem->width <= 64 ? 2 : 4;
+    /* Each slice works the scores out again, so there are as few as the registers allow. */
+    int64_t most = gpu_has_many_registers(call->device) ? 4 : 2;
     if (problem->query.dtype == TYPE_FLOAT64)
-        vectors = 2;
+        most /= 2;
+    int64_t vectors = MIN(problem->width <= 32 ? 1 : problem->width <= 64 ? 2 : 4, most);
     return (Tiling){.method = BY_GPU_TILES,
                     .team = ATTENTION_GPU_TEAM,
                     .vectors = vectors,
@@ -110,7 +113,7 @@ static Tiling choose_method(const Call *call, const Attention *problem)
                        problem->depth <= ATTENTION_CPU_COLUMNS
                    ? cpu_tiling(call, problem)
                    : row_tiling(call, problem);
-    Tiling tiling = gpu_tiling(problem);
+    Tiling tiling = gpu_tiling(call, problem);
     size_t shared_bytes = polyop_dtype_size(real) * 4 * ATTENTION_GPU_SHARED_VECTORS;
     bool fits = device_max_team(call) >= tiling.team && blocks_allowed(call, &tiling) > 0 &&
                 call->device->info.properties.shared_memory_bytes >= shared_bytes;

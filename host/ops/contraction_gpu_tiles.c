@@ -58,6 +58,11 @@ static Family family_of(const PolyopDevice *opened)
     return UNKNOWN;
 }
 
+bool gpu_has_many_registers(const PolyopDevice *device)
+{
+    return family_of(device) & (AMD | NVIDIA | SOFTWARE);
+}
+
 uint32_t gpu_tile_quads(const GpuTile *tile)
 {
     if (tile->method != BY_MATRICES)

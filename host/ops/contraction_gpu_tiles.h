@@ -34,6 +34,9 @@ typedef struct {
 } SubgroupGrid;
 SubgroupGrid gpu_tile_subgroups(const GpuTile *tile, const MatrixUnits *units);
 
+/* Whether an invocation can hold 64 sums without spilling. */
+bool gpu_has_many_registers(const PolyopDevice *device);
+
 /* The product's c lies along n. *is_generic: it is too small to be worth a kernel of its own. */
 const GpuTile *gpu_tile_for(Call *call, const Gemm *gemm, bool *is_generic);
 

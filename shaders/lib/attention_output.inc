@@ -18,18 +18,19 @@ realv larger(realv a, realv b)
  * hundredfold. These exponentials err about as much as rounding the score did. */
 realv weight_of(realv score, realv most)
 {
-    real least = REAL_TYPE == FLOAT64 ? -600.0 : -64.0;
     PRECISE realv below = score - most;
 #if GLSL && REAL_TYPE == FLOAT32
-    return where(is_nan(below), below, where(is_less(below, least), 0.0, exp(below)));
-#elif !GLSL && CPU_SHAPE && REAL_TYPE == FLOAT32
+    return where(is_nan(below), below, where(is_less(below, -64.0), 0.0, exp(below)));
+#elif REAL_TYPE == FLOAT64
+    return where(is_less(below, -600.0), 0.0, exponential(larger(below, splat(-600.0))));
+#elif CPU_SHAPE
     /* As exp_of_negative, but in base 2. What is held at -93 gives 2^-93 exactly, which is taken off. */
     real shifter = 12582912.0 + 127.0;
     realv power = larger(below * 1.44269504088896340736, splat(-93.0)), shifted = power + shifter, r = power - (shifted - shifter);
     realv sum = ((((0.00132647273 * r + 0.00967151299) * r + 0.0555073358) * r + 0.240222424) * r + 0.693147004) * r + 1.0;
     return sum * WIDE(as_float)(WIDE(as_uint)(shifted) << 23) - 1.00974195868289511093e-28;
 #else
-    return where(is_less(below, least), 0.0, exp_of_negative(where(is_less(below, least), least, below)));
+    return exp(below);
 #endif
 }
 
