@@ -4,7 +4,7 @@ typedef struct {
     const Array *query, *key, *value, *mask;
     const PolyopAttentionOptions *options;
     PolyopShape scores; /* [batch, heads, queries, keys] */
-    int64_t group;
+    int64_t key_heads;
     double scale;
 } Problem;
 
@@ -15,6 +15,11 @@ static int64_t row_start(const Problem *p, const Array *array, int64_t batch, in
     const int64_t *dims = array->shape.dims;
     return dims[3] * (p->options->heads_last ? (batch * dims[1] + position) * dims[2] + head
                                              : (batch * dims[1] + head) * dims[2] + position);
+}
+
+static int64_t key_head(const Problem *p, int64_t head)
+{
+    return head * p->key_heads / p->scores.dims[1];
 }
 
 static double addend_at(const Problem *p, int64_t batch, int64_t head, int64_t i, int64_t j)
@@ -35,7 +40,7 @@ static double fill_scores(const Problem *p, int64_t batch, int64_t head, int64_t
     double most = -INFINITY;
     int64_t query = row_start(p, p->query, batch, head, i);
     for (int64_t j = 0; j < scores->count; j++) {
-        int64_t key = row_start(p, p->key, batch, head / p->group, j);
+        int64_t key = row_start(p, p->key, batch, key_head(p, head), j);
         double addend = addend_at(p, batch, head, i, j);
         scores->values[j] = scores->magnitudes[j] = 0;
         for (int64_t d = 0; addend != -INFINITY && d < p->query->shape.dims[3]; d++)
@@ -64,7 +69,7 @@ static void attend(const Problem *p, int64_t batch, int64_t head, int64_t i, Arr
         /* A score's error, and that of its distance from the largest, is its weight's relative
          * error: two roundings of each, where a term is allowed eight. */
         double growth = weight == 0 ? 0 : (scores->magnitudes[j] + most - scores->values[j]) / 4;
-        int64_t value = row_start(p, p->value, batch, head / p->group, j);
+        int64_t value = row_start(p, p->value, batch, key_head(p, head), j);
         for (int64_t d = 0; d < output->shape.dims[3]; d++) {
             double term = weight * p->value->values[value + d];
             array_accumulate(output, out + d, term);
@@ -85,7 +90,7 @@ Array *reference_attention(const Array *query, const Array *key, const Array *va
         mask,
         options,
         .scores = {.ndim = 4, .dims = {q[0], q[head_axis], q[length_axis], k[length_axis]}},
-        .group = k[head_axis] ? q[head_axis] / k[head_axis] : 0,
+        .key_heads = k[head_axis],
         .scale = options->scale != 0 ? options->scale : 1 / sqrt((double)q[3])};
     PolyopShape shape = query->shape;
     shape.dims[3] = value->shape.dims[3];

@@ -156,7 +156,8 @@ static void linear_add_forward_case(Case *c)
 {
     const FusedRow *row = CASE_ROW(c, fused_rows);
     Linear p = draw_linear(c, row ? &row->sizes : NULL);
-    PolyopLinearOptions options = {sizeof options, .activation = row ? row->activation : POLYOP_ACTIVATION_NONE};
+    PolyopLinearOptions options = {sizeof options,
+                                   .activation = row ? row->activation : POLYOP_ACTIVATION_NONE};
     const Array *residual = c->index % 6 == 1 ? NULL : draw_signed(c, p.grad_out->shape);
     if (c->index == 2)
         p.bias = NULL;
@@ -167,8 +168,7 @@ static void linear_add_forward_case(Case *c)
     Array *sums = linear(&p);
     for (int64_t i = 0; residual && i < sums->count; i++)
         array_accumulate(sums, i, residual->values[i]);
-    case_expect(c, "output", output,
-                reference_fused_activation(sums, options.activation, 0, 0));
+    case_expect(c, "output", output, reference_fused_activation(sums, options.activation, 0, 0));
 }
 
 static void linear_backward_case(Case *c)
