@@ -50,11 +50,28 @@ OsFunction os_library_function(void *library, const char *name);
 /* A copy of an environment variable, which the caller frees, or NULL. */
 char *os_environment(const char *name);
 
+static inline bool os_is_separator(char character)
+{
+#ifdef _WIN32
+    return character == '/' || character == '\\';
+#else
+    return character == '/';
+#endif
+}
+
 /* The folder for the user's caches; false if there is none or it does not fit. */
 bool os_user_cache_dir(char *path, size_t capacity);
 
 /* The whole of a regular file of at most max_size bytes, which the caller frees, or NULL. */
 void *os_file_read(const char *path, size_t max_size, size_t *size);
+
+/* False unless it is a regular file; the second also if that range is not all in it. */
+bool os_file_size(const char *path, uint64_t *size);
+bool os_file_read_part(const char *path, uint64_t offset, size_t size, void *data);
+
+/* The absolute path of something that exists, with links followed and '/' between its parts. False
+ * if there is none, or it does not fit. */
+bool os_path_resolve(const char *path, char *resolved, size_t capacity);
 
 /* Makes the folders above path, then replaces it atomically: no reader sees half a file. A process
  * that dies meanwhile leaves a file named as path with a dot and more after it. */

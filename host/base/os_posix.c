@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,6 +139,33 @@ void *os_file_read(const char *path, size_t max_size, size_t *size)
     }
     close(file);
     return data;
+}
+
+bool os_file_size(const char *path, uint64_t *size)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    *size = (uint64_t)status.st_size;
+    return true;
+}
+
+bool os_file_read_part(const char *path, uint64_t offset, size_t size, void *data)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    size_t done = 0;
+    for (ssize_t got = 1; done < size && got > 0; done += got > 0 ? (size_t)got : 0)
+        got = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+    close(file);
+    return done == size;
+}
+
+bool os_path_resolve(const char *path, char *resolved, size_t capacity)
+{
+    char whole[PATH_MAX];
+    return realpath(path, whole) && (size_t)snprintf(resolved, capacity, "%s", whole) < capacity;
 }
 
 static void make_parent_folders(char *path)

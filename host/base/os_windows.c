@@ -180,14 +180,20 @@ static wchar_t *native_path(const char *path)
     return native;
 }
 
-void *os_file_read(const char *path, size_t max_size, size_t *size)
+static HANDLE open_existing(const char *path, DWORD access, DWORD flags)
 {
     wchar_t *native = native_path(path);
     if (!native)
-        return NULL;
-    HANDLE file = CreateFileW(native, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL,
-                              OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, NULL);
+        return INVALID_HANDLE_VALUE;
+    HANDLE file = CreateFileW(native, access, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL,
+                              OPEN_EXISTING, flags, NULL);
     free(native);
+    return file;
+}
+
+void *os_file_read(const char *path, size_t max_size, size_t *size)
+{
+    HANDLE file = open_existing(path, GENERIC_READ, FILE_ATTRIBUTE_NORMAL);
     if (file == INVALID_HANDLE_VALUE)
         return NULL;
     LARGE_INTEGER length;
@@ -204,6 +210,53 @@ void *os_file_read(const char *path, size_t max_size, size_t *size)
     }
     CloseHandle(file);
     return data;
+}
+
+bool os_file_size(const char *path, uint64_t *size)
+{
+    HANDLE file = open_existing(path, GENERIC_READ, FILE_ATTRIBUTE_NORMAL);
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    LARGE_INTEGER length;
+    bool found = GetFileType(file) == FILE_TYPE_DISK && GetFileSizeEx(file, &length);
+    if (found)
+        *size = (uint64_t)length.QuadPart;
+    CloseHandle(file);
+    return found;
+}
+
+bool os_file_read_part(const char *path, uint64_t offset, size_t size, void *data)
+{
+    HANDLE file = open_existing(path, GENERIC_READ, FILE_ATTRIBUTE_NORMAL);
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    const DWORD most = 1 << 30;
+    LARGE_INTEGER start = {.QuadPart = (LONGLONG)offset};
+    bool good = SetFilePointerEx(file, start, NULL, FILE_BEGIN);
+    for (size_t done = 0; good && done < size; done += most) {
+        DWORD wanted = size - done < most ? (DWORD)(size - done) : most, got = 0;
+        good = ReadFile(file, (char *)data + done, wanted, &got, NULL) && got == wanted;
+    }
+    CloseHandle(file);
+    return good;
+}
+
+bool os_path_resolve(const char *path, char *resolved, size_t capacity)
+{
+    HANDLE file = open_existing(path, 0, FILE_FLAG_BACKUP_SEMANTICS); /* which opens folders */
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    DWORD count = GetFinalPathNameByHandleW(file, NULL, 0, 0);
+    wchar_t *wide = count > 0 ? calloc(count, sizeof *wide) : NULL;
+    char *whole =
+        wide && GetFinalPathNameByHandleW(file, wide, count, 0) < count ? narrow(wide) : NULL;
+    CloseHandle(file);
+    bool fits = whole && (size_t)snprintf(resolved, capacity, "%s", whole) < capacity;
+    for (char *at = resolved; fits && (at = strchr(at, '\\')) != NULL;)
+        *at = '/';
+    free(whole);
+    free(wide);
+    return fits;
 }
 
 static void make_parent_folders(wchar_t *path)

@@ -1,4 +1,6 @@
 /* The public functions that make tensors and move their contents. */
+#include "core/transfer.h"
+
 #include "core/checks.h"
 
 #include <inttypes.h>
@@ -39,6 +41,18 @@ static bool check_host_array(Call *call, Tensor tensor, const void *data, size_t
     return call_ok(call);
 }
 
+void call_await(Call *call, Tensor tensor)
+{
+    PolyopDevice *device = call->device;
+    Segment *producer = segment_retain(tensor->storage->producer);
+    if (device_finish(device, &call->error) == STATUS_SUCCESS && producer) {
+        segment_settle(device, producer);
+        if (producer->error.status)
+            segment_explain(producer, "", &call->error);
+    }
+    segment_release(device, producer);
+}
+
 static Status read_whole(const char *function, const char *name, Tensor tensor, void *data,
                          size_t bytes)
 {
@@ -46,16 +60,9 @@ static Status read_whole(const char *function, const char *name, Tensor tensor, 
     if (!call_input(&call, name, tensor, TYPES_ALL) ||
         !check_host_array(&call, tensor, data, bytes))
         return call_end(&call);
-    PolyopDevice *device = call.device;
-    Segment *producer = segment_retain(tensor->storage->producer);
-    if (device_finish(device, &call.error) == STATUS_SUCCESS && producer) {
-        segment_settle(device, producer);
-        if (producer->error.status)
-            segment_explain(producer, "", &call.error);
-    }
-    segment_release(device, producer);
+    call_await(&call, tensor);
     if (call_ok(&call) && bytes > 0)
-        device->backend->read(device->driver, span_of(tensor).range, data, &call.error);
+        call.device->backend->read(call.device->driver, span_of(tensor).range, data, &call.error);
     return call_end(&call);
 }
 

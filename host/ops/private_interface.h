@@ -41,6 +41,11 @@ typedef struct {
     Status (*download)(const char *function, void *to, Address from, size_t bytes);
     Status (*copy)(const char *function, Address to, Address from, size_t bytes);
     Status (*finish)(const char *function, PolyopDevice *device);
+    /* If this succeeds, no later failure of the open batch can poison the tensor. */
+    Status (*settle)(const char *function, Tensor tensor);
+
+    /* Sets polyop_last_error, and returns the status. */
+    Status (*report)(const char *function, Status status, const char *text);
 
     /* Checks the shapes, and finds how much workspace the job needs, wherever that starts. */
     Status (*plan_conv_tbc)(const char *function, PolyopDevice *device, const TbcJob *job,
