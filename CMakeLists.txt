@@ -41,7 +41,7 @@ if(POLYOP_INSTALL)
   endif()
 elseif(NOT is_top_level)
   # A parent project builds only what it links.
-  foreach(target polyop polyop_static polyop_acl polyop_cli)
+  foreach(target polyop polyop_static polyop_acl polyop_onnx polyop_cli)
     if(TARGET ${target})
       set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()

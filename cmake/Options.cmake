@@ -17,6 +17,18 @@ if(POLYOP_BUILD_STATIC AND NOT can_hide_symbols)
   message(FATAL_ERROR "POLYOP_BUILD_STATIC needs an ELF system and objcopy, to hide its internals")
 endif()
 
+find_program(POLYOP_PROTOC_C protoc-c CMAKE_FIND_ROOT_PATH_BOTH DOC "protobuf-c's compiler")
+find_path(POLYOP_PROTOBUF_C_INCLUDE protobuf-c/protobuf-c.h)
+find_library(POLYOP_PROTOBUF_C protobuf-c)
+set(protobuf_c "protobuf-c was not found (Debian packages: libprotobuf-c-dev, protobuf-c-compiler)")
+if(POLYOP_PROTOC_C AND POLYOP_PROTOBUF_C_INCLUDE AND POLYOP_PROTOBUF_C)
+  option(POLYOP_ONNX "Build libpolyop_onnx and polyop run (needs protobuf-c)" ON)
+elseif(POLYOP_ONNX)
+  message(FATAL_ERROR "POLYOP_ONNX is on, but ${protobuf_c}")
+elseif(NOT DEFINED POLYOP_ONNX)
+  message(STATUS "polyop: POLYOP_ONNX is off, as ${protobuf_c}")
+endif()
+
 # Declares an option that is on unless there is a reason, which is then told.
 function(polyop_optional_part name description reason)
   if(NOT is_top_level OR SKBUILD)

@@ -65,6 +65,10 @@ if(POLYOP_BUILD_STATIC)
   target_link_libraries(polyop_static PRIVATE ${system_libraries})
 endif()
 
+if(POLYOP_ONNX)
+  add_subdirectory(onnx)
+endif()
+
 # Its device addresses need the room of 64-bit pointers.
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
   add_subdirectory(acl)

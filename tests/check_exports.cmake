@@ -1,9 +1,10 @@
 # Fails unless LIBRARY exports exactly the functions that the files matching HEADERS declare, and
-# PRIVATE if that is given.
+# PRIVATE if that is given. The header EXCEPT belongs to another library.
 cmake_minimum_required(VERSION 3.20)
 include(${CMAKE_CURRENT_LIST_DIR}/declared_functions.cmake)
 
 file(GLOB headers ${HEADERS})
+list(REMOVE_ITEM headers "${EXCEPT}")
 declared_functions(declared ${headers})
 list(APPEND declared ${PRIVATE})
 

@@ -1,0 +1,55 @@
+/* One load or one run of a model.
+ *
+ * A failure does not return: it jumps out of context_try, which frees whatever was made meanwhile.
+ * So code under it takes memory only as values, as tensors and from arenas. */
+#ifndef POLYOP_ONNX_CONTEXT_H
+#define POLYOP_ONNX_CONTEXT_H
+
+#include "base/error.h"
+#include "onnx/arena.h"
+#include "ops/private_interface.h"
+
+#include <setjmp.h>
+
+typedef struct Value Value;
+typedef struct Node Node;
+
+typedef struct {
+    const PrivateInterface *library;
+    PolyopDevice *device;
+    int opset;
+    bool float16;     /* float32 values are stored as float16 */
+    const Node *node; /* the one at work, which messages name; may be NULL */
+    Arena scratch;    /* lasts until context_try returns */
+
+    Value *temporaries;
+    int temporary_count;
+    int open_frames;
+    Error error;
+    jmp_buf escape;
+} Context;
+
+/* Does the work as one batch, in a frame. */
+Status context_try(Context *c, void (*work)(Context *c, void *argument), void *argument);
+
+/* The values and tensors that are made in a frame are released at its end. Frames nest. */
+typedef struct {
+    const Value *older;
+} Frame;
+Frame frame_begin(Context *c);
+void frame_end(Context *c, Frame frame);
+
+_Noreturn void fail(Context *c, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+#define REQUIRE(c, holds, ...) ((holds) ? (void)0 : fail(c, STATUS_INVALID_ARGUMENT, __VA_ARGS__))
+#define UNSUPPORTED(c, ...) fail(c, STATUS_NOT_SUPPORTED, __VA_ARGS__)
+
+/* Passes on the failure of one of polyop's functions. */
+void check(Context *c, Status status);
+
+_Noreturn void fail_to_allocate(Context *c, const Arena *arena);
+void *allocate(Context *c, Arena *arena, size_t count, size_t size);
+#define ALLOCATE(c, arena, Type, count) ((Type *)allocate(c, arena, (size_t)(count), sizeof(Type)))
+#define SCRATCH(c, Type, count) ALLOCATE(c, &(c)->scratch, Type, count)
+const char *copy_text(Context *c, Arena *arena, const char *text);
+
+#endif

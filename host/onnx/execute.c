@@ -1,0 +1,71 @@
+#include "onnx/execute.h"
+
+#include "base/os.h"
+#include "onnx/node.h"
+
+void execute_node(Context *c, const Node *node)
+{
+    const Node *outer = c->node;
+    Frame frame = frame_begin(c);
+    c->node = node;
+    node->handler->run(c);
+    for (int i = 0; i < node->output_count; i++)
+        if (is_wanted(c, i) && !node->outputs[i]->value)
+            UNSUPPORTED(c, "its output %d is not supported", i);
+    c->node = outer;
+    frame_end(c, frame);
+}
+
+static void release_inputs(const Graph *graph, const Node *node)
+{
+    for (int i = 0; i < node->read_count; i++) {
+        Slot *slot = node->inputs[i];
+        if (slot && slot->graph == graph && !slot->is_constant && slot->value &&
+            --slot->uses_left == 0)
+            slot_set(slot, NULL);
+    }
+}
+
+static void execute_step(Context *c, const Graph *graph, const Step *step)
+{
+    int done = 0;
+    if (step->fused) {
+        const Node *outer = c->node;
+        Frame frame = frame_begin(c);
+        c->node = step->nodes[0];
+        done = step->fused(c, step);
+        frame_end(c, frame);
+        c->node = outer;
+    }
+    for (int i = 0; i < step->node_count; i++) {
+        if (i >= done)
+            execute_node(c, step->nodes[i]);
+        release_inputs(graph, step->nodes[i]);
+    }
+}
+
+static uint64_t launches_once_idle(Context *c)
+{
+    PolyopKernelStats stats = {.struct_size = sizeof stats};
+    check(c, c->library->finish("profiling", c->device));
+    check(c, polyop_kernel_stats(c->device, &stats));
+    return stats.launches;
+}
+
+static void profile_step(Context *c, const Graph *graph, Step *step)
+{
+    uint64_t launches = launches_once_idle(c);
+    double start = os_seconds();
+    execute_step(c, graph, step);
+    step->launches = launches_once_idle(c) - launches;
+    step->seconds = os_seconds() - start;
+}
+
+void execute_graph(Context *c, const Graph *graph, bool profile)
+{
+    for (int i = 0; i < graph->step_count; i++)
+        if (profile)
+            profile_step(c, graph, graph->steps[i]);
+        else
+            execute_step(c, graph, graph->steps[i]);
+}

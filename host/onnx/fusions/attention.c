@@ -1,0 +1,194 @@
+/* Attention as exporters spell it out:
+ *
+ *     [Mul] [Mul] MatMul, {Mul | Div | Add | Where | Cast}, Softmax, [IsNaN Where] {Cast}, MatMul
+ *
+ * The first two scale the queries and the keys. Transposes around it are free, and are left alone.
+ */
+#include "onnx/fusions/fusions.h"
+
+#include "onnx/execute.h"
+#include "onnx/handlers/handlers.h"
+
+#include <math.h>
+
+/* A score that is replaced by this or less is as good as lost in it by addition. */
+#define MASKING_VALUE (-1e9)
+
+typedef struct {
+    Value *query, *key, *value, *mask;
+    Shape scores;
+    double scale;
+} Attention;
+
+/* One operand of the first product, without a scalar that multiplies it. */
+static Value *unscaled_operand(Context *c, const Step *step, const Slot *slot, double *scale)
+{
+    const Node *scaling = slot->producer;
+    if (scaling && scaling->step == step) {
+        for (int i = 0; i < 2; i++) {
+            Value *factor = other_value(scaling, scaling->inputs[i]),
+                  *x = scaling->inputs[i]->value;
+            if (is_host_scalar(factor, x->shape.ndim) && factor->dtype == x->dtype) {
+                *scale *= value_real(c, factor);
+                return x;
+            }
+        }
+        execute_node(c, scaling);
+    }
+    return slot->value;
+}
+
+static bool operands_fit(Attention *a)
+{
+    const Shape *q = &a->query->shape, *k = &a->key->shape, *v = &a->value->shape;
+    int rank = q->ndim, last = rank - 1;
+    if (rank < 2 || rank > 4 || k->ndim != rank || v->ndim != rank ||
+        !is_floating(a->query->dtype) || a->key->dtype != a->query->dtype ||
+        a->value->dtype != a->query->dtype)
+        return false;
+    for (int i = 0; i < rank - 2; i++)
+        if (k->dims[i] != v->dims[i] ||
+            (k->dims[i] != q->dims[i] && (k->dims[i] != 1 || i < rank - 3)))
+            return false;
+    a->scores = *q;
+    a->scores.dims[last] = k->dims[last];
+    return q->dims[last] == k->dims[last - 1] && k->dims[last] == v->dims[last - 1] &&
+           value_count(a->query) > 0 && value_count(a->value) > 0;
+}
+
+static bool covers_scores(const Attention *a, const Value *mask, DataType dtype)
+{
+    Shape both;
+    return mask && mask->dtype == dtype && shape_broadcast(&a->scores, &mask->shape, &both) &&
+           shape_same_dims(&both, &a->scores);
+}
+
+static bool take_choice(Context *c, Attention *a, const Slot *scores)
+{
+    bool keeps_where_true = node_input(c->node, 1) == scores;
+    Value *condition = input(c, 0), *fill = input(c, keeps_where_true ? 2 : 1);
+    if (!covers_scores(a, condition, TYPE_BOOL) || !is_host_scalar(fill, a->scores.ndim) ||
+        fill->dtype != a->query->dtype || !(value_real(c, fill) <= MASKING_VALUE))
+        return false;
+    Value *kept = a->mask ? a->mask : value_scalar(c, fill->dtype, 0);
+    a->mask = keeps_where_true ? value_where(c, condition, kept, fill)
+                               : value_where(c, condition, fill, kept);
+    return true;
+}
+
+/* c->node stands between the two products, and reads `scores`. */
+static bool take_stage(Context *c, Attention *a, const Slot *scores)
+{
+    const Node *node = c->node;
+    Value *other = other_value(node, scores);
+    int rank = a->scores.ndim;
+    if (node_is(node, "Cast"))
+        return type_attribute(c, "to", TYPE_BOOL) == a->query->dtype;
+    if (node_is(node, "Softmax"))
+        return axis_attribute(c, c->opset < 13 ? 1 : -1, rank) == rank - 1;
+    if (node_is(node, "Where"))
+        return node_is(scores->producer, "IsNaN") || take_choice(c, a, scores);
+    if (node_is(node, "Add") && covers_scores(a, other, a->query->dtype)) {
+        a->mask = a->mask ? value_add(c, a->mask, other) : other;
+        return true;
+    }
+    if ((node_is(node, "Mul") || node_is(node, "Div")) && !a->mask && is_host_scalar(other, rank)) {
+        a->scale *= node_is(node, "Mul") ? value_real(c, other) : 1 / value_real(c, other);
+        return true;
+    }
+    return node_is(node, "IsNaN");
+}
+
+static Value *with_four_axes(Context *c, Value *x)
+{
+    while (x->shape.ndim < 4)
+        x = value_unsqueeze(c, x, 0);
+    return x;
+}
+
+static int run_attention(Context *c, const Step *step)
+{
+    int index = 0, last = step->node_count - 1;
+    while (!node_is(step->nodes[index], "MatMul"))
+        index++;
+    const Node *product = step->nodes[index];
+    Attention a = {.value = step->nodes[last]->inputs[1]->value, .scale = 1};
+    a.query = unscaled_operand(c, step, product->inputs[0], &a.scale);
+    a.key = unscaled_operand(c, step, product->inputs[1], &a.scale);
+    if (!operands_fit(&a))
+        return 0;
+    for (index++; index < last; index++) {
+        c->node = step->nodes[index];
+        if (!take_stage(c, &a, step->nodes[index - 1]->outputs[0]))
+            return 0;
+    }
+    if (!isnormal((float)a.scale))
+        return 0;
+    Value *key = value_transpose(c, with_four_axes(c, a.key), ORDER(0, 1, 3, 2));
+    Value *y = value_attention(c, with_four_axes(c, a.query), key, with_four_axes(c, a.value),
+                               a.mask, (PolyopAttentionOptions){.scale = a.scale});
+    a.scores.dims[a.scores.ndim - 1] = y->shape.dims[3];
+    slot_set(step->nodes[last]->outputs[0], value_reshape(c, y, a.scores));
+    return step->node_count;
+}
+
+static bool is_score_stage(const Node *node, const Slot *scores)
+{
+    if (node_is(node, "Where"))
+        return node->input_count == 3 && node->inputs[0] != scores;
+    if (node_is(node, "Add") || node_is(node, "Mul"))
+        return other_input(node, scores);
+    return node_input(node, 0) == scores &&
+           (node_is(node, "Cast") || (node_is(node, "Div") && other_input(node, scores)));
+}
+
+/* Where(IsNaN(p), 0, p) clears the rows that are masked whole, as the kernel does by itself. */
+static Node *add_guard(Step *step, Node *softmax)
+{
+    const Slot *weights = softmax->outputs[0];
+    Node *test = weights && weights->uses == 2 ? weights->reader : NULL,
+         *choice = only_reader(test);
+    bool is_guard = node_is(test, "IsNaN") && node_input(test, 0) == weights &&
+                    node_is(choice, "Where") && node_input(choice, 0) == test->outputs[0] &&
+                    is_scalar_constant(node_input(choice, 1), 0) &&
+                    node_input(choice, 2) == weights;
+    if (!is_guard)
+        return softmax;
+    return step_add(step, test) && step_add(step, choice) ? choice : NULL;
+}
+
+static bool is_product(const Node *node)
+{
+    return node_is(node, "MatMul") && node->input_count == 2 && node->inputs[0] && node->inputs[1];
+}
+
+bool match_attention(Node *first, Step *step)
+{
+    if (!is_product(first))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        Node *scaling = producer_if(first->inputs[i], "Mul");
+        if (only_reader(scaling) == first && other_input(scaling, node_input(scaling, 0)))
+            step_add(step, scaling);
+    }
+    Node *last = first;
+    while (step_add(step, last) && !node_is(last, "Softmax")) {
+        Node *next = only_reader(last);
+        if (!next || !(is_score_stage(next, last->outputs[0]) ||
+                       (node_is(next, "Softmax") && node_input(next, 0) == last->outputs[0])))
+            return false;
+        last = next;
+    }
+    if (step->node_count == 0 || step->nodes[step->node_count - 1] != last ||
+        !(last = add_guard(step, last)))
+        return false;
+    Node *next = only_reader(last);
+    while (node_is(next, "Cast") && node_input(next, 0) == last->outputs[0] &&
+           step_add(step, next)) {
+        last = next;
+        next = only_reader(last);
+    }
+    step->fused = run_attention;
+    step->operation = "Attention";
+    return is_product(next) && next->inputs[0] == last->outputs[0] && step_add(step, next);
+}

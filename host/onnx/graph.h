@@ -1,0 +1,116 @@
+/* A model once it has been read: nodes, the slots that join them, and the steps of a run. */
+#ifndef POLYOP_ONNX_GRAPH_H
+#define POLYOP_ONNX_GRAPH_H
+
+#include "onnx/value.h"
+
+#include <polyop/onnx.h>
+
+typedef struct Graph Graph;
+typedef struct Slot Slot;
+typedef struct Step Step;
+
+/* Where one of the graph's named values is kept. */
+struct Slot {
+    const char *name;
+    const Graph *graph;
+    Node *producer; /* NULL for an input or an initializer */
+    Value *value;
+    bool is_constant;
+    int uses;      /* by its graph's nodes and outputs */
+    int uses_left; /* in this run */
+    Node *reader;  /* one of those nodes */
+    Slot *next;    /* of all the model's */
+};
+
+/* A single number or text is a list of one. */
+typedef struct {
+    const char *name;
+    int count;
+    const int64_t *ints;
+    const double *reals;
+    const char *const *texts;
+    const Slot *tensor;
+    Graph *graph;
+} Attribute;
+
+typedef struct {
+    const char *operation;
+    void (*run)(Context *c);
+    const char *attributes; /* those that it knows, as a word list; any other is unsupported */
+    int variant;            /* for a function that serves several operators */
+} Handler;
+
+struct Node {
+    const char *name, *operation;
+    const Handler *handler;
+    Slot **inputs, **outputs; /* NULL where one is left out */
+    int input_count, output_count;
+    int read_count; /* after its inputs come the slots that its branches read */
+    Attribute *attributes;
+    int attribute_count;
+    bool has_reordered_gates; /* a recurrent layer whose weights are in polyop's order */
+    int mark;                 /* for the pass at work */
+    Step *step;               /* once it is fused */
+};
+
+enum {
+    MAX_FUSED = 16
+};
+
+/* Nodes that run as one. Only the last one's output is read by any other node. */
+struct Step {
+    Node *nodes[MAX_FUSED];
+    int node_count;
+    /* NULL for one node. It returns how many of the first nodes it has stood for, having looked at
+     * their inputs; the others then run as usual. */
+    int (*fused)(Context *c, const Step *step);
+    const char *operation;
+    uint64_t launches;
+    double seconds;
+};
+
+struct Graph {
+    Node **nodes; /* each after those whose outputs it reads */
+    int node_count;
+    Slot **outputs;
+    int output_count;
+    Step **steps;
+    int step_count;
+};
+
+typedef struct {
+    PolyopModelPort description;
+    bool is_typed;
+    Slot *slot;
+} Port;
+
+/* All that a load makes. */
+typedef struct {
+    Arena arena;
+    Slot *slots;
+    int opset;
+    Graph graph;
+    Port *inputs, *outputs;
+    int input_count, output_count;
+} Program;
+
+Slot *slot_create(Context *c, Program *program, const Graph *graph, const char *name);
+Slot *slot_for_constant(Context *c, Program *program, const Graph *graph, Value *value);
+void slot_set(Slot *slot, Value *value);
+
+/* Keeps the nodes' order where it can, and refuses a cycle. */
+void graph_sort(Context *c, Graph *graph);
+
+/* Drops the nodes that no output depends on, and counts each slot's uses. */
+void graph_prune(Graph *graph);
+
+/* For patterns; each gives NULL or false for NULL. */
+bool node_is(const Node *node, const char *operation);
+Node *producer_if(const Slot *slot, const char *operation);
+Node *only_reader(const Node *node); /* of its one output */
+Slot *node_input(const Node *node, int index);
+Slot *other_input(const Node *node, const Slot *slot); /* of a node with two */
+bool is_scalar_constant(const Slot *slot, double real);
+
+#endif

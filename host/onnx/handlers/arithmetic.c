@@ -1,0 +1,199 @@
+#include "onnx/handlers/handlers.h"
+
+#include <math.h>
+
+static void unary(Context *c)
+{
+    give(c, 0, value_unary(c, (PolyopUnary)variant(c), input(c, 0)));
+}
+
+/* In opset 6, `axis` says where its dimensions start among the first input's. */
+static Value *second_operand(Context *c)
+{
+    Value *b = input(c, 1);
+    int rank = input(c, 0)->shape.ndim;
+    if (find_attribute(c->node, "axis") && int_attribute(c, "broadcast", 0))
+        for (int axis = axis_attribute(c, 0, rank); axis + b->shape.ndim < rank;)
+            b = value_unsqueeze(c, b, b->shape.ndim);
+    return b;
+}
+
+static void binary(Context *c)
+{
+    give(c, 0, value_binary(c, (PolyopBinary)variant(c), input(c, 0), second_operand(c)));
+}
+
+static void modulo(Context *c)
+{
+    PolyopBinary function = int_attribute(c, "fmod", 0) ? POLYOP_BINARY_FMOD : POLYOP_BINARY_MOD;
+    give(c, 0, value_binary(c, function, input(c, 0), input(c, 1)));
+}
+
+static void shift(Context *c)
+{
+    bool is_right = choice_attribute(c, "direction", "LEFT, RIGHT") == 1;
+    give(c, 0,
+         value_binary(c, is_right ? POLYOP_BINARY_SHIFT_RIGHT : POLYOP_BINARY_SHIFT_LEFT,
+                      input(c, 0), input(c, 1)));
+}
+
+/* The result has the base's type, whatever the exponent's is. */
+static void power(Context *c)
+{
+    Value *base = input(c, 0), *exponent = second_operand(c);
+    if (is_floating(base->dtype) && is_on_host(exponent) && value_count(exponent) == 1 &&
+        exponent->shape.ndim <= base->shape.ndim) {
+        give(c, 0, value_power(c, base, value_real(c, exponent)));
+        return;
+    }
+    Value *y = value_binary(c, POLYOP_BINARY_POW, base, value_cast(c, exponent, base->dtype));
+    if (!is_floating(base->dtype) && is_floating(exponent->dtype)) {
+        /* Whole exponents keep the exact result, which a rounded one could fall just short of. */
+        Value *is_whole = value_binary(c, POLYOP_BINARY_EQUAL, exponent,
+                                       value_unary(c, POLYOP_UNARY_FLOOR, exponent));
+        Value *real =
+            value_binary(c, POLYOP_BINARY_POW, value_cast(c, base, exponent->dtype), exponent);
+        y = value_where(c, is_whole, y, value_cast(c, real, base->dtype));
+    }
+    give(c, 0, y);
+}
+
+static Value *combine_inputs(Context *c)
+{
+    Value *y = input(c, 0);
+    for (int i = 1; i < c->node->input_count; i++)
+        y = value_binary(c, (PolyopBinary)variant(c), y, input(c, i));
+    return y;
+}
+
+static void variadic(Context *c)
+{
+    give(c, 0, combine_inputs(c));
+}
+
+static void mean(Context *c)
+{
+    give(c, 0, value_binary_with(c, POLYOP_BINARY_DIV, combine_inputs(c), c->node->input_count));
+}
+
+static void logical_not(Context *c)
+{
+    give(c, 0, value_not(c, input(c, 0)));
+}
+
+static void bitwise_not(Context *c)
+{
+    Value *x = input(c, 0);
+    require_type(c, x, TYPES_INTEGER, "an integer type");
+    Value *ones = value_cast(c, value_scalar(c, TYPE_INT64, -1), x->dtype);
+    give(c, 0, value_binary(c, POLYOP_BINARY_XOR, x, ones));
+}
+
+static void is_nan(Context *c)
+{
+    give(c, 0, value_not(c, value_binary(c, POLYOP_BINARY_EQUAL, input(c, 0), input(c, 0))));
+}
+
+static void is_infinite(Context *c)
+{
+    Value *x = input(c, 0);
+    require_floating(c, x);
+    /* Nothing equals NaN. */
+    double high = int_attribute(c, "detect_positive", 1) ? INFINITY : NAN;
+    double low = int_attribute(c, "detect_negative", 1) ? -INFINITY : NAN;
+    give(c, 0,
+         value_binary(c, POLYOP_BINARY_OR, value_binary_with(c, POLYOP_BINARY_EQUAL, x, high),
+                      value_binary_with(c, POLYOP_BINARY_EQUAL, x, low)));
+}
+
+static void where(Context *c)
+{
+    give(c, 0, value_where(c, input(c, 0), input(c, 1), input(c, 2)));
+}
+
+static void cast(Context *c)
+{
+    required_int(c, "to");
+    give(c, 0, value_cast(c, input(c, 0), type_attribute(c, "to", TYPE_FLOAT32)));
+}
+
+static void cast_like(Context *c)
+{
+    give(c, 0, value_cast(c, input(c, 0), input(c, 1)->dtype));
+}
+
+static void tangent(Context *c)
+{
+    Value *x = input(c, 0);
+    give(c, 0,
+         value_div(c, value_unary(c, POLYOP_UNARY_SIN, x), value_unary(c, POLYOP_UNARY_COS, x)));
+}
+
+/* With the exponential taken in halves, it overflows only where the result does. */
+static Value *cosh_of(Context *c, Value *x)
+{
+    Value *root = value_unary(c, POLYOP_UNARY_EXP, value_times(c, x, 0.5));
+    Value *inverse = value_unary(c, POLYOP_UNARY_RECIPROCAL, root);
+    return value_add(c, value_mul(c, value_times(c, root, 0.5), root),
+                     value_mul(c, value_times(c, inverse, 0.5), inverse));
+}
+
+static void hyperbolic_cosine(Context *c)
+{
+    give(c, 0, cosh_of(c, input(c, 0)));
+}
+
+/* A difference of exponentials would cancel near 0. */
+static void hyperbolic_sine(Context *c)
+{
+    give(c, 0,
+         value_mul(c, value_map(c, polyop_tanh_forward, input(c, 0)), cosh_of(c, input(c, 0))));
+}
+
+const Handler arithmetic_handlers[] = {
+    {"Abs", unary, "", POLYOP_UNARY_ABS},
+    {"Add", binary, "axis, broadcast", POLYOP_BINARY_ADD},
+    {"And", binary, "axis, broadcast", POLYOP_BINARY_AND},
+    {"BitShift", shift, "direction", 0},
+    {"BitwiseAnd", binary, "", POLYOP_BINARY_AND},
+    {"BitwiseNot", bitwise_not, "", 0},
+    {"BitwiseOr", binary, "", POLYOP_BINARY_OR},
+    {"BitwiseXor", binary, "", POLYOP_BINARY_XOR},
+    {"Cast", cast, "to, saturate, round_mode", 0}, /* the last two concern 8-bit floats */
+    {"CastLike", cast_like, "saturate, round_mode", 0},
+    {"Ceil", unary, "", POLYOP_UNARY_CEIL},
+    {"Cos", unary, "", POLYOP_UNARY_COS},
+    {"Cosh", hyperbolic_cosine, "", 0},
+    {"Div", binary, "axis, broadcast", POLYOP_BINARY_DIV},
+    {"Equal", binary, "axis, broadcast", POLYOP_BINARY_EQUAL},
+    {"Exp", unary, "", POLYOP_UNARY_EXP},
+    {"Floor", unary, "", POLYOP_UNARY_FLOOR},
+    {"Greater", binary, "axis, broadcast", POLYOP_BINARY_GREATER},
+    {"GreaterOrEqual", binary, "", POLYOP_BINARY_GREATER_OR_EQUAL},
+    {"IsInf", is_infinite, "detect_negative, detect_positive", 0},
+    {"IsNaN", is_nan, "", 0},
+    {"Less", binary, "axis, broadcast", POLYOP_BINARY_LESS},
+    {"LessOrEqual", binary, "", POLYOP_BINARY_LESS_OR_EQUAL},
+    {"Log", unary, "", POLYOP_UNARY_LOG},
+    {"Max", variadic, "", POLYOP_BINARY_MAX},
+    {"Mean", mean, "", POLYOP_BINARY_ADD},
+    {"Min", variadic, "", POLYOP_BINARY_MIN},
+    {"Mod", modulo, "fmod", 0},
+    {"Mul", binary, "axis, broadcast", POLYOP_BINARY_MUL},
+    {"Neg", unary, "", POLYOP_UNARY_NEG},
+    {"Not", logical_not, "", 0},
+    {"Or", binary, "axis, broadcast", POLYOP_BINARY_OR},
+    {"Pow", power, "axis, broadcast", 0},
+    {"Reciprocal", unary, "", POLYOP_UNARY_RECIPROCAL},
+    {"Round", unary, "", POLYOP_UNARY_ROUND},
+    {"Sign", unary, "", POLYOP_UNARY_SIGN},
+    {"Sin", unary, "", POLYOP_UNARY_SIN},
+    {"Sinh", hyperbolic_sine, "", 0},
+    {"Sqrt", unary, "", POLYOP_UNARY_SQRT},
+    {"Sub", binary, "axis, broadcast", POLYOP_BINARY_SUB},
+    {"Sum", variadic, "", POLYOP_BINARY_ADD},
+    {"Tan", tangent, "", 0},
+    {"Where", where, "", 0},
+    {"Xor", binary, "axis, broadcast", POLYOP_BINARY_XOR},
+    {0},
+};

@@ -1,0 +1,117 @@
+/* The transformer's own operators, from opset 23 on. */
+#include "onnx/handlers/handlers.h"
+
+#include <math.h>
+
+#define HEADS_LAST ORDER(0, 2, 1, 3)
+
+Value *value_attention(Context *c, Value *query, Value *key, Value *value, Value *mask,
+                       PolyopAttentionOptions options)
+{
+    Value *largest = value_count(value) > value_count(query) ? value : query;
+    options.struct_size = sizeof options;
+    options.heads_last = value_lies_in(largest, HEADS_LAST);
+    Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
+    Tensor y = NULL;
+    check(c, polyop_attention(
+                 tensor_in_order(c, query, 4, order), tensor_in_order(c, key, 4, order),
+                 tensor_in_order(c, value, 4, order), tensor_natural(c, mask), &options, &y));
+    return value_of(c, y, query->dtype, order);
+}
+
+/* An input of rank 3 is [batch, length, heads * width]. */
+static Value *input_by_heads(Context *c, int index, const char *head_count)
+{
+    Value *x = input_of_rank(c, index, 3, 4);
+    if (x->shape.ndim == 4)
+        return x;
+    int64_t heads = required_int(c, head_count);
+    REQUIRE(c, heads > 0, "%s is %" PRId64 "; it must be above 0", head_count, heads);
+    Shape shape = SHAPE(x->shape.dims[0], x->shape.dims[1], heads, x->shape.dims[2] / heads);
+    return value_transpose(c, value_reshape(c, x, shape), HEADS_LAST);
+}
+
+static void give_like_first_input(Context *c, Value *y)
+{
+    const int64_t *dims = y->shape.dims;
+    if (input(c, 0)->shape.ndim == 3)
+        y = value_reshape(c, value_transpose(c, y, HEADS_LAST),
+                          SHAPE(dims[0], dims[2], dims[1] * dims[3]));
+    give(c, 0, y);
+}
+
+static Value *after_past(Context *c, Value *x, int past_index)
+{
+    if (!optional_input(c, past_index))
+        return x;
+    return value_concat(c, (Value *[]){input_of_rank(c, past_index, 4, 4), x}, 2, 2);
+}
+
+static void attention(Context *c)
+{
+    if (real_attribute(c, "softcap", 0) != 0 || optional_input(c, 6) ||
+        int_attribute(c, "left_window_size", -1) != -1 ||
+        int_attribute(c, "right_window_size", -1) != -1)
+        UNSUPPORTED(c, "softcap, nonpad_kv_seqlen and windows are not supported");
+    Value *query = input_by_heads(c, 0, "q_num_heads"),
+          *new_key = input_by_heads(c, 1, "kv_num_heads");
+    Value *key = after_past(c, new_key, 4),
+          *value = after_past(c, input_by_heads(c, 2, "kv_num_heads"), 5);
+    Value *mask = optional_input(c, 3);
+    if (mask && mask->dtype != TYPE_BOOL)
+        mask = value_cast(c, mask, query->dtype);
+    int last = mask ? mask->shape.ndim - 1 : -1;
+    if (last >= 0 && mask->shape.dims[last] != 1 && mask->shape.dims[last] < key->shape.dims[2]) {
+        Padding padding = {0};
+        padding.after[last] = key->shape.dims[2] - mask->shape.dims[last];
+        mask = value_pad(c, mask, &padding, "constant", mask->dtype == TYPE_BOOL ? 0 : -INFINITY);
+    }
+    PolyopAttentionOptions options = {.scale = real_attribute(c, "scale", 0),
+                                      .causal = int_attribute(c, "is_causal", 0),
+                                      .causal_offset = key->shape.dims[2] - new_key->shape.dims[2]};
+    if (options.scale == 0 && find_attribute(c->node, "scale"))
+        query = value_times(c, query, 0);
+    give_like_first_input(c, value_attention(c, query, key, value, mask, options));
+    give(c, 1, key);
+    give(c, 2, value);
+}
+
+/* As [batch, 1, length, pairs]. */
+static Value *rotation_table(Context *c, int index, int64_t pairs)
+{
+    Value *positions = optional_input(c, 3), *table = input(c, index);
+    if (positions)
+        table = value_gather(c, input_of_rank(c, index, 2, 2), input_of_rank(c, 3, 2, 2), 0);
+    else
+        input_of_rank(c, index, 3, 3);
+    return value_unsqueeze(c, value_narrow(c, table, 2, 0, pairs), 1);
+}
+
+static void rotary_embedding(Context *c)
+{
+    Value *x = input_by_heads(c, 0, "num_heads");
+    int64_t width = x->shape.dims[3], rotated = int_attribute(c, "rotary_embedding_dim", 0);
+    Value *head = value_narrow(c, x, 3, 0, rotated ? rotated : width);
+    int64_t pairs = head->shape.dims[3] / 2;
+    int axis = int_attribute(c, "interleaved", 0) ? 4 : 3;
+    Shape halves = head->shape;
+    halves.dims[3] = pairs;
+    Value *both = value_reshape(c, head, shape_with(c, halves, axis, 2));
+    Value *a = value_select(c, both, axis, 0), *b = value_select(c, both, axis, 1);
+    Value *cosine = rotation_table(c, 1, pairs), *sine = rotation_table(c, 2, pairs);
+    Value *turned[] = {
+        value_unsqueeze(c, value_sub(c, value_mul(c, a, cosine), value_mul(c, b, sine)), axis),
+        value_unsqueeze(c, value_add(c, value_mul(c, a, sine), value_mul(c, b, cosine)), axis)};
+    Value *parts[] = {value_reshape(c, value_concat(c, turned, 2, axis), head->shape),
+                      value_narrow(c, x, 3, 2 * pairs, width - 2 * pairs)};
+    give_like_first_input(c, value_concat(c, parts, 2 * pairs < width ? 2 : 1, 3));
+}
+
+const Handler attention_handlers[] = {
+    {"Attention", attention,
+     "is_causal, kv_num_heads, q_num_heads, qk_matmul_output_mode, scale, softcap, "
+     "softmax_precision, left_window_size, right_window_size",
+     0},
+    {"RotaryEmbedding", rotary_embedding, "interleaved, num_heads, rotary_embedding_dim", 0},
+    {0},
+};

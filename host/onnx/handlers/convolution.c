@@ -1,0 +1,83 @@
+/* Convolutions run channels-last, where a tap's channels are contiguous. */
+#include "onnx/handlers/handlers.h"
+
+#include "base/numbers.h"
+#include "onnx/fusions/fusions.h"
+#include "onnx/handlers/window.h"
+
+static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *output_padding)
+{
+    Ints wanted = ints_setting(c, "output_shape", NO_INPUT);
+    REQUIRE(c, wanted.count == 0 || wanted.count == w->rank || wanted.count == w->rank + 2,
+            "output_shape has %d entries; it must have %d", wanted.count, w->rank);
+    read_per_axis(c, "output_padding", w->rank, 0, output_padding);
+    Shape shape = x->shape;
+    for (int i = 0; i < w->rank; i++) {
+        int64_t full = (x->shape.dims[2 + i] - 1) * w->stride[i] + window_span(w, i);
+        int64_t length = full + output_padding[i] - w->before[i] - w->after[i];
+        if (wanted.count || w->auto_pad == PAD_SAME_UPPER || w->auto_pad == PAD_SAME_LOWER) {
+            length = wanted.count ? clamp(wanted.at[wanted.count - w->rank + i], 0, MAX_ELEMENTS)
+                                  : x->shape.dims[2 + i] * w->stride[i];
+            window_share_padding(c, w, i, full + output_padding[i] - length);
+        }
+        int64_t beyond = length - (full - w->before[i]);
+        w->after[i] = (int)MAX(-beyond, 0);
+        output_padding[i] = (int)clamp(beyond, 0, INT32_MAX);
+        shape.dims[2 + i] = length;
+    }
+    return shape;
+}
+
+int run_convolution(Context *c, const Step *step)
+{
+    bool is_transposed = variant(c);
+    Value *x = input(c, 0), *filter = input_of_rank(c, 1, x->shape.ndim, x->shape.ndim);
+    require_floating(c, x);
+    require_same_type(c, x, filter);
+    require_same_type(c, x, optional_input(c, 2));
+    SlidingWindow w = read_window(c, x, filter);
+    PolyopConvOptions options = {.struct_size = sizeof options};
+    int64_t groups = int_attribute(c, "group", 1), channels = x->shape.dims[1];
+    REQUIRE(c, groups >= 1 && groups <= MAX_ELEMENTS, "group is %" PRId64 "; it must be 1 or more",
+            groups);
+    if (channels != (is_transposed ? filter->shape.dims[0] : filter->shape.dims[1] * groups))
+        fail(c, STATUS_DIMENSIONS_MISMATCH,
+             "the input is %s, which does not suit the filter %s in %" PRId64 " groups",
+             shape_text(&x->shape).text, shape_text(&filter->shape).text, groups);
+    Shape shape = is_transposed ? plan_transposed(c, &w, x, options.output_padding)
+                                : window_slide(c, &w, x, false);
+    shape.dims[1] = is_transposed ? filter->shape.dims[1] * groups : filter->shape.dims[0];
+
+    Epilogue epilogue =
+        epilogue_of(c, step, optional_input(c, 2), x->dtype, &shape, 1, !is_transposed);
+    options.groups = (int)groups;
+    options.activation = epilogue.activation;
+    options.activation_alpha = epilogue.alpha;
+    options.activation_beta = epilogue.beta;
+    for (int i = 0; i < w.rank; i++) {
+        options.stride[i] = w.stride[i];
+        options.dilation[i] = w.dilation[i];
+        options.padding_begin[i] = w.before[i];
+        options.padding_end[i] = w.after[i];
+    }
+    Tensor image = tensor_channels_last(c, x), weights = tensor_channels_last(c, filter);
+    Tensor bias = tensor_flat(c, epilogue.bias), y = NULL;
+    check(c, is_transposed ? polyop_conv_transpose_forward(image, weights, bias, &options, &y)
+                           : polyop_conv_add_forward(image, weights, bias,
+                                                     tensor_channels_last(c, epilogue.residual),
+                                                     &options, &y));
+    return epilogue_give(&epilogue, value_of(c, y, x->dtype, channels_last_order(shape.ndim)));
+}
+
+static void convolution(Context *c)
+{
+    run_convolution(c, NULL);
+}
+
+#define GEOMETRY "auto_pad, dilations, group, kernel_shape, pads, strides"
+
+const Handler convolution_handlers[] = {
+    {"Conv", convolution, GEOMETRY, false},
+    {"ConvTranspose", convolution, GEOMETRY ", output_padding, output_shape", true},
+    {0},
+};

@@ -1,0 +1,20 @@
+#include "onnx/handlers/handlers.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+const Handler *find_handler(const char *operation)
+{
+    static const Handler *const tables[] = {
+        activation_handlers,   arithmetic_handlers,    attention_handlers, control_handlers,
+        convolution_handlers,  einsum_handlers,        image_handlers,     indexing_handlers,
+        loss_handlers,         normalization_handlers, pooling_handlers,   product_handlers,
+        quantization_handlers, recurrent_handlers,     reduction_handlers, shape_handlers,
+        slicing_handlers,      source_handlers};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const Handler *handler = tables[i]; handler->operation; handler++)
+            if (!strcmp(handler->operation, operation))
+                return handler;
+    return NULL;
+}

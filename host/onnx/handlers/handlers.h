@@ -1,0 +1,25 @@
+/* The operators. Each file of this folder has a table of its own, which ends with an empty row. */
+#ifndef POLYOP_ONNX_HANDLERS_H
+#define POLYOP_ONNX_HANDLERS_H
+
+#include "onnx/node.h"
+
+const Handler *find_handler(const char *operation); /* or NULL */
+
+extern const Handler activation_handlers[], arithmetic_handlers[], attention_handlers[],
+    control_handlers[], convolution_handlers[], einsum_handlers[], image_handlers[],
+    indexing_handlers[], loss_handlers[], normalization_handlers[], pooling_handlers[],
+    product_handlers[], quantization_handlers[], recurrent_handlers[], reduction_handlers[],
+    shape_handlers[], slicing_handlers[], source_handlers[];
+
+/* What the rewrites and fusions share with them. The first two take a NULL step too. */
+int run_convolution(Context *c, const Step *step);
+int run_product(Context *c, const Step *step);
+Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis);
+/* Over [batch, heads, length, width], however they lie. */
+Value *value_attention(Context *c, Value *query, Value *key, Value *value, Value *mask,
+                       PolyopAttentionOptions options);
+/* A recurrent layer's input 1, 2 or 3, with its gates in polyop's order. */
+Value *reordered_gates(Context *c, int index);
+
+#endif

@@ -1,0 +1,183 @@
+/* Resizing and sampling images. */
+#include "onnx/handlers/handlers.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+/* What is asked for along each axis, as they lie in memory. */
+typedef struct {
+    int64_t sizes[POLYOP_MAX_DIMS];
+    double scales[POLYOP_MAX_DIMS];
+    bool by_size;
+} Target;
+
+static Value *if_not_empty(Value *value)
+{
+    return value && value_count(value) > 0 ? value : NULL;
+}
+
+static Target read_target(Context *c, const Value *x, Value *scales, Value *sizes)
+{
+    const Attribute *listed = find_attribute(c->node, "scales");
+    Ints axes = ints_setting(c, "axes", NO_INPUT);
+    int rank = x->shape.ndim, count = axes.at ? axes.count : rank;
+    Value *given = sizes ? sizes : scales;
+    REQUIRE(c,
+            given ? !(sizes && scales) && value_count(given) == count
+                  : listed && listed->reals && listed->count == count,
+            "it must have either scales or sizes, with %d entries", count);
+    Target target = {.by_size = sizes != NULL};
+    for (int i = 0; i < rank; i++) {
+        target.sizes[i] = x->shape.dims[x->order.axes[i]];
+        target.scales[i] = 1;
+    }
+    int policy =
+        choice_attribute(c, "keep_aspect_ratio_policy", "stretch, not_larger, not_smaller");
+    double common = policy == 1 ? INFINITY : 0;
+    AxisSet positions = 0;
+    for (int i = 0; i < count; i++) {
+        int position = position_in(x->order, axes.at ? checked_axis(c, axes.at[i], rank) : i);
+        double wanted =
+            given ? number_to_real(given->dtype, value_numbers(c, given)[i]) : listed->reals[i];
+        common = (policy == 1 ? fmin : fmax)(common, wanted / (double)target.sizes[position]);
+        positions |= 1u << position;
+        target.scales[position] = wanted;
+        if (sizes && !policy)
+            target.sizes[position] = number_from_real(TYPE_INT64, wanted).whole;
+    }
+    for (int i = 0; sizes && policy && i < rank; i++)
+        if (positions >> i & 1)
+            target.sizes[i] =
+                number_from_real(TYPE_INT64, round(common * (double)target.sizes[i])).whole;
+    return target;
+}
+
+static PolyopResizeOptions read_resize_options(Context *c, bool is_old)
+{
+    PolyopResizeOptions options = {.struct_size = sizeof options};
+    int mode = choice_attribute(c, "mode", "nearest, linear, cubic, bilinear");
+    options.mode = mode == 3 ? POLYOP_RESIZE_LINEAR : (PolyopResizeMode)mode;
+    options.coordinates =
+        (PolyopCoordinates)choice_attribute(c, "coordinate_transformation_mode",
+                                            "half_pixel, half_pixel_symmetric, pytorch_half_pixel, "
+                                            "align_corners, asymmetric, tf_half_pixel_for_nn");
+    options.rounding = (PolyopRounding)choice_attribute(
+        c, "nearest_mode", "round_prefer_floor, round_prefer_ceil, floor, ceil");
+    options.cubic_coefficient = real_attribute(c, "cubic_coeff_a", -0.75);
+    if (options.cubic_coefficient == 0)
+        options.cubic_coefficient = -1e-30; /* as 0 would mean the default */
+    options.exclude_outside = int_attribute(c, "exclude_outside", 0);
+    options.antialias = int_attribute(c, "antialias", 0);
+    if (is_old) {
+        options.coordinates = POLYOP_COORDINATES_ASYMMETRIC;
+        options.rounding = POLYOP_ROUNDING_DOWN;
+    }
+    return options;
+}
+
+static void resize(Context *c)
+{
+    bool is_old = variant(c) || c->opset < 11;
+    Value *x = input(c, 0);
+    PolyopResizeOptions options = read_resize_options(c, is_old);
+    if (options.mode != POLYOP_RESIZE_NEAREST)
+        require_floating(c, x);
+    Value *scales = if_not_empty(optional_input(c, is_old ? 1 : 2)),
+          *sizes = if_not_empty(optional_input(c, 3));
+    if (scales || sizes)
+        value_numbers(c, sizes ? sizes : scales); /* first, as reading x back would move it */
+    Target target = read_target(c, x, scales, sizes);
+    int rank = x->shape.ndim;
+    Tensor y = NULL;
+    check(c, polyop_resize(tensor_as_it_lies(c, x), target.by_size ? target.sizes : NULL,
+                           target.by_size ? rank : 0, target.by_size ? NULL : target.scales,
+                           target.by_size ? 0 : rank, &options, &y));
+    give(c, 0, value_like(c, y, x));
+}
+
+enum {
+    PAD_WITH_ZEROS,
+    PAD_WITH_BORDER,
+    PAD_BY_REFLECTION
+};
+
+/* polyop's grids have their corners aligned and zeros outside, so other kinds are turned into one.
+ */
+static Value *aligned_coordinates(Context *c, Value *given, double length, int padding,
+                                  bool is_nearest)
+{
+    bool is_aligned = int_attribute(c, "align_corners", 0);
+    double span = is_aligned ? length - 1 : length, low = is_aligned ? 0 : -0.5;
+    Value *pixel = value_times(c, value_plus(c, given, 1), span / 2);
+    if (padding == PAD_BY_REFLECTION && span > 0) {
+        Value *phase =
+            value_plus(c, value_binary_with(c, POLYOP_BINARY_MOD, pixel, 2 * span), -span);
+        pixel = value_sub(c, value_scalar(c, given->dtype, span),
+                          value_unary(c, POLYOP_UNARY_ABS, phase));
+    }
+    pixel = value_plus(c, pixel, low);
+    if (padding != PAD_WITH_ZEROS)
+        pixel = value_clip(c, pixel, 0, length - 1);
+    if (is_nearest)
+        pixel = value_unary(c, POLYOP_UNARY_ROUND, pixel);
+    return value_plus(c, value_times(c, pixel, 2 / fmax(length - 1, 1)), -1);
+}
+
+static void grid_sample(Context *c)
+{
+    static const char *const modes[] = {"bilinear", "nearest", "bicubic", "bilinear", "bicubic"};
+    const char *mode =
+        modes[choice_attribute(c, "mode", "linear, nearest, cubic, bilinear, bicubic")];
+    int padding = choice_attribute(c, "padding_mode", "zeros, border, reflection");
+    Value *x = input(c, 0);
+    require_floating(c, x);
+    if (x->shape.ndim != 4 || (padding != PAD_WITH_ZEROS && mode[2] == 'c'))
+        UNSUPPORTED(c, "only 2-D images are supported, and in cubic mode only padding with zeros");
+    Value *grid = value_cast(c, input_of_rank(c, 1, 4, 4), x->dtype);
+    if (padding != PAD_WITH_ZEROS || !int_attribute(c, "align_corners", 0)) {
+        Value *coordinates[2];
+        Padding growth = {0};
+        for (int i = 0; i < 2; i++) {
+            int64_t length = x->shape.dims[3 - i];
+            coordinates[i] = aligned_coordinates(c, value_narrow(c, grid, 3, i, 1), (double)length,
+                                                 padding, *mode == 'n');
+            growth.after[3 - i] = length == 1; /* aligned corners need two pixels */
+        }
+        grid = value_concat(c, coordinates, 2, 3);
+        x = value_pad(c, x, &growth, "constant", 0);
+    }
+    Tensor y = NULL;
+    check(c, op_grid_sample(tensor_for_layout(c, x), tensor_natural(c, grid), mode, &y));
+    give(c, 0, value_of_layout(c, y, x->dtype));
+}
+
+static void affine_grid(Context *c)
+{
+    Value *theta = input(c, 0);
+    Shape size = shape_of_ints(c, required_ints(c, "size", 1));
+    require_floating(c, theta);
+    if (size.ndim != 4)
+        UNSUPPORTED(c, "size has %d entries; only 2-D images are supported", size.ndim);
+    if (!int_attribute(c, "align_corners", 0)) {
+        Value *shrinking = value_filled(c, theta->dtype, SHAPE(3), 1);
+        for (int i = 0; i < 2; i++)
+            shrinking->numbers[i] =
+                number_from_real(theta->dtype, 1 - 1 / (double)MAX(size.dims[3 - i], 1));
+        theta = value_mul(c, theta, shrinking);
+    }
+    Tensor y = NULL;
+    check(c, op_affine_grid(tensor_natural(c, theta), size, &y));
+    give(c, 0, value_of(c, y, theta->dtype, NATURAL_ORDER));
+}
+
+const Handler image_handlers[] = {
+    {"AffineGrid", affine_grid, "align_corners", 0},
+    {"GridSample", grid_sample, "align_corners, mode, padding_mode", 0},
+    {"Resize", resize,
+     "antialias, axes, coordinate_transformation_mode, cubic_coeff_a, exclude_outside, "
+     "extrapolation_value, keep_aspect_ratio_policy, mode, nearest_mode",
+     false},
+    {"Upsample", resize, "mode, scales", true},
+    {0},
+};

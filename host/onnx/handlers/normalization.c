@@ -1,0 +1,208 @@
+#include "onnx/handlers/handlers.h"
+
+#include <math.h>
+
+static Value *floating_input(Context *c, int lowest_rank)
+{
+    Value *x = input_of_rank(c, 0, lowest_rank, POLYOP_MAX_DIMS);
+    require_floating(c, x);
+    return x;
+}
+
+static double epsilon_of(Context *c)
+{
+    return real_attribute(c, "epsilon", 1e-5);
+}
+
+static Tensor parameter(Context *c, const Value *x, Value *given)
+{
+    return tensor_flat(c, value_cast(c, given, x->dtype));
+}
+
+static Value *inverse_deviation(Context *c, Value *centred, AxisSet axes, double epsilon)
+{
+    Value *variance = value_mean(c, value_power(c, centred, 2), axes);
+    return value_unary(c, POLYOP_UNARY_RSQRT, value_plus(c, variance, epsilon));
+}
+
+static void give_running(Context *c, int output, Value *given, Value *of_batch)
+{
+    double momentum = real_attribute(c, "momentum", 0.9);
+    of_batch = value_cast(c, value_reshape(c, of_batch, given->shape), given->dtype);
+    give(c, output,
+         value_add(c, value_times(c, given, momentum), value_times(c, of_batch, 1 - momentum)));
+}
+
+static void batch_norm(Context *c)
+{
+    Value *x = floating_input(c, 2), *mean = input(c, 3), *variance = input(c, 4);
+    if (!int_attribute(c, "spatial", 1))
+        UNSUPPORTED(c, "spatial is 0, which is not supported");
+    if (int_attribute(c, "training_mode", 0)) {
+        AxisSet axes = axes_from(0, x->shape.ndim) & ~2u;
+        mean = value_mean(c, x, axes);
+        variance = value_mean(c, value_power(c, value_sub(c, x, mean), 2), axes);
+        give_running(c, 1, input(c, 3), mean);
+        give_running(c, 2, input(c, 4), variance);
+    }
+    Tensor statistics[] = {parameter(c, x, mean), parameter(c, x, variance)}, y = NULL;
+    check(c, op_batch_norm_forward(tensor_as_it_lies(c, x), position_in(x->order, 1),
+                                   parameter(c, x, input(c, 1)), parameter(c, x, input(c, 2)),
+                                   &statistics[0], &statistics[1], epsilon_of(c), 0, false, &y,
+                                   NULL, NULL));
+    give(c, 0, value_like(c, y, x));
+}
+
+static Order batch_first_order(const Value *x)
+{
+    Order last = channels_last_order(x->shape.ndim);
+    return value_lies_in(x, NATURAL_ORDER) || !value_lies_in(x, last) ? NATURAL_ORDER : last;
+}
+
+static void instance_norm(Context *c)
+{
+    Value *x = floating_input(c, 2);
+    Order order = batch_first_order(x);
+    Tensor y = NULL;
+    check(c, op_instance_norm_forward(tensor_in_order(c, x, x->shape.ndim, order),
+                                      position_in(order, 1), parameter(c, x, input(c, 1)),
+                                      parameter(c, x, input(c, 2)), epsilon_of(c), &y));
+    give(c, 0, value_of(c, y, x->dtype, order));
+}
+
+/* Opset 18 has one scale and bias for each group. */
+static Value *for_each_channel(Context *c, Value *given, int64_t groups, int64_t channels)
+{
+    if (value_count(given) != groups)
+        return given;
+    return value_broadcast(c, value_reshape(c, given, SHAPE(groups, 1)),
+                           SHAPE(groups, channels / groups));
+}
+
+static void group_norm(Context *c)
+{
+    Value *x = floating_input(c, 2);
+    int64_t groups = required_int(c, "num_groups"), channels = x->shape.dims[1];
+    REQUIRE(c, groups >= 1 && groups <= channels,
+            "num_groups is %" PRId64 "; it must be 1 to %" PRId64, groups, channels);
+    Order order = batch_first_order(x);
+    Tensor y = NULL;
+    check(c, op_group_norm_forward(
+                 tensor_in_order(c, x, x->shape.ndim, order), position_in(order, 1), NULL, 0, NULL,
+                 NULL, parameter(c, x, for_each_channel(c, input(c, 1), groups, channels)),
+                 parameter(c, x, for_each_channel(c, input(c, 2), groups, channels)), epsilon_of(c),
+                 (int)groups, &y, NULL, NULL));
+    give(c, 0, value_of(c, y, x->dtype, order));
+}
+
+Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis)
+{
+    Order order = order_with_natural_end(x, axis);
+    Tensor parameters[] = {parameter(c, x, scale), parameter(c, x, bias)}, y = NULL;
+    check(c, op_layer_norm_forward(tensor_in_order(c, x, x->shape.ndim, order), &parameters[0],
+                                   &parameters[1], epsilon, axis, &y, NULL, NULL));
+    return value_of(c, y, x->dtype, order);
+}
+
+static bool is_one_row(const Value *given, const Value *x, int axis)
+{
+    Shape row = shape_without(x->shape, axes_from(0, axis));
+    return !given || shape_same_dims(&given->shape, &row);
+}
+
+static void layer_norm(Context *c)
+{
+    Value *x = floating_input(c, 1), *scale = input(c, 1), *bias = optional_input(c, 2);
+    int rank = x->shape.ndim, axis = axis_attribute(c, -1, rank);
+    if (is_one_row(scale, x, axis) && is_one_row(bias, x, axis)) {
+        give(c, 0, value_layer_norm(c, x, scale, bias, epsilon_of(c), axis));
+    } else {
+        Value *y = value_mul(c, value_layer_norm(c, x, NULL, NULL, epsilon_of(c), axis), scale);
+        give(c, 0, bias ? value_add(c, y, bias) : y);
+    }
+    if (!is_wanted(c, 1) && !is_wanted(c, 2))
+        return;
+    x = value_cast(c, x, type_attribute(c, "stash_type", TYPE_FLOAT32));
+    Value *mean = value_mean(c, x, axes_from(axis, rank));
+    give(c, 1, mean);
+    give(c, 2, inverse_deviation(c, value_sub(c, x, mean), axes_from(axis, rank), epsilon_of(c)));
+}
+
+/* x / sqrt(mean(x^2) + e) is sqrt(n) x / sqrt(sum(x^2) + n e), whose sum polyop keeps in float32.
+ */
+static void rms_norm(Context *c)
+{
+    Value *x = floating_input(c, 1), *scale = input(c, 1);
+    int rank = x->shape.ndim, axis = axis_attribute(c, -1, rank);
+    int64_t length = shape_product(&x->shape, axis, rank);
+    Value *rows = value_reshape(c, x, SHAPE(shape_product(&x->shape, 0, axis), length));
+    Tensor unit = NULL;
+    check(c, op_l2_norm_forward(tensor_natural(c, rows), 1, (double)length * epsilon_of(c), &unit));
+    Value *y = value_reshape(c, value_of(c, unit, x->dtype, NATURAL_ORDER), x->shape);
+    give(c, 0,
+         value_mul(c, value_cast(c, y, scale->dtype), value_times(c, scale, sqrt((double)length))));
+}
+
+static void mean_variance_norm(Context *c)
+{
+    static const int64_t usual[] = {0, 2, 3};
+    Value *x = floating_input(c, 1);
+    Ints named = ints_setting(c, "axes", NO_INPUT);
+    AxisSet axes = axes_of_ints(c, named.at ? named : (Ints){usual, 3}, x->shape.ndim);
+    Value *centred = value_sub(c, x, value_mean(c, x, axes));
+    Value *deviation =
+        value_unary(c, POLYOP_UNARY_SQRT, value_mean(c, value_power(c, centred, 2), axes));
+    give(c, 0, value_div(c, centred, value_plus(c, deviation, real_attribute(c, "epsilon", 1e-9))));
+}
+
+static void lp_norm(Context *c)
+{
+    Value *x = floating_input(c, 1);
+    int position = position_in(x->order, axis_attribute(c, -1, x->shape.ndim));
+    Tensor y = NULL;
+    /* The least divisor, so that zeros stay zeros. */
+    check(c, op_lp_norm_forward(tensor_as_it_lies(c, x), (float)int_attribute(c, "p", 2), position,
+                                1e-37, &y));
+    give(c, 0, value_like(c, y, x));
+}
+
+/* A window of even size reaches one channel further up than down, which polyop's cannot. */
+static Value *even_local_response(Context *c, Value *x, int64_t size, double alpha, double beta,
+                                  double bias)
+{
+    Padding padding = {.before = {0, (size - 1) / 2}, .after = {0, size / 2}};
+    Value *squares = value_pad(c, value_power(c, x, 2), &padding, "constant", 0);
+    Value *sum = value_narrow(c, squares, 1, 0, x->shape.dims[1]);
+    for (int64_t i = 1; i < size; i++)
+        sum = value_add(c, sum, value_narrow(c, squares, 1, i, x->shape.dims[1]));
+    return value_mul(c, x, value_power(c, value_plus(c, value_times(c, sum, alpha), bias), -beta));
+}
+
+static void local_response_norm(Context *c)
+{
+    Value *x = floating_input(c, 2);
+    int64_t size = required_int(c, "size");
+    REQUIRE(c, size >= 1 && size <= INT16_MAX, "size is %" PRId64 "; it must be 1 to %d", size,
+            INT16_MAX);
+    double alpha = real_attribute(c, "alpha", 1e-4) / (double)size;
+    double beta = real_attribute(c, "beta", 0.75), bias = real_attribute(c, "bias", 1);
+    if (size % 2 == 0) {
+        give(c, 0, even_local_response(c, x, size, alpha, beta, bias));
+        return;
+    }
+    Tensor y = NULL;
+    check(c, op_lrn_norm_forward(tensor_for_layout(c, x), (int)(size / 2), alpha, beta, bias, &y));
+    give(c, 0, value_of_layout(c, y, x->dtype));
+}
+
+const Handler normalization_handlers[] = {
+    {"BatchNormalization", batch_norm, "epsilon, is_test, momentum, spatial, training_mode", 0},
+    {"GroupNormalization", group_norm, "epsilon, num_groups, stash_type", 0},
+    {"InstanceNormalization", instance_norm, "epsilon", 0},
+    {"LRN", local_response_norm, "alpha, beta, bias, size", 0},
+    {"LayerNormalization", layer_norm, "axis, epsilon, stash_type", 0},
+    {"LpNormalization", lp_norm, "axis, p", 0},
+    {"MeanVarianceNormalization", mean_variance_norm, "axes, epsilon", 0},
+    {"RMSNormalization", rms_norm, "axis, epsilon, stash_type", 0},
+    {0},
+};

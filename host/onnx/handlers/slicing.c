@@ -1,0 +1,164 @@
+/* Cutting tensors up, joining and padding them; and sequences, which exporters use to split. */
+#include "onnx/handlers/handlers.h"
+
+#include "base/numbers.h"
+
+static void slice_axis(Context *c, Slicing *slicing, int axis, int64_t start, int64_t end,
+                       int64_t step)
+{
+    int64_t length = slicing->shape.dims[axis];
+    REQUIRE(c, step != 0, "a step is 0; it must not be");
+    step = clamp(step, -MAX_ELEMENTS, MAX_ELEMENTS);
+    start = clamp(start < 0 ? start + length : start, 0, step > 0 ? length : length - 1);
+    end = clamp(end < 0 ? end + length : end, step > 0 ? 0 : -1, step > 0 ? length : length - 1);
+    int64_t span = length ? MAX(step > 0 ? end - start : start - end, 0) : 0;
+    slicing->starts[axis] = start;
+    slicing->shape.dims[axis] = ceil_div(span, step > 0 ? step : -step);
+    slicing->steps[axis] = slicing->shape.dims[axis] > 1 ? step : 1;
+}
+
+static void slice(Context *c)
+{
+    Value *x = input(c, 0);
+    Ints starts = required_ints(c, "starts", 1), ends = required_ints(c, "ends", 2);
+    Ints axes = ints_setting(c, "axes", 3), steps = ints_setting(c, NULL, 4);
+    REQUIRE(c,
+            ends.count == starts.count && (!axes.at || axes.count == starts.count) &&
+                (!steps.at || steps.count == starts.count),
+            "starts has %d entries; ends, axes and steps must have as many", starts.count);
+    axes_of_ints(c, axes, x->shape.ndim);
+    Slicing slicing = slicing_of_all(x);
+    for (int i = 0; i < starts.count; i++)
+        slice_axis(c, &slicing, checked_axis(c, axes.at ? axes.at[i] : i, x->shape.ndim),
+                   starts.at[i], ends.at[i], steps.at ? steps.at[i] : 1);
+    give(c, 0, value_slice(c, x, &slicing));
+}
+
+/* Parts of the given lengths; without those, of `even` each, the last being what is left. */
+static Value **cut(Context *c, Value *x, int axis, Ints lengths, int64_t even)
+{
+    Value **parts = SCRATCH(c, Value *, lengths.count);
+    int64_t start = 0, whole = x->shape.dims[axis];
+    for (int i = 0; i < lengths.count; i++) {
+        parts[i] =
+            value_narrow(c, x, axis, start, lengths.at ? lengths.at[i] : MIN(even, whole - start));
+        start += parts[i]->shape.dims[axis];
+    }
+    REQUIRE(c, start == whole, "the parts add up to %" PRId64 "; the axis has %" PRId64, start,
+            whole);
+    return parts;
+}
+
+static void split(Context *c)
+{
+    Value *x = input(c, 0);
+    int axis = axis_attribute(c, 0, x->shape.ndim), count = c->node->output_count;
+    Ints lengths = ints_setting(c, "split", 1);
+    REQUIRE(c, !lengths.at || lengths.count == count, "split has %d entries; there are %d outputs",
+            lengths.count, count);
+    Value **parts =
+        cut(c, x, axis, (Ints){lengths.at, count}, ceil_div(x->shape.dims[axis], count));
+    for (int i = 0; i < count; i++)
+        give(c, i, parts[i]);
+}
+
+static void concat(Context *c)
+{
+    Value **parts = all_inputs(c);
+    int axis = checked_axis(c, required_int(c, "axis"), parts[0]->shape.ndim);
+    give(c, 0, value_concat(c, parts, c->node->input_count, axis));
+}
+
+static Value *wrap_around(Context *c, Value *x, int axis, int64_t before, int64_t after)
+{
+    int64_t length = x->shape.dims[axis];
+    if (before < 0 || after < 0 || MAX(before, after) > MAX_ELEMENTS || length == 0)
+        UNSUPPORTED(c, "wrapping by %" PRId64 " and %" PRId64 " is not supported", before, after);
+    Value *shift = value_scalar(c, TYPE_INT64, (double)before);
+    Value *from = value_sub(c, value_range(c, before + length + after), shift);
+    return value_gather(c, x, value_binary_with(c, POLYOP_BINARY_MOD, from, (double)length), axis);
+}
+
+static void pad(Context *c)
+{
+    static const char *const modes[] = {"constant", "reflect", "edge", NULL};
+    const char *mode = modes[choice_attribute(c, "mode", "constant, reflect, edge, wrap")];
+    Value *x = input(c, 0);
+    Ints pads = required_ints(c, "pads", 1), axes = ints_setting(c, NULL, 3);
+    int count = axes.at ? axes.count : x->shape.ndim;
+    REQUIRE(c, pads.count == 2 * count, "pads has %d entries; it must have %d", pads.count,
+            2 * count);
+    Padding padding = {0};
+    for (int i = 0; i < count; i++) {
+        int axis = axes.at ? checked_axis(c, axes.at[i], x->shape.ndim) : i;
+        padding.before[axis] = pads.at[i];
+        padding.after[axis] = pads.at[count + i];
+        if (!mode && (pads.at[i] || pads.at[count + i]))
+            x = wrap_around(c, x, axis, pads.at[i], pads.at[count + i]);
+    }
+    give(c, 0, mode ? value_pad(c, x, &padding, mode, real_setting(c, "value", 2, 0)) : x);
+}
+
+static void split_to_sequence(Context *c)
+{
+    Value *x = input(c, 0), *given = optional_input(c, 1);
+    int axis = axis_attribute(c, 0, x->shape.ndim);
+    Ints lengths = ints_setting(c, NULL, 1);
+    int64_t even = given && given->shape.ndim == 0 ? MIN(lengths.at[0], MAX_ELEMENTS) : 1;
+    REQUIRE(c, even > 0, "split is %" PRId64 "; it must be above 0", even);
+    if (!given || given->shape.ndim == 0)
+        lengths = (Ints){NULL, (int)ceil_div(x->shape.dims[axis], even)};
+    if (lengths.count > READABLE_ELEMENTS)
+        UNSUPPORTED(c, "a sequence would have %d items; the limit is %d", lengths.count,
+                    READABLE_ELEMENTS);
+    Value **parts = cut(c, x, axis, lengths, even);
+    for (int i = 0; i < lengths.count && !given && !int_attribute(c, "keepdims", 1); i++)
+        parts[i] = value_select(c, parts[i], axis, 0);
+    give(c, 0, value_sequence(c, parts, lengths.count));
+}
+
+static void sequence_construct(Context *c)
+{
+    give(c, 0, value_sequence(c, all_inputs(c), c->node->input_count));
+}
+
+static void sequence_at(Context *c)
+{
+    const Value *sequence = sequence_input(c, 0);
+    int64_t position = value_whole(c, input(c, 1)), count = sequence->item_count;
+    REQUIRE(c, position >= -count && position < count,
+            "position is %" PRId64 "; the sequence has %" PRId64 " items", position, count);
+    give(c, 0, sequence->items[position < 0 ? position + count : position]);
+}
+
+static void sequence_length(Context *c)
+{
+    give(c, 0, value_scalar(c, TYPE_INT64, sequence_input(c, 0)->item_count));
+}
+
+static void concat_from_sequence(Context *c)
+{
+    const Value *sequence = sequence_input(c, 0);
+    REQUIRE(c, sequence->item_count > 0, "the sequence is empty; it must not be");
+    bool stacks = int_attribute(c, "new_axis", 0);
+    int axis = 0;
+    Value **parts = SCRATCH(c, Value *, sequence->item_count);
+    for (int i = sequence->item_count - 1; i >= 0; i--) {
+        axis = checked_axis(c, required_int(c, "axis"), sequence->items[i]->shape.ndim + stacks);
+        parts[i] = stacks ? value_unsqueeze(c, sequence->items[i], axis) : sequence->items[i];
+    }
+    give(c, 0, value_concat(c, parts, sequence->item_count, axis));
+}
+
+const Handler slicing_handlers[] = {
+    {"Concat", concat, "axis", 0},
+    {"ConcatFromSequence", concat_from_sequence, "axis, new_axis", 0},
+    {"Pad", pad, "mode, pads, value", 0},
+    {"SequenceAt", sequence_at, "", 0},
+    {"SequenceConstruct", sequence_construct, "", 0},
+    {"SequenceLength", sequence_length, "", 0},
+    {"Slice", slice, "axes, starts, ends", 0},
+    {"Split", split, "axis, num_outputs, split", 0},
+    {"SplitToSequence", split_to_sequence, "axis, keepdims", 0},
+    {0},
+};

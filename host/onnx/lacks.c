@@ -1,0 +1,33 @@
+#include "onnx/lacks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void lacks_add(Context *c, Lacks *lacks, const char *format, ...)
+{
+    char name[100];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    for (int i = 0; i < lacks->count; i++)
+        if (!strcmp(lacks->names[i], name))
+            return;
+    if (lacks->count < MAX_LACKS)
+        lacks->names[lacks->count++] = copy_text(c, &c->scratch, name);
+}
+
+void lacks_refuse(Context *c, const Lacks *lacks)
+{
+    char list[ERROR_TEXT_SIZE - 80] = "";
+    int listed = 0;
+    for (size_t length = 0; listed < lacks->count; listed++) {
+        if (length + strlen(lacks->names[listed]) + sizeof ", " > sizeof list)
+            UNSUPPORTED(c, "the model uses what is not supported: %s and %d more", list,
+                        lacks->count - listed);
+        length += (size_t)snprintf(list + length, sizeof list - length, "%s%s", listed ? ", " : "",
+                                   lacks->names[listed]);
+    }
+    if (listed > 0)
+        UNSUPPORTED(c, "the model uses what is not supported: %s", list);
+}

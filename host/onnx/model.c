@@ -1,0 +1,256 @@
+/* The public functions. */
+#include "base/numbers.h"
+#include "base/os.h"
+#include "onnx/prepare.h"
+#include "onnx/read_model.h"
+#include "onnx/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a model may take on the host beside its weights: this, and so much for each of its bytes. */
+enum {
+    HOST_ALLOWANCE = 128 << 20,
+    HOST_BYTES_PER_BYTE = 48
+};
+
+struct PolyopModel {
+    Program program;
+    Tensor anchor; /* keeps the device open */
+    bool float16, profile;
+    Mutex lock;
+};
+
+static const PrivateInterface *library(void)
+{
+    return polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+}
+
+static Status refuse(const char *function, Status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Beside another version of libpolyop there is no way to leave a message. */
+static Status refuse(const char *function, Status status, const char *format, ...)
+{
+    Error error;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&error, status, format, arguments);
+    va_end(arguments);
+    return library() ? library()->report(function, status, error.text) : status;
+}
+
+static Status check_size(const char *function, const char *name, const size_t *struct_size,
+                         size_t needed)
+{
+    if (!struct_size)
+        return refuse(function, STATUS_INVALID_ARGUMENT, "%s is NULL; it is required", name);
+    if (*struct_size < needed)
+        return refuse(function, STATUS_INVALID_ARGUMENT,
+                      "%s->struct_size is %zu; it must be its sizeof, %zu", name, *struct_size,
+                      needed);
+    return STATUS_SUCCESS;
+}
+
+void polyop_model_release(PolyopModel *model)
+{
+    if (!model)
+        return;
+    for (Slot *slot = model->program.slots; slot; slot = slot->next)
+        slot_set(slot, NULL);
+    arena_clear(&model->program.arena);
+    polyop_tensor_release(model->anchor);
+    mutex_destroy(&model->lock);
+    free(model);
+}
+
+typedef struct {
+    const char *path; /* NULL for a model in memory */
+    ModelSource source;
+    Program *program;
+} Load;
+
+static const char *folder_of(Context *c, const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 0 && !os_is_separator(path[length - 1]))
+        length--;
+    return length ? memcpy(SCRATCH(c, char, length + 1), path, length) : ".";
+}
+
+static void read_file(Context *c, const char *path, ModelSource *source)
+{
+    uint64_t bytes;
+    REQUIRE(c, os_file_size(path, &bytes), "there is no such file");
+    if (bytes > MAX_MODEL_BYTES)
+        UNSUPPORTED(c, "it has %" PRIu64 " bytes; the limit, without external data, is %d", bytes,
+                    MAX_MODEL_BYTES);
+    void *data = allocate(c, &source->buffer, (size_t)bytes, 1);
+    REQUIRE(c, os_file_read_part(path, 0, (size_t)bytes, data), "the file cannot be read");
+    source->data = data;
+    source->bytes = (size_t)bytes;
+    char resolved[4096];
+    if (source->folders.folder)
+        return;
+    source->folders.folder = folder_of(c, path);
+    if (os_path_resolve(path, resolved, sizeof resolved))
+        source->folders.linked_folder = folder_of(c, resolved);
+}
+
+static void load_program(Context *c, void *argument)
+{
+    Load *load = argument;
+    ModelSource *source = &load->source;
+    if (load->path)
+        read_file(c, load->path, source);
+    uint64_t budget = HOST_ALLOWANCE + HOST_BYTES_PER_BYTE * (uint64_t)source->bytes;
+    c->scratch.budget = source->messages.budget = load->program->arena.budget =
+        (size_t)MIN(budget, SIZE_MAX / 2);
+    read_model(c, source, load->program);
+    arena_clear(&source->messages);
+    arena_clear(&source->buffer);
+    prepare_program(c, load->program);
+}
+
+static Status load_model(const char *function, Load *load, const PolyopModelOptions *options,
+                         PolyopModel **result)
+{
+    static const PolyopModelOptions defaults = {.struct_size = sizeof defaults};
+    options = options ? options : &defaults;
+    if (!library())
+        return STATUS_NOT_SUPPORTED;
+    if (!result)
+        return refuse(function, STATUS_INVALID_ARGUMENT, "model is NULL; it is required");
+    if (check_size(function, "options", &options->struct_size, sizeof *options))
+        return STATUS_INVALID_ARGUMENT;
+    PolyopModel *model = calloc(1, sizeof *model);
+    if (!model)
+        return refuse(function, STATUS_ALLOC_FAILED, "out of host memory");
+    model->float16 = options->float16;
+    model->profile = options->profile;
+    mutex_init(&model->lock);
+
+    /* Constants are worked out in float32, whatever they are then stored in. */
+    Context c = {.library = library()};
+    Status status =
+        polyop_tensor_create(options->device, TYPE_UINT8, shape_vector(0), NULL, &model->anchor);
+    if (status) {
+        error_set(&c.error, status, "%s", polyop_last_error());
+    } else {
+        c.device = polyop_tensor_device(polyop_tensor_keep(model->anchor));
+        load->source.folders.folder = options->data_folder;
+        load->program = &model->program;
+        status = context_try(&c, load_program, load);
+        arena_clear(&load->source.messages);
+        arena_clear(&load->source.buffer);
+    }
+    if (status) {
+        polyop_model_release(model);
+        return refuse(function, status, "%s%s%s", load->path ? load->path : "",
+                      load->path ? ": " : "", c.error.text);
+    }
+    *result = model;
+    return STATUS_SUCCESS;
+}
+
+PolyopStatus polyop_model_load(const char *path, const PolyopModelOptions *options,
+                               PolyopModel **model)
+{
+    if (!path)
+        return refuse(__func__, STATUS_INVALID_ARGUMENT, "path is NULL; it is required");
+    return load_model(__func__, &(Load){.path = path}, options, model);
+}
+
+PolyopStatus polyop_model_load_memory(const void *data, size_t bytes,
+                                      const PolyopModelOptions *options, PolyopModel **model)
+{
+    if (!data && bytes > 0)
+        return refuse(__func__, STATUS_INVALID_ARGUMENT, "data is NULL; it must point to %zu bytes",
+                      bytes);
+    if (bytes > MAX_MODEL_BYTES)
+        return refuse(__func__, STATUS_NOT_SUPPORTED, "bytes is %zu; the limit is %d", bytes,
+                      MAX_MODEL_BYTES);
+    return load_model(__func__, &(Load){.source = {.data = data, .bytes = bytes}}, options, model);
+}
+
+int polyop_model_input_count(const PolyopModel *model)
+{
+    return model ? model->program.input_count : 0;
+}
+
+int polyop_model_output_count(const PolyopModel *model)
+{
+    return model ? model->program.output_count : 0;
+}
+
+int polyop_model_step_count(const PolyopModel *model)
+{
+    return model ? model->program.graph.step_count : 0;
+}
+
+static Status check_index(const char *function, const PolyopModel *model, int index, int count)
+{
+    if (!model)
+        return refuse(function, STATUS_UNINITIALIZED_OBJECT, "model is NULL; it is required");
+    if (index < 0 || index >= count)
+        return refuse(function, STATUS_OUT_OF_RANGE,
+                      "index is %d; it must be 0 or more, and below %d", index, count);
+    return STATUS_SUCCESS;
+}
+
+static Status describe_port(const char *function, const Port *port, PolyopModelPort *description)
+{
+    if (check_size(function, "port", (const size_t *)description, sizeof *description))
+        return STATUS_INVALID_ARGUMENT;
+    size_t struct_size = description->struct_size;
+    *description = port->description;
+    description->struct_size = struct_size;
+    return STATUS_SUCCESS;
+}
+
+PolyopStatus polyop_model_describe_input(const PolyopModel *model, int index, PolyopModelPort *port)
+{
+    Status status = check_index(__func__, model, index, polyop_model_input_count(model));
+    return status || !model ? status : describe_port(__func__, &model->program.inputs[index], port);
+}
+
+PolyopStatus polyop_model_describe_output(const PolyopModel *model, int index,
+                                          PolyopModelPort *port)
+{
+    Status status = check_index(__func__, model, index, polyop_model_output_count(model));
+    return status || !model ? status
+                            : describe_port(__func__, &model->program.outputs[index], port);
+}
+
+PolyopStatus polyop_model_describe_step(PolyopModel *model, int index, PolyopModelStep *step)
+{
+    Status status = check_index(__func__, model, index, polyop_model_step_count(model));
+    if (status || !model)
+        return status;
+    if (check_size(__func__, "step", (const size_t *)step, sizeof *step))
+        return STATUS_INVALID_ARGUMENT;
+    const Step *own = model->program.graph.steps[index];
+    mutex_lock(&model->lock);
+    *step = (PolyopModelStep){step->struct_size, own->nodes[0]->name, own->operation, own->launches,
+                              own->seconds};
+    mutex_unlock(&model->lock);
+    return STATUS_SUCCESS;
+}
+
+PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, int inputs_len,
+                              PolyopTensor **outputs, int outputs_len)
+{
+    if (!model)
+        return refuse(__func__, STATUS_UNINITIALIZED_OBJECT, "model is NULL; it is required");
+    Context c = {.library = library(),
+                 .device = polyop_tensor_device(model->anchor),
+                 .opset = model->program.opset,
+                 .float16 = model->float16};
+    mutex_lock(&model->lock);
+    Status status = run_program(
+        &c, &model->program, &(Exchange){inputs, inputs_len, outputs, outputs_len, model->profile});
+    mutex_unlock(&model->lock);
+    return status ? refuse(__func__, status, "%s", c.error.text) : STATUS_SUCCESS;
+}

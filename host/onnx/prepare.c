@@ -1,0 +1,67 @@
+#include "onnx/prepare.h"
+
+#include "onnx/execute.h"
+
+#include <string.h>
+
+static bool is_foldable(const Node *node)
+{
+    if (node_is(node, "If") || !strncmp(node->operation, "Random", strlen("Random")))
+        return false;
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && !node->inputs[i]->is_constant)
+            return false;
+    return true;
+}
+
+static void fold_constants(Context *c, const Graph *graph)
+{
+    for (int i = 0; i < graph->node_count; i++) {
+        const Node *node = graph->nodes[i];
+        if (!is_foldable(node))
+            continue;
+        execute_node(c, node);
+        for (int j = 0; j < node->output_count; j++)
+            if (node->outputs[j])
+                node->outputs[j]->is_constant = true;
+        for (int j = 0; j < node->input_count; j++) {
+            Slot *slot = node->inputs[j];
+            if (slot && slot->graph == graph && --slot->uses_left == 0)
+                slot_set(slot, NULL);
+        }
+    }
+}
+
+static void prepare_graph(Context *c, Program *program, Graph *graph)
+{
+    graph_prune(graph);
+    fold_constants(c, graph);
+    graph_prune(graph);
+    rewrite_graph(c, program, graph);
+    graph_prune(graph);
+    fuse_graph(c, program, graph);
+    for (int i = 0; i < graph->node_count; i++)
+        for (int j = 0; j < graph->nodes[i]->attribute_count; j++)
+            if (graph->nodes[i]->attributes[j].graph)
+                prepare_graph(c, program, graph->nodes[i]->attributes[j].graph);
+}
+
+static void mark_as_weight(Value *value)
+{
+    value->is_weight = true;
+    for (int i = 0; i < value->item_count; i++)
+        mark_as_weight(value->items[i]);
+}
+
+void prepare_program(Context *c, Program *program)
+{
+    prepare_graph(c, program, &program->graph);
+    for (Slot *slot = program->slots; slot; slot = slot->next) {
+        /* A slot of no graph is an attribute's. Constant nodes have handed theirs on. */
+        bool is_spent = slot->graph ? slot->uses == 0 : slot->value && !is_on_host(slot->value);
+        if (is_spent)
+            slot_set(slot, NULL);
+        if (slot->value)
+            mark_as_weight(slot->value);
+    }
+}

@@ -1,0 +1,27 @@
+/* From a file's bytes to a graph in order, with its weights on the device. */
+#ifndef POLYOP_ONNX_READ_MODEL_H
+#define POLYOP_ONNX_READ_MODEL_H
+
+#include "onnx/graph.h"
+#include "onnx/read_tensor.h"
+
+/* docs/onnx.md states these. */
+enum {
+    OLDEST_OPSET = 6,
+    NEWEST_OPSET = 29,
+    MAX_MODEL_BYTES = INT32_MAX,
+    MAX_NODES = 1000000,
+    MAX_NESTING = 16 /* of branches and function calls */
+};
+
+/* The arenas are working memory, which the caller clears whatever happens. */
+typedef struct {
+    const void *data;
+    size_t bytes;
+    DataFolders folders;
+    Arena messages, buffer;
+} ModelSource;
+
+void read_model(Context *c, ModelSource *source, Program *program);
+
+#endif

@@ -1,0 +1,25 @@
+/* Reading the tensors that a model holds, or keeps in files beside it. */
+#ifndef POLYOP_ONNX_READ_TENSOR_H
+#define POLYOP_ONNX_READ_TENSOR_H
+
+#include "onnx/value.h"
+
+struct Pb__Tensor;
+
+/* Where external data may be. */
+typedef struct {
+    const char *folder; /* NULL: nowhere */
+    /* Where the model's file really is, if it is a link; or NULL. A download cache keeps a model
+     * and its data in one folder, and links to both from another. */
+    const char *linked_folder;
+} DataFolders;
+
+/* ONNX's number for a type. */
+bool element_type(int64_t code, DataType *dtype);
+const char *element_type_name(int64_t code);
+
+/* Its type has been checked. `buffer` is working memory, which each call clears. */
+Value *read_tensor(Context *c, const struct Pb__Tensor *message, DataFolders folders,
+                   Arena *buffer);
+
+#endif

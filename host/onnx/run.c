@@ -1,0 +1,154 @@
+#include "onnx/run.h"
+
+#include "onnx/execute.h"
+#include "onnx/rearrange.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    const Program *program;
+    const Exchange *exchange;
+    Tensor *results;
+} Run;
+
+typedef struct {
+    char text[400];
+} PortText;
+
+/* Such as: "x", float32 [batch,3] */
+static PortText port_text(const PolyopModelPort *port)
+{
+    PortText result;
+    char *end = result.text;
+    end += sprintf(end, "\"%.100s\", %s ", port->name, polyop_dtype_name(port->dtype));
+    for (int i = 0; i < port->shape.ndim; i++) {
+        *end++ = i ? ',' : '[';
+        if (port->shape.dims[i] >= 0)
+            end += sprintf(end, "%" PRId64, port->shape.dims[i]);
+        else
+            end += sprintf(end, "%.30s", *port->dim_names[i] ? port->dim_names[i] : "?");
+    }
+    sprintf(end, "%s", port->shape.ndim < 0 ? "of any shape" : port->shape.ndim ? "]" : "[]");
+    return result;
+}
+
+static bool fits(const Shape *given, const Shape *declared)
+{
+    bool is_match = declared->ndim < 0 || given->ndim == declared->ndim;
+    for (int i = 0; is_match && i < declared->ndim; i++)
+        is_match = declared->dims[i] < 0 || declared->dims[i] == given->dims[i];
+    return is_match;
+}
+
+/* ONNX's own tests give such inputs in other shapes than they declare. */
+static bool gives_only_a_type(const Slot *slot)
+{
+    return slot->uses == 0 || (slot->uses == 1 && node_is(slot->reader, "CastLike") &&
+                               node_input(slot->reader, 1) == slot);
+}
+
+static void take_input(Context *c, int index, const Port *port, Tensor tensor)
+{
+    const PolyopModelPort *expected = &port->description;
+    if (!tensor)
+        fail(c, STATUS_UNINITIALIZED_OBJECT, "input %d is NULL; it must be %s", index,
+             port_text(expected).text);
+    Shape shape = polyop_tensor_shape(tensor);
+    DataType dtype = polyop_tensor_dtype(tensor);
+    if (dtype != expected->dtype ||
+        !(fits(&shape, &expected->shape) || gives_only_a_type(port->slot)))
+        fail(c, dtype != expected->dtype ? STATUS_TYPE_MISMATCH : STATUS_DIMENSIONS_MISMATCH,
+             "input %d is %s %s; it must be %s", index, polyop_dtype_name(dtype),
+             shape_text(&shape).text, port_text(expected).text);
+    REQUIRE(c, polyop_tensor_device(tensor) == c->device,
+            "input \"%s\" is on another device; it must be on the model's", expected->name);
+    slot_set(port->slot, value_of(c, tensor, dtype, NATURAL_ORDER));
+}
+
+/* Always a copy: the value may share its memory with a weight, an input or another output. */
+static Tensor copy_output(Context *c, const Port *port)
+{
+    Value *value = port->slot->value;
+    const char *name = port->description.name;
+    if (value->items)
+        UNSUPPORTED(c, "output \"%s\" is a sequence, which is not supported", name);
+    REQUIRE(c, !port->is_typed || value->dtype == port->description.dtype,
+            "output \"%s\" is declared %s, but comes out as %s", name,
+            polyop_dtype_name(port->description.dtype), polyop_dtype_name(value->dtype));
+    Tensor copy = NULL;
+    if (value->numbers) {
+        size_t size = polyop_dtype_size(value->dtype);
+        char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
+        for (int64_t i = 0; i < value_count(value); i++)
+            number_store(value->dtype, value->numbers[i], data + (size_t)i * size);
+        check(c, polyop_tensor_create(c->device, value->dtype, value->shape, data, &copy));
+    } else if (stored_type(c, value->dtype) != value->dtype) {
+        check(c, polyop_cast(tensor_natural(c, value), value->dtype, &copy));
+    } else {
+        int from[POLYOP_MAX_DIMS];
+        for (int i = 0; i < value->shape.ndim; i++)
+            from[i] = position_in(value->order, i);
+        check(c, polyop_permute(tensor_as_it_lies(c, value), from, value->shape.ndim,
+                                LAYOUT_CHANNELS_FIRST, &copy));
+    }
+    return polyop_tensor_keep(copy);
+}
+
+static void run_graph(Context *c, void *argument)
+{
+    const Run *run = argument;
+    const Program *program = run->program;
+    const Exchange *exchange = run->exchange;
+    int given = exchange->inputs ? exchange->input_count : 0;
+    if (given >= 0 && given < program->input_count)
+        fail(c, STATUS_INVALID_ARGUMENT,
+             "there are %d inputs; the model has %d, and the next is %s", given,
+             program->input_count, port_text(&program->inputs[given].description).text);
+    REQUIRE(c, given == program->input_count, "there are %d inputs; the model has %d", given,
+            program->input_count);
+    REQUIRE(c, exchange->outputs && exchange->output_count == program->output_count,
+            "there is room for %d outputs; the model has %d",
+            exchange->outputs ? exchange->output_count : 0, program->output_count);
+    Frame frame = frame_begin(c);
+    for (int i = 0; i < given; i++)
+        take_input(c, i, &program->inputs[i], exchange->inputs[i]);
+    frame_end(c, frame);
+    execute_graph(c, &program->graph, exchange->profile);
+    for (int i = 0; i < program->output_count; i++)
+        run->results[i] = copy_output(c, &program->outputs[i]);
+}
+
+/* As views that are made outside our own scopes, the results join the caller's. */
+static void hand_over(Context *c, Tensor *results, Tensor *outputs, int count)
+{
+    Tensor *views = results + count;
+    for (int i = 0; i < count && !c->error.status; i++) {
+        Status status =
+            polyop_tensor_reshape(results[i], polyop_tensor_shape(results[i]), &views[i]);
+        if (status)
+            error_set(&c->error, status, "%s", polyop_last_error());
+    }
+    for (int i = 0; i < count; i++) {
+        polyop_tensor_release(results[i]);
+        if (c->error.status)
+            polyop_tensor_release(views[i]);
+        else
+            outputs[i] = views[i];
+    }
+}
+
+Status run_program(Context *c, Program *program, const Exchange *exchange)
+{
+    Run run = {program, exchange, calloc(2 * (size_t)program->output_count, sizeof(Tensor))};
+    if (!run.results)
+        return error_out_of_host_memory(&c->error);
+    context_try(c, run_graph, &run);
+    for (Slot *slot = program->slots; slot; slot = slot->next)
+        if (!slot->is_constant)
+            slot_set(slot, NULL);
+    hand_over(c, run.results, exchange->outputs, program->output_count);
+    free(run.results);
+    return c->error.status;
+}

@@ -1,0 +1,318 @@
+#include "onnx/value.h"
+
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_TEMPORARIES = 1 << 20
+};
+
+Order channels_last_order(int rank)
+{
+    Order order = NATURAL_ORDER;
+    for (int i = 1; i < rank; i++)
+        order.axes[i] = i + 1 < rank ? i + 1 : 1;
+    return order;
+}
+
+int position_in(Order order, int axis)
+{
+    int position = 0;
+    while (position < POLYOP_MAX_DIMS - 1 && order.axes[position] != axis)
+        position++;
+    return position;
+}
+
+Value *value_retain(Value *value)
+{
+    if (value)
+        value->references++;
+    return value;
+}
+
+void value_release(Value *value)
+{
+    if (!value || --value->references > 0)
+        return;
+    for (int i = 0; i < value->item_count; i++)
+        value_release(value->items[i]);
+    polyop_tensor_release(value->tensor);
+    free(value->items);
+    free(value->numbers);
+    free(value);
+}
+
+static void *zeroed(Context *c, int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count + 1, size);
+    if (!memory)
+        fail(c, STATUS_ALLOC_FAILED, "out of host memory");
+    return memory;
+}
+
+static Value *create(Context *c, DataType dtype, Shape shape, Order order)
+{
+    Error error;
+    shape.layout = LAYOUT_CHANNELS_FIRST;
+    if (shape_validate(&shape, &error))
+        fail(c, error.status, "%s", error.text);
+    if (c->temporary_count == MAX_TEMPORARIES)
+        UNSUPPORTED(c, "it takes more than %d operations", MAX_TEMPORARIES);
+    Value *value = zeroed(c, 0, sizeof *value);
+    *value = (Value){dtype, shape, order, .references = 1, .next_temporary = c->temporaries};
+    c->temporaries = value;
+    c->temporary_count++;
+    return value;
+}
+
+Value *value_of(Context *c, Tensor tensor, DataType dtype, Order order)
+{
+    Shape stored = polyop_tensor_shape(tensor), shape = {.ndim = stored.ndim};
+    for (int i = 0; i < stored.ndim; i++)
+        shape.dims[order.axes[i]] = stored.dims[i];
+    Value *value = create(c, dtype, shape, order);
+    value->tensor = polyop_tensor_retain(tensor);
+    return value;
+}
+
+Value *value_like(Context *c, Tensor tensor, const Value *like)
+{
+    return value_of(c, tensor, like->dtype, like->order);
+}
+
+Value *value_on_host(Context *c, DataType dtype, Shape shape)
+{
+    Value *value = create(c, dtype, shape, NATURAL_ORDER);
+    value->numbers = zeroed(c, value_count(value), sizeof(Number));
+    return value;
+}
+
+Value *value_scalar(Context *c, DataType dtype, double real)
+{
+    Value *value = value_on_host(c, dtype, (Shape){0});
+    value->numbers[0] = number_from_real(dtype, real);
+    return value;
+}
+
+static void load_numbers(Context *c, Value *value, DataType stored, const char *data)
+{
+    value->numbers = zeroed(c, value_count(value), sizeof(Number));
+    for (int64_t i = 0; i < value_count(value); i++)
+        value->numbers[i] = number_load(stored, data + (size_t)i * polyop_dtype_size(stored));
+}
+
+Value *value_from_data(Context *c, DataType dtype, Shape shape, const void *data)
+{
+    Value *value = create(c, dtype, shape, NATURAL_ORDER);
+    if (value_count(value) <= HOST_ELEMENTS) {
+        load_numbers(c, value, dtype, data);
+        return value;
+    }
+    Tensor tensor = NULL;
+    check(c, polyop_tensor_create(c->device, dtype, value->shape, data, &tensor));
+    value->tensor = polyop_tensor_keep(tensor);
+    return value;
+}
+
+Value *value_sequence(Context *c, Value *const *items, int count)
+{
+    Value *value = create(c, TYPE_FLOAT32, (Shape){0}, NATURAL_ORDER);
+    value->items = zeroed(c, count, sizeof(Value *));
+    for (; value->item_count < count; value->item_count++)
+        value->items[value->item_count] = value_retain(items[value->item_count]);
+    return value;
+}
+
+DataType stored_type(const Context *c, DataType dtype)
+{
+    return c->float16 && dtype == TYPE_FLOAT32 ? TYPE_FLOAT16 : dtype;
+}
+
+/* Where float32 is stored as float16, finite numbers stay finite: masks multiply the lowest by 0.
+ */
+static void upload(Context *c, Value *value)
+{
+    DataType stored = stored_type(c, value->dtype);
+    size_t size = polyop_dtype_size(stored);
+    char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
+    for (int64_t i = 0; i < value_count(value); i++) {
+        Number number = value->numbers[i];
+        if (stored != value->dtype && isfinite(number.real))
+            number.real = copysign(fmin(fabs(number.real), dtype_largest(stored)), number.real);
+        number_store(stored, number, data + (size_t)i * size);
+    }
+    Tensor tensor = NULL;
+    check(c, polyop_tensor_create(c->device, stored, value->shape, data, &tensor));
+    polyop_tensor_replace(&value->tensor, tensor);
+}
+
+/* A weight must not be poisoned by what goes wrong later in this run. */
+static void replace_tensor(Context *c, Value *value, Tensor tensor)
+{
+    if (value->is_weight)
+        check(c, c->library->settle("preparing a weight", tensor));
+    polyop_tensor_replace(&value->tensor, tensor);
+}
+
+static void put_on_device(Context *c, Value *value)
+{
+    DataType stored = stored_type(c, value->dtype);
+    if (value->tensor && polyop_tensor_dtype(value->tensor) == stored)
+        return;
+    if (value->numbers && value_lies_in(value, NATURAL_ORDER)) {
+        upload(c, value);
+        return;
+    }
+    Tensor converted = NULL;
+    check(c, polyop_cast(value->tensor, stored, &converted));
+    replace_tensor(c, value, converted);
+}
+
+Value *value_view(Context *c, Value *value, Shape shape, Order order)
+{
+    put_on_device(c, value);
+    Value *view = create(c, value->dtype, shape, order);
+    view->tensor = polyop_tensor_retain(value->tensor);
+    return view;
+}
+
+/* Axes of length 1 can be anywhere. */
+bool value_lies_in(const Value *value, Order order)
+{
+    int previous = -1;
+    for (int i = 0; i < value->shape.ndim; i++) {
+        if (value->shape.dims[order.axes[i]] == 1)
+            continue;
+        int position = position_in(value->order, order.axes[i]);
+        if (position < previous)
+            return value_count(value) == 0;
+        previous = position;
+    }
+    return true;
+}
+
+Order order_with_natural_end(const Value *value, int first)
+{
+    for (int i = first; i < value->shape.ndim; i++)
+        if (value->order.axes[i] != i)
+            return NATURAL_ORDER;
+    return value->order;
+}
+
+static Tensor view_in_order(Context *c, const Value *value, int rank, Order order, Layout layout)
+{
+    Shape shape = {.ndim = rank, .layout = layout};
+    for (int i = 0; i < rank; i++) {
+        int own = order.axes[i] - (rank - value->shape.ndim);
+        shape.dims[i] = own < 0 ? 1 : value->shape.dims[own];
+    }
+    Tensor view = NULL;
+    check(c, polyop_tensor_reshape(value->tensor, shape, &view));
+    return view;
+}
+
+static void rearrange(Context *c, Value *value, Order order)
+{
+    put_on_device(c, value);
+    if (value_lies_in(value, order))
+        return;
+    int rank = value->shape.ndim, from[POLYOP_MAX_DIMS];
+    for (int i = 0; i < rank; i++)
+        from[i] = position_in(value->order, order.axes[i]);
+    Tensor old = view_in_order(c, value, rank, value->order, LAYOUT_CHANNELS_FIRST), moved = NULL;
+    check(c, polyop_permute(old, from, rank, LAYOUT_CHANNELS_FIRST, &moved));
+    polyop_tensor_release(old);
+    replace_tensor(c, value, moved);
+    value->order = order;
+}
+
+Tensor tensor_in_order(Context *c, Value *value, int rank, Order order)
+{
+    if (!value)
+        return NULL;
+    Order own = NATURAL_ORDER;
+    for (int i = 0, added = rank - value->shape.ndim, kept = 0; i < rank; i++)
+        if (order.axes[i] >= added)
+            own.axes[kept++] = order.axes[i] - added;
+    rearrange(c, value, own);
+    return view_in_order(c, value, rank, order, LAYOUT_CHANNELS_FIRST);
+}
+
+Tensor tensor_natural(Context *c, Value *value)
+{
+    return value ? tensor_in_order(c, value, value->shape.ndim, NATURAL_ORDER) : NULL;
+}
+
+Tensor tensor_flat(Context *c, Value *value)
+{
+    Tensor flat = NULL;
+    if (value)
+        check(c, polyop_tensor_reshape(tensor_natural(c, value), shape_vector(value_count(value)),
+                                       &flat));
+    return flat;
+}
+
+Tensor tensor_as_it_lies(Context *c, Value *value)
+{
+    put_on_device(c, value);
+    return view_in_order(c, value, value->shape.ndim, value->order, LAYOUT_CHANNELS_FIRST);
+}
+
+Tensor tensor_channels_last(Context *c, Value *value)
+{
+    if (!value)
+        return NULL;
+    Order order = channels_last_order(value->shape.ndim);
+    rearrange(c, value, order);
+    return view_in_order(c, value, value->shape.ndim, order, LAYOUT_CHANNELS_LAST);
+}
+
+Tensor tensor_for_layout(Context *c, Value *value)
+{
+    return value_lies_in(value, NATURAL_ORDER) ? tensor_natural(c, value)
+                                               : tensor_channels_last(c, value);
+}
+
+Value *value_of_layout(Context *c, Tensor tensor, DataType dtype)
+{
+    Shape shape = polyop_tensor_shape(tensor);
+    return value_of(c, tensor, dtype,
+                    shape.layout == LAYOUT_CHANNELS_LAST ? channels_last_order(shape.ndim)
+                                                         : NATURAL_ORDER);
+}
+
+const Number *value_numbers(Context *c, Value *value)
+{
+    if (value->numbers)
+        return value->numbers;
+    REQUIRE(c, value_count(value) <= READABLE_ELEMENTS,
+            "a setting has shape %s; it may have at most %d elements",
+            shape_text(&value->shape).text, READABLE_ELEMENTS);
+    /* An input that float16 would round is read as it was given. */
+    Tensor tensor = value_lies_in(value, NATURAL_ORDER) ? value->tensor : tensor_natural(c, value);
+    char *data = SCRATCH(c, char, polyop_tensor_bytes(tensor));
+    check(c, polyop_tensor_read(tensor, data, polyop_tensor_bytes(tensor)));
+    load_numbers(c, value, polyop_tensor_dtype(tensor), data);
+    return value->numbers;
+}
+
+static Number only_number(Context *c, Value *value)
+{
+    REQUIRE(c, value_count(value) == 1, "an input has shape %s; it must be a single number",
+            shape_text(&value->shape).text);
+    return value_numbers(c, value)[0];
+}
+
+double value_real(Context *c, Value *value)
+{
+    return number_to_real(value->dtype, only_number(c, value));
+}
+
+int64_t value_whole(Context *c, Value *value)
+{
+    return number_cast(value->dtype, only_number(c, value), TYPE_INT64).whole;
+}
