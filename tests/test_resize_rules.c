@@ -40,6 +40,9 @@ START_TEST(a_float32_scale_means_what_was_rounded_to_it)
         OPTIONS(.coordinates = POLYOP_COORDINATES_ASYMMETRIC, .rounding = POLYOP_ROUNDING_DOWN);
     assert_values(by_scale(x, (double)0.7f, options), "7", 0, 1, 2, 4, 5, 7, 8);
     assert_values(by_scale(x, (double)0.6f, options), "6", 0, 1, 3, 5, 6, 8);
+    options =
+        OPTIONS(.coordinates = POLYOP_COORDINATES_ASYMMETRIC, .rounding = POLYOP_ROUNDING_HALF_UP);
+    assert_values(by_scale(x, (double)1.2f, options), "12", 0, 1, 2, 3, 3, 4, 5, 6, 7, 8, 8, 9);
 }
 END_TEST
 

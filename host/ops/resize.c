@@ -24,7 +24,6 @@ typedef struct {
 /* The axes of one pass: `last`, and perhaps the one before it. */
 typedef struct {
     int first, last;
-    double growth;
 } Step;
 
 static void check_choice(Call *call, const char *name, int value, const char *type, int last)
@@ -93,12 +92,8 @@ static bool changes(const ResizedAxis *axis)
     return axis->numerator != axis->denominator;
 }
 
-static double growth_of(const ResizedAxis *axis)
-{
-    return (double)axis->to / (double)axis->from;
-}
-
-/* Steps that shrink come first, so that nothing in between is larger than both ends. */
+/* Steps that shrink come first, so that nothing in between is larger than both ends. The innermost
+ * axes, whose elements cost most, are resized when the tensor is smallest. */
 static int plan_steps(const Resize *resize, Step *steps)
 {
     int count = 0;
@@ -106,15 +101,17 @@ static int plan_steps(const Resize *resize, Step *steps)
         const ResizedAxis *axis = &resize->axes[last];
         if (!changes(axis))
             continue;
-        Step step = {last, last, growth_of(axis)};
+        Step step = {last, last};
+        int64_t from = axis->from, to = axis->to;
         if (last > 0 && changes(axis - 1) &&
             taps_needed(axis, &resize->options) <=
                 MAX_PAIRED_TAPS / taps_needed(axis - 1, &resize->options)) {
             step.first = --last;
-            step.growth *= growth_of(axis - 1);
+            from *= axis[-1].from;
+            to *= axis[-1].to;
         }
         int place = count++;
-        for (; place > 0 && steps[place - 1].growth > step.growth; place--)
+        for (; to < from && place > 0; place--)
             steps[place] = steps[place - 1];
         steps[place] = step;
     }

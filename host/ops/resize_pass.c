@@ -124,8 +124,8 @@ void resize_pass(Call *call, const ResizePass *pass)
     }
     double values = ldexp(1, dtype_width(pass->target.dtype));
     double lowest = dtype_in(pass->target.dtype, TYPES_SIGNED_INTEGER) ? -values / 2 : 0;
-    bool bilinear =
-        rows->count == 2 && columns->count == 2 && pass->source.dtype == pass->target.dtype;
+    bool bilinear = rows->count == 2 && columns->count == 2 && tables.lanes_go != LANES_APART &&
+                    pass->source.dtype == pass->target.dtype;
     work.multiply_adds = (double)(span_count(pass->target) * rows->count * columns->count);
     launch_resize_weighted(call, tables.real, work,
                            &(ResizeWeightedArgs){ADDRESSING, .BILINEAR = bilinear,

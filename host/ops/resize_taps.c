@@ -10,15 +10,18 @@ enum {
     MAX_AXIS_TAPS = 1 << 24 /* bounds the host's memory and time */
 };
 
-/* A product or quotient with a scale. Models hold their scales as float32, where 0.7 is a little
- * less; float32's own rounding of the result takes that back. A scale of few bits was not rounded.
- */
-static double as_meant(double result, double scale)
+/* Models hold their scales as float32, where 0.7 is a little less. One of few bits is exact. */
+static bool is_rounded_float32(double scale)
 {
     int exponent;
     double significand = frexp(scale, &exponent);
-    bool was_rounded = fmod(ldexp(significand, 24), 1) == 0 && fmod(ldexp(significand, 12), 1) != 0;
-    return was_rounded && result < 0x1p22 ? (double)(float)result : result;
+    return fmod(ldexp(significand, 24), 1) == 0 && fmod(ldexp(significand, 12), 1) != 0;
+}
+
+/* A product or quotient with such a scale, rounded as the model's own float32 would round it. */
+static double as_meant(double result, double scale)
+{
+    return is_rounded_float32(scale) && result < 0x1p22 ? (double)(float)result : result;
 }
 
 double scaled_length(int64_t length, double scale)
@@ -26,11 +29,17 @@ double scaled_length(int64_t length, double scale)
     return floor(as_meant((double)length * scale, scale));
 }
 
+/* What the scale's rounding alone has moved off a half is still a tie. */
 static double unscaled(const ResizedAxis *axis, const PolyopResizeOptions *options, double position)
 {
     double result = position * axis->denominator / axis->numerator;
-    bool has_ties = options->mode == POLYOP_RESIZE_NEAREST && axis->denominator == 1;
-    return has_ties ? as_meant(result, axis->numerator) : result;
+    if (options->mode != POLYOP_RESIZE_NEAREST || axis->denominator != 1 ||
+        !is_rounded_float32(axis->numerator))
+        return result;
+    double half = rint(2 * result) / 2;
+    bool is_tie = options->rounding <= POLYOP_ROUNDING_HALF_UP &&
+                  fabs(result - half) <= 0x1p-24 * fabs(result);
+    return is_tie ? half : as_meant(result, axis->numerator);
 }
 
 static double coordinate_of(const ResizedAxis *axis, const PolyopResizeOptions *options, double i)
@@ -39,7 +48,8 @@ static double coordinate_of(const ResizedAxis *axis, const PolyopResizeOptions *
     switch (options->coordinates) {
     case POLYOP_COORDINATES_HALF_PIXEL: break;
     case POLYOP_COORDINATES_HALF_PIXEL_SYMMETRIC:
-        return (from - 1) / 2 + unscaled(axis, options, i - (to - 1) / 2);
+        return ((2 * i + 1 - to) * axis->denominator + (from - 1) * axis->numerator) /
+               (2 * axis->numerator);
     case POLYOP_COORDINATES_PYTORCH_HALF_PIXEL:
         if (axis->to == 1)
             return 0;
