@@ -181,16 +181,6 @@ enum {
     MAX_PHASES = 65536 /* over all axes; each is planned and launched on its own */
 };
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* The phase that begins with a tap; false if there is none. */
 static bool phase_of(const ConvPlan *plan, int axis, int64_t first_tap, Phase *phase)
 {

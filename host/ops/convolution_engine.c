@@ -29,59 +29,77 @@ void conv_transpose_image(Call *call, Span target, Span source, int64_t channels
 static void transpose(Call *call, Span target, Span source, const Shape *shape,
                       bool to_channels_last)
 {
-    conv_transpose_image(call, target, source, shape->dims[1], shape_product(shape, 2, shape->ndim),
-                         to_channels_last);
+    int first = shape_first_spatial_axis(shape);
+    conv_transpose_image(call, target, source, conv_channels(shape),
+                         shape_product(shape, first, first + shape->ndim - 2), to_channels_last);
 }
 
-/* Scratch memory for a channels-first image, with the image in it unless that is to be written. */
-static Span channels_last_form(Call *call, Span image, const Shape *shape, bool is_written)
+/* Scratch memory for an image in the other layout, with the image in it unless that is to be
+ * written. */
+static Span other_form(Call *call, Span image, const Shape *shape, bool is_written)
 {
     Span copy = call_scratch(call, image.dtype, span_count(image));
     if (!is_written && span_present(image))
-        transpose(call, copy, image, shape, true);
+        transpose(call, copy, image, shape, shape->layout != LAYOUT_CHANNELS_LAST);
     return copy;
 }
 
 static void run_in_own_layout(Call *call, const ConvJob *given, Path path)
 {
     const ConvPlan *plan = given->plan;
-    if (plan->input.layout == LAYOUT_CHANNELS_LAST || path == conv_by_depthwise_planes) {
+    bool is_last = plan->input.layout == LAYOUT_CHANNELS_LAST;
+    if (is_last != (path == conv_by_depthwise_planes || path == conv_by_depthwise_cpu_planes)) {
         path(call, given);
         return;
     }
     ConvJob job = *given;
-    job.input =
-        channels_last_form(call, job.input, &plan->input, job.direction == CONV_BACKWARD_DATA);
-    job.output = channels_last_form(call, job.output, &plan->output, job.direction == CONV_FORWARD);
-    job.epilogue.residual = channels_last_form(call, job.epilogue.residual, &plan->output, false);
+    job.input = other_form(call, job.input, &plan->input, job.direction == CONV_BACKWARD_DATA);
+    job.output = other_form(call, job.output, &plan->output, job.direction == CONV_FORWARD);
+    job.epilogue.residual = other_form(call, job.epilogue.residual, &plan->output, false);
     path(call, &job);
     if (job.direction == CONV_FORWARD)
-        transpose(call, given->output, job.output, &plan->output, false);
+        transpose(call, given->output, job.output, &plan->output, is_last);
     else if (job.direction == CONV_BACKWARD_DATA)
-        transpose(call, given->input, job.input, &plan->input, false);
+        transpose(call, given->input, job.input, &plan->input, is_last);
+}
+
+/* NULL for a contraction. */
+static Path special_path(Call *call, const ConvJob *job)
+{
+    if (job->plan->filter_strides || !span_present(job->input) || !span_present(job->filter) ||
+        !span_present(job->output))
+        return NULL;
+    if (conv_suits_depthwise_cpu_planes(call, job))
+        return conv_by_depthwise_cpu_planes;
+    if (conv_suits_depthwise_planes(call, job))
+        return conv_by_depthwise_planes;
+    if (conv_suits_depthwise_cpu(call, job))
+        return conv_by_depthwise_cpu;
+    if (conv_suits_depthwise(call, job))
+        return conv_by_depthwise;
+    return conv_suits_winograd(call, job) ? conv_by_winograd : NULL;
 }
 
 static void run(Call *call, const ConvJob *job, Span result)
 {
     if (!call_ok(call) || !span_present(result))
         return;
-    const ConvPlan *plan = job->plan;
-    bool is_plain = !plan->filter_strides && span_present(job->input) &&
-                    span_present(job->filter) && span_present(job->output) &&
-                    job->epilogue.activation.kind < ACTIVATION_SIGMOID;
-    Path path = !is_plain                                ? NULL
-                : conv_suits_depthwise_planes(call, job) ? conv_by_depthwise_planes
-                : conv_suits_depthwise(call, job)        ? conv_by_depthwise
-                : conv_suits_winograd(call, job)         ? conv_by_winograd
-                                                         : NULL;
+    /* A smooth activation follows the special paths in a pass of its own, unless that would round
+     * the sums first. */
+    bool is_smooth = job->epilogue.activation.kind >= ACTIVATION_SIGMOID;
+    Path path =
+        is_smooth && result.dtype != dtype_real(result.dtype) ? NULL : special_path(call, job);
     ScratchMark mark = call_mark_scratch(call);
     if (path) {
+        ConvJob own = *job;
+        if (is_smooth)
+            own.epilogue.activation = (Activation){0};
         uint64_t before = call->device->multiply_adds;
-        run_in_own_layout(call, job, path);
+        run_in_own_layout(call, &own, path);
+        if (is_smooth)
+            activation_run(call, job->epilogue.activation, result, result);
         call->device->multiply_adds = before;
-        call_count_multiply_adds(call,
-                                 (double)shape_count(&plan->output) *
-                                     (double)shape_product(&plan->filter, 1, plan->filter.ndim));
+        call_count_multiply_adds(call, conv_multiply_adds(job->plan));
     } else {
         conv_by_contraction(call, job);
     }

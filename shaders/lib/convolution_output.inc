@@ -4,6 +4,7 @@
 @write any result
 @constant ACTIVATION
 @param real activation_a, real activation_b
+@param uint clips /* ReLU and clipping are so common that they share the plain kernel */
 
 realv bias_of(uint channel, uint count)
 {
@@ -11,10 +12,16 @@ realv bias_of(uint channel, uint count)
 }
 
 /* Only hard swish has a third coefficient, and it is half the first. */
+realv activated(realv value)
+{
+    if (args.clips != 0u)
+        return clip_keeping_nan(value, args.activation_a, args.activation_b);
+    return piecewise_activation(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
+}
+
 void write_result(uint at, uint count, realv value)
 {
     if (present(residual))
         value += loadv(residual, at, count);
-    value = piecewise_activation(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
-    storev(result, at, count, value);
+    storev(result, at, count, activated(value));
 }

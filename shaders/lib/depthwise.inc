@@ -1,9 +1,11 @@
 /* What the depthwise kernels share. Arrays of two are for y and x. Before the image, positions wrap
- * round to large numbers. */
+ * round to large numbers. The gradient of a strided convolution is an unstrided one, of an image whose
+ * positions are `spread` apart. */
 @types f32 f64
 @define DEPTHWISE_RUN 7u
+@define DEPTHWISE_MAX_TAPS 1024u
 @read any image
-@param Divisor stride[2]
+@param Divisor stride[2], Divisor spread[2]
 @param uint image_size[2], uint taps[2], uint dilation[2], uint padding[2], uint is_reversed
 
 uint reached_from(uint axis, uint position, uint tap)
@@ -16,6 +18,16 @@ uint tap_number(uint tap_y, uint tap_x)
     uint number = tap_y * args.taps[1] + tap_x;
     return args.is_reversed != 0u ? args.taps[0] * args.taps[1] - 1u - number : number;
 }
+
+/* Runs the statement with each of a run's sums in turn as `sum`. It compiles to one copy of the
+ * statement, and the sums stay in registers by moving up. */
+#define FOR_EACH_SUM(sums, i, is_needed, STATEMENT) \
+    NO_UNROLL for (uint i = 0u; i < DEPTHWISE_RUN && (is_needed); i++) { \
+        realv sum = sums[0]; \
+        STATEMENT; \
+        UNROLL for (uint later = 1u; later < DEPTHWISE_RUN; later++) \
+            sums[later - 1u] = sums[later]; \
+    }
 
 /* The common windows have RUN_TAPS neighbours along the run, RUN_STRIDE apart; for others that is 0.
  * Each `place` under the run is then loaded once, and serves every `tap` that reaches it. */

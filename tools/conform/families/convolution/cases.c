@@ -52,7 +52,16 @@ static const Row conv2d_rows[] = {
     {"13x17x19x35",
      "17x1x4x2",
      {.groups = 17, .stride = {3, 2}, .dilation = {2, 5}, PADDING(1, 2)}},
-    {"1x2x7x8", "2x1x1x1024", {.groups = 2, .stride = {1, 2}, PADDING(0, 1020)}},
+    {"1x2x7x8", "2x1x1x1024", {.groups = 2, .stride = {1, 2}, PADDING(0, 572)}},
+    {"1x70x14x15", "70x1x3x3", {.groups = 70, PADDING(1, 1)}},
+    {"1x33x19x20", "33x1x17x16", {.groups = 33}},
+    {"1x3x113x70", "3x1x3x3", {.groups = 3, PADDING(1, 1)}},
+    {"1x3x171x97", "3x1x4x3", {.groups = 3, .stride = {2, 2}, PADDING(2, 1)}},
+    {"1x17x30x31", "17x1x3x3", {.groups = 17, .dilation = {90, 2}, PADDING(90, 70)}},
+    {"1x3x67x75", "35x3x3x3", {.stride = {2, 2}, PADDING(1, 1)}},
+    {"10x12x17x19",
+     "6x4x4x3",
+     {.groups = 3, .dilation = {1, 2}, .padding_begin = {4, 6}, .padding_end = {1, 0}}},
 };
 
 static const Row explicit_rows[] = {
@@ -73,6 +82,7 @@ static const Row explicit_rows[] = {
     {"2x4x5x6x7", "4x1x3x3x3", {.groups = 4, .stride = {1, 2, 1}, PADDING(1, 1, 1)}},
     {"1x0x2", "4x0x1", {.groups = 2}},
     {"2x17x1100", "17x1x7", {.groups = 17, .padding_begin = {6}}},
+    {"1x3x19001", "3x1x5", {.groups = 3, .stride = {2}, PADDING(1)}},
 };
 
 /* As the plain convolution that each is the transpose of: its result has the shape of `input`. */
@@ -105,6 +115,9 @@ static const Row fused_rows[] = {
     {"2x5x9x9", "19x5x3x3", {ACTIVATION(ELU, 0.5f, 0)}},
     {"2x5x9x9", "19x5x3x3", {ACTIVATION(GELU, 0, 0)}},
     {"2x5x9x9", "5x1x3x3", {ACTIVATION(SWISH, 0, 0), .groups = 5}},
+    {"16x19x9x9", "19x1x3x3", {ACTIVATION(CLIP, -0.5f, 0.75f), .groups = 19, PADDING(1, 1)}},
+    {"4x36x13x17", "36x1x3x5", {ACTIVATION(HARD_SWISH, 0, 0), .groups = 36}},
+    {"16x19x9x9", "19x1x3x3", {ACTIVATION(SWISH, 0, 0), .groups = 19, PADDING(1, 1)}},
 };
 
 static const Row residual_rows[] = {
