@@ -62,8 +62,47 @@ START_TEST(kept_weights_give_way_to_tensors)
 }
 END_TEST
 
+static Tensor filter_of(PolyopDevice *device, int64_t outputs, double value)
+{
+    Shape shape = {.ndim = 3, .dims = {outputs, 4, 128}, .layout = LAYOUT_CHANNELS_LAST};
+    return make_tensor(device, TYPE_FLOAT32, shape, &value, 1);
+}
+
+/* How many more bytes are in use after three convolutions, each of which sums `expected`. */
+static uint64_t kept_by_convolving(Tensor x, Tensor filter, const char *shape, double expected)
+{
+    PolyopDevice *device = polyop_tensor_device(x);
+    uint64_t before = memory_of(device).bytes_in_use;
+    for (int i = 0; i < 3; i++) {
+        Tensor y = NULL;
+        assert_ok(polyop_conv_forward(x, filter, NULL, NULL, &y));
+        assert_values(y, shape, expected);
+        polyop_tensor_release(y);
+    }
+    return memory_of(device).bytes_in_use - before;
+}
+
+START_TEST(a_large_model_keeps_only_small_weights_unless_there_is_a_budget)
+{
+    bool has_budget = _i;
+    PolyopDevice *device = cpu_shaped_device(has_budget ? 1 << 30 : 0);
+    Tensor x = channels_last(tensor_on(device, TYPE_FLOAT32, "1x6x128", 1)), y = NULL;
+    Tensor small = filter_of(device, 32, 1), medium = filter_of(device, 128, 2),
+           large = filter_of(device, 16384, 3);
+    assert_ok(polyop_conv_forward(x, large, NULL, NULL, &y));
+    ck_assert_uint_eq(kept_by_convolving(x, small, "1x3x32", 512), 64 << 10);
+    uint64_t kept = kept_by_convolving(x, medium, "1x3x128", 1024);
+    ck_assert_uint_eq(kept, has_budget ? 256 << 10 : 0);
+    polyop_tensor_release(large);
+    ck_assert_uint_eq(kept + kept_by_convolving(x, medium, "1x3x128", 1024), 256 << 10);
+    polyop_device_close(device);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_weight_is_packed_twice_and_again_after_each_write);
     tcase_add_test(tests, kept_weights_give_way_to_tensors);
+    tcase_add_loop_test(tests, a_large_model_keeps_only_small_weights_unless_there_is_a_budget, 0,
+                        2);
 }

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 enum {
-    MAX_PER_TENSOR = 16 /* a strided gradient packs a filter once for each phase */
+    MAX_PER_TENSOR = 16, /* a strided gradient packs a filter once for each phase */
+    MAX_DEMAND = 32 << 20,
+    SMALL_BYTES = 64 << 10 /* making so little costs mainly a launch, so it earns most per byte */
 };
 
 typedef struct {
-    uint64_t key;
-    Block *block; /* NULL if it has been asked for only once */
+    uint64_t key, bytes;
+    Block *block; /* NULL if it has only been asked for */
 } Entry;
 
 struct Derived {
@@ -18,13 +20,20 @@ struct Derived {
     unsigned added;
 };
 
+static void clear(PolyopDevice *device, Entry *entry)
+{
+    pool_release(&device->pool, entry->block);
+    device->derived_demand -= entry->bytes;
+    *entry = (Entry){0};
+}
+
 void derived_drop(PolyopDevice *device, Storage *storage)
 {
     Derived *derived = storage->derived;
     if (!derived)
         return;
     for (int i = 0; i < MAX_PER_TENSOR; i++)
-        pool_release(&device->pool, derived->entries[i].block);
+        clear(device, &derived->entries[i]);
     *derived->link = derived->next;
     if (derived->next)
         derived->next->link = derived->link;
@@ -61,8 +70,8 @@ static Entry *find(const Storage *storage, uint64_t key)
     return NULL;
 }
 
-/* In place of the oldest, if need be. NULL without host memory. */
-static Entry *add(PolyopDevice *device, Storage *storage, uint64_t key)
+/* In place of the oldest, if need be. Without host memory, nothing is kept. */
+static void add(PolyopDevice *device, Storage *storage, uint64_t key, uint64_t bytes)
 {
     Derived *derived = storage->derived;
     if (!derived && (derived = malloc(sizeof *derived)) != NULL) {
@@ -72,35 +81,52 @@ static Entry *add(PolyopDevice *device, Storage *storage, uint64_t key)
         device->derived = storage->derived = derived;
     }
     if (!derived)
-        return NULL;
+        return;
     Entry *entry = &derived->entries[derived->added++ % MAX_PER_TENSOR];
-    pool_release(&device->pool, entry->block);
-    *entry = (Entry){.key = key};
-    return entry;
+    clear(device, entry);
+    *entry = (Entry){.key = key, .bytes = bytes};
+    device->derived_demand += bytes;
 }
 
-Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
-                  bool *is_filled)
+static bool is_affordable(const PolyopDevice *device, const Entry *entry)
+{
+    return device->derived_demand <= MAX_DEMAND || entry->bytes <= SMALL_BYTES ||
+           device->settings.options.memory_budget != 0;
+}
+
+/* The entry, if this is not the first time that it is asked for. */
+static Entry *ask(Call *call, Span source, uint64_t key, DataType dtype, int64_t count)
 {
     Storage *storage =
         call_ok(call) && count > 0 && !call->workspace ? storage_of(call, source) : NULL;
     key = key_with(key_with(key, dtype), count);
     Entry *entry = storage ? find(storage, key) : NULL;
+    if (storage && !entry)
+        add(call->device, storage, key, (uint64_t)count * polyop_dtype_size(dtype));
+    return entry;
+}
+
+bool call_would_keep(Call *call, Span source, uint64_t key, DataType dtype, int64_t count)
+{
+    const Entry *entry = ask(call, source, key, dtype, count);
+    return entry && (entry->block || is_affordable(call->device, entry));
+}
+
+Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
+                  bool *is_filled)
+{
+    Entry *entry = ask(call, source, key, dtype, count);
     /* A block can be in the call's list of scratch memory only once. */
     *is_filled = entry && entry->block && entry->block->references == 1;
     if (*is_filled) {
         entry->block->references++;
         entry->block->next_scratch = call->scratch;
         call->scratch = entry->block;
-        return span_in_block(entry->block, dtype, (size_t)count * polyop_dtype_size(dtype));
+        return span_in_block(entry->block, dtype, (size_t)entry->bytes);
     }
-    bool is_second_time = entry && !entry->block;
+    bool keeps = entry && !entry->block && is_affordable(call->device, entry);
     Span span = call_scratch(call, dtype, count); /* which may drop the entry */
-    if (!storage || !call_ok(call))
-        return span;
-    if ((entry = find(storage, key)) == NULL) {
-        add(call->device, storage, key);
-    } else if (is_second_time) {
+    if (keeps && (entry = ask(call, source, key, dtype, count)) != NULL) {
         entry->block = call->scratch;
         entry->block->references++;
         call->has_derived = true;

@@ -1,8 +1,10 @@
 /* Data that is worked out from a tensor's contents, such as a packed filter, and kept with it.
  *
  * It is kept only from the second time that it is asked for, so weights that change at every step
- * cost no memory. It goes when the tensor is written or released, or when memory runs short. The
- * device's lock guards it. */
+ * cost no memory. By then a model has asked for all of its own, and a large one, which would
+ * double in size, keeps only the smallest pieces unless the device has a memory budget. It goes
+ * when the tensor is written or released, or when memory runs short. The device's lock guards it.
+ */
 #ifndef POLYOP_CORE_DERIVED_H
 #define POLYOP_CORE_DERIVED_H
 
@@ -13,6 +15,10 @@
  * first inputs. */
 Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
                   bool *is_filled);
+
+/* For a caller that can do without: whether call_derived, given the same, would keep the data or
+ * has it already. This counts as asking for it. */
+bool call_would_keep(Call *call, Span source, uint64_t key, DataType dtype, int64_t count);
 
 /* For building keys. */
 static inline uint64_t key_with(uint64_t key, int64_t value)

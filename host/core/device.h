@@ -32,6 +32,7 @@ struct PolyopDevice {
     uint64_t launches, multiply_adds, operand_bytes;
     double unsubmitted_cost; /* at the most; see launch.c */
     Derived *derived;        /* of all its tensors */
+    uint64_t derived_demand; /* the bytes that it would take to keep all of that */
     Segment *reporting;      /* those that the backend may yet write a fault record to */
 };
 

@@ -17,6 +17,7 @@ enum {
     SLAB_FLOATS = 4096,
     MIN_SLAB_DEPTH = 64,
     MAX_REPACKED_ROWS = 6 * BLOCK_ROWS,
+    MIN_TURNED_FLOATS = 1 << 16,
     CACHED_FLOATS = 1 << 18
 };
 
@@ -44,14 +45,27 @@ static bool a_overlaps(const Gemm *gemm)
     return gemm->batches * gemm->m > span_count(gemm->problem.a) / gemm->k;
 }
 
+/* As a linear layer's weight does, or a filter. */
+static bool b_is_along_k(const Gemm *gemm)
+{
+    Nest depth = gemm_levels(gemm, AXIS_K, OPERAND_B),
+         columns = gemm_levels(gemm, AXIS_N, OPERAND_B);
+    return depth.count == 1 && depth.levels[0].strides[OPERAND_B] == 1 && columns.count == 1 &&
+           columns.levels[0].strides[OPERAND_B] > 2;
+}
+
 /* Whether each item packs the slabs of b that it needs. That saves a launch and two trips to
  * memory, but every block of rows does it again. Under Vulkan there is no private memory for it. */
 static bool items_should_pack_b(const Call *call, const Gemm *gemm, int lanes)
 {
     Nest columns = gemm_levels(gemm, AXIS_N, OPERAND_B);
     int64_t step = columns.levels[0].strides[OPERAND_B];
-    return call->device->info.properties.backend == POLYOP_BACKEND_OPENCL &&
-           gemm->problem.b.dtype == dtype_real(gemm->problem.b.dtype) && (step == 1 || step == 2) &&
+    if (!device_has_wide_invocations(call) ||
+        gemm->problem.b.dtype != dtype_real(gemm->problem.b.dtype))
+        return false;
+    if (b_is_along_k(gemm))
+        return gemm->m <= BLOCK_ROWS && gemm->n * gemm->k >= MIN_TURNED_FLOATS;
+    return (step == 1 || step == 2) &&
            (columns.count == 1 || columns.levels[0].extent >= 3 * (int64_t)lanes) &&
            (gemm->m <= MAX_REPACKED_ROWS || gemm->k > gemm->m);
 }
@@ -59,13 +73,13 @@ static bool items_should_pack_b(const Call *call, const Gemm *gemm, int lanes)
 /* Roughly, in cycles for one batch. */
 static double cost_of(const Call *call, const Gemm *gemm, int lanes)
 {
-    double m = (double)round_up(gemm->m, WIDE_TILE_ROWS),
+    double m = (double)MAX(gemm->m, ceil_div(gemm->m, WIDE_TILE_ROWS) * (WIDE_TILE_ROWS - 1)),
            vectors = (double)ceil_div(gemm->n, lanes), k = (double)gemm->k;
     double multiplying = m * vectors * k * (vectors == 1 ? 0.8 : 0.5);
     bool gathers =
         gemm_step(gemm, AXIS_N, OPERAND_B) != 1 && gemm_step(gemm, AXIS_K, OPERAND_B) != 1;
     double packing = vectors * lanes * k *
-                     (items_should_pack_b(call, gemm, lanes) ? 0.25
+                     (items_should_pack_b(call, gemm, lanes) ? (b_is_along_k(gemm) ? 0.5 : 0.25)
                       : gathers                              ? 2
                                                              : 1);
     double straying = gemm_step(gemm, AXIS_K, OPERAND_A) > 1 && !a_overlaps(gemm) ? m * k / 4 : 0;
@@ -149,12 +163,26 @@ static uint64_t key_of_b(const Gemm *gemm, int64_t columns)
     return key;
 }
 
+static int64_t packed_count(const Call *call, const Gemm *gemm, int64_t columns, int64_t vectors)
+{
+    return gemm->batches * ceil_div(gemm->n, columns) * gemm->k * vectors *
+           device_lanes(call, gemm->problem.b.dtype);
+}
+
+/* Turning a slab costs more than copying it, so a weight that can be kept turned is. */
+static bool is_kept_turned(Call *call, const Gemm *gemm, int64_t columns, int64_t vectors)
+{
+    return gemm->problem.b_is_weight && b_is_along_k(gemm) &&
+           call_would_keep(call, gemm->problem.b, key_of_b(gemm, columns), gemm->problem.b.dtype,
+                           packed_count(call, gemm, columns, vectors));
+}
+
 /* b as `real`, in panels that start `columns` apart and are `vectors` wide. */
 static Span pack(Call *call, const Gemm *gemm, int64_t columns, int64_t vectors)
 {
     DataType dtype = gemm->problem.b.dtype;
     int64_t panels = ceil_div(gemm->n, columns), slices = ceil_div(gemm->k, GEMM_PACK_SLICE);
-    int64_t count = gemm->batches * panels * gemm->k * vectors * device_lanes(call, dtype);
+    int64_t count = packed_count(call, gemm, columns, vectors);
     bool is_filled = false;
     Span packed = gemm->problem.b_is_weight
                       ? call_derived(call, gemm->problem.b, key_of_b(gemm, columns),
@@ -217,6 +245,7 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
                        .a_block_skip = choice->a_block_skip,
                        .b = choice->packs_b ? gemm->problem.b : choice->packed,
                        .PACKS_A = choice->packs_a, .PACKS_B = choice->packs_b,
+                       .b_is_along_k = choice->packs_b && b_is_along_k(gemm),
                        .n_goes_first = choice->n_goes_first, .block_rows = choice->block_rows,
                        .block_panels = choice->block_panels, .panels = choice->panels,
                        .write_along_n = choice->write_along_n, .TILE_ROWS = choice->tile_rows,
@@ -266,7 +295,8 @@ void gemm_cpu_shape(Call *call, const Gemm *given)
         convert_scaled(call, widened, gemm.problem.a, 0, 1);
         gemm.problem.a = widened;
     }
-    choice.packs_b = !span_present(kept) && items_should_pack_b(call, &gemm, lanes);
+    choice.packs_b = !span_present(kept) && items_should_pack_b(call, &gemm, lanes) &&
+                     !is_kept_turned(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);
     choice.n_goes_first = !choice.packs_b && gemm.n < gemm.m && gemm.n * gemm.k <= CACHED_FLOATS;
     if (!span_present(kept) && !choice.packs_b)
         choice.packed = pack(call, &gemm, choice.tile_vectors * lanes, choice.tile_vectors);

@@ -58,6 +58,8 @@ static const MatmulRow matmul_rows[] = {
     {"132x68", "68x124", SPECIALS},
     {"252x20", "20x256", TRANSPOSE_A | TRANSPOSE_B},
     {"131x67", "67x127", TRANSPOSE_A | TRANSPOSE_B},
+    /* few rows, whose tiles are of two heights, and a b that each of a CPU's items turns */
+    {"49x531", "531x131", TRANSPOSE_B},
 };
 
 static int draw_near_tile_edge(Case *c)
