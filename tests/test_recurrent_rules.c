@@ -2,6 +2,7 @@
  * has no examples of them. */
 #include "support.h"
 
+#include <math.h>
 #include <string.h>
 
 #define OPTIONS(...) (&(PolyopRecurrentOptions){sizeof(PolyopRecurrentOptions), __VA_ARGS__})
@@ -330,6 +331,55 @@ START_TEST(a_seed_decides_the_mask)
 }
 END_TEST
 
+/* Inference on a CPU takes a long sequence in chunks, and training does not. The second layer
+ * replaces its input as it goes, and the third is too wide to. */
+START_TEST(inference_in_chunks_agrees_with_training)
+{
+    enum {
+        LAYERS = 4,
+        COUNT = 9 * 2 * 1001 * 16
+    };
+    static const char *const shapes[LAYERS][2] = {{"4x16x3", "4x16x16"},
+                                                  {"4x16x16", "4x16x16"},
+                                                  {"4x17x16", "4x17x17"},
+                                                  {"4x16x17", "4x16x16"}};
+    static float values[2][COUNT];
+    Tensor x = tensor_of("9x1001x3", 1, -2, 0.5, 3, -1), w_ih[LAYERS], w_hh[LAYERS];
+    Tensor lengths = typed_tensor(TYPE_INT32, "1001", 9, 4, 9, 7), workspace = NULL;
+    for (int layer = 0; layer < LAYERS; layer++) {
+        w_ih[layer] = tensor_of(shapes[layer][0], 0.5, -0.25, 0.75, 1, -1, 0.25, -0.5);
+        w_hh[layer] = tensor_of(shapes[layer][1], -0.25, 0.125, 0.25, -0.125, 0.0625);
+    }
+    for (int trains = 0; trains < 2; trains++) {
+        Tensor output = NULL;
+        assert_ok(polyop_recurrent_forward(
+            x, lengths, NULL, w_ih, NULL, w_hh, NULL,
+            OPTIONS(POLYOP_RECURRENT_LSTM, "tanh", "sigmoid", LAYERS, false, 0, 0), NULL,
+            trains ? &workspace : NULL, &output, NULL));
+        assert_ok(polyop_tensor_read(output, values[trains], sizeof values[trains]));
+    }
+    int differing = 0, large = 0;
+    for (int i = 0; i < COUNT; i++) {
+        differing += !(fabsf(values[0][i] - values[1][i]) < 1e-6f);
+        large += fabsf(values[1][i]) > 1e-3f;
+    }
+    ck_assert_int_eq(differing, 0);
+    ck_assert_int_gt(large, COUNT / 2);
+}
+END_TEST
+
+/* Too wide for the references' tape. h becomes 2, then 2 + 261 h / 2 at each step. */
+START_TEST(a_long_sum_takes_its_bias_once)
+{
+    Tensor w_ih = tensor_of("261x1", 1), w_hh = tensor_of("261x261", 0.5);
+    Tensor bias = tensor_of("261", 1), output = NULL, state = NULL, *states[] = {&state};
+    assert_ok(polyop_recurrent_forward(tensor_of("3x96x1", 1), NULL, NULL, &w_ih, NULL, &w_hh,
+                                       &bias, OPTIONS(.kind = LINEAR_RNN, 1, false, 0, 0), NULL,
+                                       NULL, &output, states));
+    assert_values(state, "1x96x261", 34323.5);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, packed_sequences_match_pytorch, 0, LENGTH(from_pytorch));
@@ -342,4 +392,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, notes_keep_the_state_as_it_was);
     tcase_add_test(tests, dropout_falls_between_layers);
     tcase_add_test(tests, a_seed_decides_the_mask);
+    tcase_add_test(tests, a_long_sum_takes_its_bias_once);
+    tcase_add_test(tests, inference_in_chunks_agrees_with_training);
 }

@@ -10,7 +10,12 @@
 
 enum {
     FEW_SAMPLES = 2,
-    STEPS_WORTH_A_TRANSPOSE = 8
+    STEPS_WORTH_A_TRANSPOSE = 8,
+    MIN_GROUP = 5,                     /* samples; fewer do not fill a tile */
+    MAX_SHARED_WEIGHT_BYTES = 4 << 20, /* every core reads them all, so they must stay cached */
+    GATE_SKEW = 16, /* between rows, which could otherwise share a cache's sets */
+    CHUNK_GATES = 1 << 19,
+    MIN_CHUNK_ROWS = 384
 };
 
 /* What all layers of a pass share. */
@@ -120,6 +125,7 @@ typedef struct {
     Work work;
     int64_t count; /* 0 if there is nothing to do at a step */
     int64_t vectors, time_stride, direction_stride, sample_stride, cell_stride;
+    int64_t panel_vectors; /* see lib/recurrent_samples.inc */
 } Steps;
 
 #define STEP_ARGUMENTS(pass, layer, plan)                                                          \
@@ -129,7 +135,8 @@ typedef struct {
     .directions = (pass)->network->directions, .width = (layer)->width,                            \
     .gate_width = (layer)->gate_width, .time_stride = (plan).time_stride,                          \
     .direction_stride = (plan).direction_stride, .sample_stride = (plan).sample_stride,            \
-    .cell_stride = (plan).cell_stride
+    .cell_stride = (plan).cell_stride, .gate_pitch = (layer)->gate_width, .groups = 1,             \
+    .PANEL_VECTORS = (plan).panel_vectors
 
 /* The last layer's output is the caller's [T,D,B,H]; the others' are the next layer's [T,B,D H]. */
 static Steps plan_steps(const Pass *pass, const Layer *layer)
@@ -143,6 +150,9 @@ static Steps plan_steps(const Pass *pass, const Layer *layer)
                    .cell_stride = layer->is_last && network->kind == CELL_LSTM ? rows * width : 0};
     steps.time_stride = rows * width + steps.cell_stride;
     steps.work = (Work){.items = rows * steps.vectors, .long_vectors = true};
+    if (device_has_wide_invocations(pass->call))
+        steps.panel_vectors = contraction_panel_width(pass->call, pass->real, INT32_MAX) /
+                              device_long_lanes(pass->call, pass->real);
     return steps;
 }
 
@@ -189,80 +199,175 @@ static void swap_spans(Span *a, Span *b)
     *b = kept;
 }
 
-static void run_steps_with_products(const Pass *pass, const Layer *layer, const Steps *steps,
-                                    RecurrentStepArgs arguments)
+/* Into how many groups a direction's samples go, or 0; see lib/recurrent_samples.inc. `length` is
+ * the product's n. */
+static int64_t sample_groups(const Pass *pass, const Steps *steps, const Contraction *product,
+                             int64_t length)
 {
-    Call *call = pass->call;
-    int64_t count = pass->network->directions * pass->network->batch * layer->width;
-    arguments.weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
-    arguments.weight_stride = weight_stride(layer, layer->width);
-    arguments.depth = layer->width;
-    arguments.state_bias = real_of(pass, layer->parts[PART_BIAS_HH]);
-    arguments.bias_stride = weight_stride(layer, 1);
-    arguments.product = call_scratch(call, pass->real, count);
-    arguments.next_factor = call_scratch(call, pass->real, count);
-    call_copy(call, arguments.product, part_of(arguments.state, 0, count));
-    for (int64_t step = 0; step < steps->count && call_ok(call); step++) {
-        arguments.step_number = (uint32_t)step;
-        call_count_multiply_adds(call, (double)count * (double)layer->gate_width);
-        launch_recurrent_step(call, pass->real, steps->work, &arguments);
-        swap_spans(&arguments.product, &arguments.next_factor);
-    }
+    const Call *call = pass->call;
+    int64_t batch = pass->network->batch, directions = pass->network->directions;
+    if (!span_present(product->packed_b) ||
+        product->packed_b.range.bytes > MAX_SHARED_WEIGHT_BYTES ||
+        contraction_panel_width(call, pass->real, length) !=
+            steps->panel_vectors * device_long_lanes(call, pass->real))
+        return 0;
+    int64_t cores = MAX(call->device->info.properties.compute_units, 1);
+    int64_t groups = round_up(ceil_div(batch, MAX_GROUP), ceil_div(cores, directions));
+    return batch / groups >= MIN_GROUP ? groups : 0;
 }
 
-static void run_steps(const Pass *pass, const Layer *layer, const Steps *steps,
-                      RecurrentStepArgs arguments)
+#define SET_GROUP_ARGUMENTS(arguments, pass, layer, product, group_count)                          \
+    do {                                                                                           \
+        (arguments).groups = (uint32_t)(group_count);                                              \
+        (arguments).gate_pitch += GATE_SKEW;                                                       \
+        (arguments).weights = (product).packed_b;                                                  \
+        (arguments).weight_stride =                                                                \
+            (layer)->own_weights ? span_count((product).packed_b) / (pass)->network->directions    \
+                                 : 0;                                                              \
+    } while (0)
+
+/* Counts the products of so many steps as done. */
+static Work work_of_groups(const Pass *pass, const Layer *layer, int64_t groups, int64_t steps)
 {
-    Call *call = pass->call;
     const Network *network = pass->network;
-    arguments.product =
-        call_scratch(call, pass->real, network->directions * network->batch * layer->gate_width);
-    Contraction product = step_product(pass, layer, arguments.state, arguments.product, false);
-    for (int64_t step = 0; step < steps->count && call_ok(call); step++) {
-        contract(call, &product);
-        arguments.step_number = (uint32_t)step;
-        launch_recurrent_step(call, pass->real, steps->work, &arguments);
+    Work work = {.items = network->directions * groups, .long_vectors = true};
+    work.multiply_adds = (double)(steps * network->directions * network->batch) *
+                         (double)(layer->width * layer->gate_width);
+    call_count_multiply_adds(pass->call, work.multiply_adds);
+    return work;
+}
+
+/* Room for what a step's gates need of the state, or give to its gradient. */
+static Span step_shares(const Pass *pass, const Layer *layer)
+{
+    return call_scratch(pass->call, pass->real,
+                        pass->network->directions * pass->network->batch *
+                            (layer->gate_width + GATE_SKEW));
+}
+
+/* A layer's forward steps, which may be run a few at a time. */
+typedef struct {
+    RecurrentStepArgs arguments;
+    Work work;
+    Contraction product; /* unless the kernel has the weights */
+    int64_t groups;
+} Stepper;
+
+static void prepare_steps(const Pass *pass, const Layer *layer, const Steps *steps,
+                          Stepper *stepper)
+{
+    Call *call = pass->call;
+    RecurrentStepArgs *arguments = &stepper->arguments;
+    arguments->depth = layer->width;
+    arguments->bias_stride = weight_stride(layer, 1);
+    if (steps_take_own_products(pass)) {
+        int64_t count = pass->network->directions * pass->network->batch * layer->width;
+        arguments->weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
+        arguments->weight_stride = weight_stride(layer, layer->width);
+        arguments->state_bias = real_of(pass, layer->parts[PART_BIAS_HH]);
+        arguments->product = call_scratch(call, pass->real, count);
+        arguments->next_factor = call_scratch(call, pass->real, count);
+        call_copy(call, arguments->product, part_of(arguments->state, 0, count));
+        return;
+    }
+    arguments->product = step_shares(pass, layer);
+    stepper->product = step_product(pass, layer, arguments->state, arguments->product, false);
+    stepper->groups = sample_groups(pass, steps, &stepper->product, layer->gate_width);
+    if (stepper->groups) {
+        SET_GROUP_ARGUMENTS(*arguments, pass, layer, stepper->product, stepper->groups);
+        arguments->state_bias = stepper->product.bias;
     }
 }
 
-static void project_inputs(const Pass *pass, const Layer *layer, Span gates, Span input)
+static void run_steps(const Pass *pass, const Layer *layer, Stepper *stepper, int64_t first,
+                      int64_t count)
+{
+    Call *call = pass->call;
+    RecurrentStepArgs *arguments = &stepper->arguments;
+    arguments->first_time = arguments->step_number = (uint32_t)first;
+    if (stepper->groups) {
+        arguments->step_count = (uint32_t)count;
+        launch_recurrent_step(call, pass->real, work_of_groups(pass, layer, stepper->groups, count),
+                              arguments);
+        return;
+    }
+    bool own_products = steps_take_own_products(pass);
+    for (; arguments->step_number < first + count && call_ok(call); arguments->step_number++) {
+        if (own_products)
+            call_count_multiply_adds(call, (double)span_count(arguments->product) *
+                                               (double)layer->gate_width);
+        else
+            contract(call, &stepper->product);
+        launch_recurrent_step(call, pass->real, stepper->work, arguments);
+        if (own_products)
+            swap_spans(&arguments->product, &arguments->next_factor);
+    }
+}
+
+/* From `rows` of the input to as many of the gates. */
+static Contraction input_product(const Pass *pass, const Layer *layer, Span gates, Span input,
+                                 Span weights, int64_t rows)
 {
     int64_t directions = pass->network->directions;
-    Matrix weight = matrix_dense(real_of(pass, layer->parts[PART_WEIGHT_IH]), 0, layer->inputs);
     Contraction product =
         contraction_of_matrices(matrix_dense(gates, 0, directions * layer->gate_width),
-                                matrix_dense(input, 0, layer->inputs), matrix_transposed(weight),
-                                pass->rows, layer->gate_width, layer->inputs);
+                                matrix_dense(input, 0, layer->inputs),
+                                matrix_transposed(matrix_dense(weights, 0, layer->inputs)), rows,
+                                layer->gate_width, layer->inputs);
     contraction_add(&product, AXIS_N,
                     (Level){directions,
                             {0, weight_stride(layer, layer->inputs), layer->gate_width,
                              weight_stride(layer, 1)}});
-    product.bias = real_of(pass, layer->parts[PART_BIAS_IH]);
-    contract(pass->call, &product);
+    return product;
+}
+
+/* Inference on a CPU projects the inputs a few steps ahead, which keeps the gates small and in the
+ * cache. Between two layers, the output must then not overtake the input that it replaces. */
+static int64_t steps_at_once(const Pass *pass, const Layer *layer)
+{
+    const Network *network = pass->network;
+    bool overtakes = layer->number > 0 && !layer->is_last && layer->width > layer->inputs;
+    if (span_present(pass->workspace) || network->directions > 1 || overtakes ||
+        pass->rows * layer->gate_width <= CHUNK_GATES || !device_has_wide_invocations(pass->call))
+        return network->steps;
+    int64_t rows = MAX(CHUNK_GATES / layer->gate_width, MIN_CHUNK_ROWS);
+    return ceil_div(network->steps, ceil_div(pass->rows, rows));
 }
 
 static void layer_forward(const Pass *pass, const Layer *layer, Span input, Span output,
                           Span last_state)
 {
     Call *call = pass->call;
+    const Network *network = pass->network;
     ScratchMark mark = call_mark_scratch(call);
+    int64_t chunk = steps_at_once(pass, layer), batch = network->batch;
     Span gates = span_present(pass->workspace)
                      ? kept_array(pass, layer, KEPT_GATES)
-                     : call_scratch(call, pass->real, layer->kept_counts[KEPT_GATES]);
-    project_inputs(pass, layer, gates, input);
+                     : call_scratch(call, pass->real,
+                                    chunk * batch * network->directions * layer->gate_width);
+    Span weights = real_of(pass, layer->parts[PART_WEIGHT_IH]),
+         bias = real_of(pass, layer->parts[PART_BIAS_IH]);
+    Contraction first_chunk = input_product(pass, layer, gates, input, weights, chunk * batch);
+    if (chunk < network->steps)
+        contraction_keep_b(call, &first_chunk);
 
     Span state = carried_state(pass, layer, layer->parts[PART_HIDDEN], last_state);
     Steps steps = plan_steps(pass, layer);
-    RecurrentStepArgs arguments = {STEP_ARGUMENTS(pass, layer, steps),
-                                   .gates = gates,
-                                   .state = state,
-                                   .sequence = output,
-                                   .earlier = kept_array(pass, layer, KEPT_EARLIER),
-                                   .extra = kept_array(pass, layer, KEPT_EXTRA)};
-    if (steps_take_own_products(pass))
-        run_steps_with_products(pass, layer, &steps, arguments);
-    else
-        run_steps(pass, layer, &steps, arguments);
+    Stepper stepper = {.arguments = {STEP_ARGUMENTS(pass, layer, steps), .gates = gates,
+                                     .state = state, .sequence = output,
+                                     .earlier = kept_array(pass, layer, KEPT_EARLIER),
+                                     .extra = kept_array(pass, layer, KEPT_EXTRA)},
+                       .work = steps.work};
+    prepare_steps(pass, layer, &steps, &stepper);
+    for (int64_t first = 0; first < steps.count && call_ok(call); first += chunk) {
+        int64_t count = MIN(chunk, steps.count - first);
+        Contraction product = input_product(pass, layer, gates, input, weights, count * batch);
+        product.a_offset = first * batch * layer->inputs;
+        product.bias = bias;
+        product.packed_b = first_chunk.packed_b;
+        contract(call, &product);
+        run_steps(pass, layer, &stepper, first, count);
+    }
     deliver(pass, last_state, state);
     call_rewind_scratch(call, mark);
 }
@@ -330,8 +435,7 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
 
     ScratchMark mark = call_mark_scratch(call);
     Span state = carried_state(pass, layer, grad_last_state, grad_first_state);
-    Span shares =
-        call_scratch(call, pass->real, network->directions * network->batch * layer->gate_width);
+    Span shares = step_shares(pass, layer);
     Steps steps = plan_steps(pass, layer);
     bool own_products = steps_take_own_products(pass) && steps.count >= STEPS_WORTH_A_TRANSPOSE;
     Span transposed = own_products ? transposed_state_weights(pass, layer) : (Span){0};
@@ -347,14 +451,25 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
                                            .grad_state_shares = grad_state_shares,
                                            .weight_stride = weight_stride(layer, layer->width),
                                            .depth = layer->gate_width};
-    for (int64_t step = steps.count - 1; step >= 0 && call_ok(call); step--) {
+    int64_t groups = sample_groups(pass, &steps, &product, layer->width);
+    if (groups) {
+        SET_GROUP_ARGUMENTS(arguments, pass, layer, product, groups);
+        arguments.grad_product = shares;
+        arguments.step_count = (uint32_t)steps.count;
+        arguments.step_number = arguments.step_count - 1;
+        launch_recurrent_step_backward(
+            call, pass->real, work_of_groups(pass, layer, groups, steps.count), &arguments);
+    }
+    for (int64_t step = steps.count - 1; !groups && step >= 0 && call_ok(call); step--) {
         arguments.step_number = (uint32_t)step;
         arguments.grad_product = own_products && step % 2 ? spare : shares;
         launch_recurrent_step_backward(call, pass->real, steps.work, &arguments);
         if (own_products && step > 0) {
             arguments.weights = transposed;
             arguments.product = arguments.grad_product;
-            call_count_multiply_adds(call, (double)span_count(shares) * (double)layer->width);
+            call_count_multiply_adds(call,
+                                     (double)(network->directions * network->batch * layer->width) *
+                                         (double)layer->gate_width);
         } else if (step > 0 || span_present(grad_first_state)) {
             contract(call, &product);
         }

@@ -8,8 +8,11 @@
 @read uint lengths?
 /* With few samples, a CPU's step takes its own product: of `weights`, [D or 1][rows][depth], with
  * `product`, which is then the other factor. That saves two launches or more a step. */
-@read real product?, real weights?
+@read real weights?
+@write real product?
 @param uint weight_stride, uint depth
+@param uint gate_pitch /* between the rows of a step's gates */
+@param uint first_time /* that the gates are there for */
 @param Divisor vectors, Divisor batch
 @param uint kind, uint activation, uint gate_activation
 @param uint step_number, uint steps, uint directions, uint width, uint gate_width
@@ -25,12 +28,12 @@ struct Units {
     uint count, hidden, cell, step_gates, kept, kept_gates, in_sequence;
 };
 
-Units units_of(uint item)
+Units units_of(uint item, uint step_number)
 {
     uint row = divide(item, args.vectors), direction = divide(row, args.batch);
     uint unit = (item - row * args.vectors.value) * LANES, member = row - direction * args.batch.value;
-    uint time = direction == 0u ? args.step_number : args.steps - 1u - args.step_number;
-    uint kept_row = (time * args.batch.value + member) * args.directions + direction;
+    uint time = direction == 0u ? step_number : args.steps - 1u - step_number;
+    uint kept_row = ((time - args.first_time) * args.batch.value + member) * args.directions + direction;
     Units units;
     units.live = !present(lengths) || time < load_uint(lengths, member);
     units.direction = direction;
@@ -39,7 +42,7 @@ Units units_of(uint item)
     units.count = args.width - unit;
     units.hidden = row * args.width + unit;
     units.cell = units.hidden + args.directions * args.batch.value * args.width;
-    units.step_gates = row * args.gate_width + unit;
+    units.step_gates = row * args.gate_pitch + unit;
     units.kept = kept_row * args.width + unit;
     units.kept_gates = kept_row * args.gate_width + unit;
     units.in_sequence = time * args.time_stride + direction * args.direction_stride + member * args.sample_stride + unit;
@@ -59,7 +62,7 @@ realv own_product(Units units, uint first_row)
     return result;
 }
 
-#define TAKES_OWN_PRODUCT (CPU_SHAPE != 0u && present(weights))
+#define TAKES_OWN_PRODUCT (CPU_SHAPE != 0u && present(weights) && !TAKES_SAMPLES)
 
 realv squash(uint kind, realv x)
 {

@@ -45,6 +45,11 @@ static const Row rows[] = {
     /* few samples and many steps, where a CPU's steps take their own products both ways */
     {9, 2, 5, 2, {19, 6}, BIDIRECTIONAL},
     {8, 1, 3, 1, {17}, BIDIRECTIONAL | SHARED},
+    /* enough samples for a CPU's cores to take groups through all the steps: in tiles of both
+     * heights, with sums of several slabs, and with a last panel that is not full */
+    {3, 11, 2, 2, {16, 9}, BIDIRECTIONAL | DROPOUT},
+    {2, 7, 3, 1, {13}, BIDIRECTIONAL | SHARED},
+    {2, 10, 1, 1, {65}, NO_BIASES},
 };
 
 typedef struct {
