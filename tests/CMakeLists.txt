@@ -73,6 +73,10 @@ foreach(family IN LISTS families)
     if(family MATCHES "^(arithmetic|reduce|matmul)$")
       list(TRANSFORM environment REPLACE "=single" "=thin")
     endif()
+    # Its many cases differ in geometry and activation, which every type treats alike.
+    if(family STREQUAL "convolution")
+      list(TRANSFORM environment REPLACE "=full" "=paired")
+    endif()
     # Guards add waits, which would hide a missing barrier: one configuration does without.
     if(NOT configuration STREQUAL "vulkan.gpu")
       list(APPEND environment POLYOP_GUARDS=1)

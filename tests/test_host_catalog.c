@@ -53,6 +53,7 @@ static void assert_cuts_are_as_stated(const Operator *op)
     int layouts = op->flags & BOTH_LAYOUTS ? 2 : 1;
     ck_assert_int_gt(op->case_count, 0);
     ck_assert_int_eq(floating_cases(op, CUT_FULL), op->case_count * 4 * layouts);
+    ck_assert_int_eq(floating_cases(op, CUT_PAIRED), op->case_count * 2 * layouts);
     ck_assert_int_eq(floating_cases(op, CUT_THIN), op->case_count);
     ck_assert_int_eq(floating_cases(op, CUT_SINGLE), op->case_count);
     ck_assert_int_eq(floating_cases(op, CUT_NARROW), op->case_count);

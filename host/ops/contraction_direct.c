@@ -111,7 +111,7 @@ static void launch(Call *call, const Contraction *problem, const Arrangement *pl
                                 .b = problem->b,
                                 .bias = problem->bias,
                                 .c = target,
-                                .ACTIVATION = problem->activation.kind,
+                                .activation = problem->activation.kind,
                                 .activation_a = problem->activation.a,
                                 .activation_b = problem->activation.b,
                                 .k_extent = {1, 1, 1}};

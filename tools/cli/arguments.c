@@ -125,8 +125,8 @@ bool take_selection(Arguments *arguments, Selection *selection)
     uint64_t first;
     if (take_text(arguments, "--cut", &cut)) {
         if (!cut_parse(cut, &selection->cut))
-            arguments_fail(arguments, "--cut is '%s'; it must be full, thin, single or narrow",
-                           cut);
+            arguments_fail(arguments,
+                           "--cut is '%s'; it must be full, paired, thin, single or narrow", cut);
         return true;
     }
     if (take_integer(arguments, "--first", 1, INT_MAX, &first)) {

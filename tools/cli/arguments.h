@@ -44,7 +44,8 @@ bool take_selection(Arguments *arguments, Selection *selection);
     "  --case ID         cases by id: conv2d_forward/f16/last/7, 'pool*/f32/*/0'\n"                \
     "                    (these four may be repeated, and take lists with commas)\n"               \
     "  --minimal         the standard's minimal set of 29 operators\n"                             \
-    "  --cut CUT         full, or each case once: single (f32), narrow (f16 and the\n"             \
+    "  --cut CUT         full; paired (each case in f32 and one other floating type);\n"           \
+    "                    or each case once: single (f32), narrow (f16 and the\n"                   \
     "                    small integers), thin (f32, every fourth in another type)\n"              \
     "  --first N         only the cases numbered below N; the first six are small\n"
 

@@ -31,8 +31,10 @@ static bool type_is_in_cut(const CaseKey *key, Cut cut)
     static const PolyopDataType others[] = {TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT64};
     int shift = (int)(hash_text(key->op->name) % 12), turn = key->index + shift;
     if (!dtype_is_floating(key->dtype))
-        return (cut == CUT_FULL || (cut == CUT_NARROW && dtype_bytes(key->dtype) < 4)) &&
+        return (cut <= CUT_PAIRED || (cut == CUT_NARROW && dtype_bytes(key->dtype) < 4)) &&
                key->op->flags & INTEGERS_TOO && key->index % INTEGER_TYPES == (int)key->dtype;
+    if (cut == CUT_PAIRED)
+        return key->dtype == TYPE_FLOAT32 || key->dtype == others[turn % LENGTH(others)];
     if (cut == CUT_THIN)
         return key->dtype == (turn % 4 ? TYPE_FLOAT32 : others[shift % LENGTH(others)]);
     return cut == CUT_FULL || key->dtype == (cut == CUT_SINGLE ? TYPE_FLOAT32 : TYPE_FLOAT16);
@@ -43,7 +45,7 @@ static bool layout_is_in_cut(const CaseKey *key, Cut cut)
     if (!(key->op->flags & BOTH_LAYOUTS))
         return (int)key->layout == key->index % LAYOUTS;
     uint64_t turn = hash_text(key->op->name) / 12 + (uint64_t)key->index;
-    return cut == CUT_FULL || key->layout == turn % LAYOUTS;
+    return cut <= CUT_PAIRED || key->layout == turn % LAYOUTS;
 }
 
 bool catalog_next(const Operator *op, Cut cut, int *position, CaseKey *key)

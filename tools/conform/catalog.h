@@ -7,9 +7,10 @@
 /* Ends with NULL. */
 extern const Family *const catalog_families[];
 
-/* The smaller cuts run each case of each operator once, in one type and one layout. */
+/* From CUT_THIN on, each case of each operator runs once, in one type and one layout. */
 typedef enum {
     CUT_FULL,
+    CUT_PAIRED, /* float32, and each of the other floating types in turn */
     CUT_THIN,   /* float32, and every fourth case in one other floating type */
     CUT_SINGLE, /* float32 */
     CUT_NARROW  /* float16, and the cases in 8- and 16-bit integers */

@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const cut_names[] = {
-    [CUT_FULL] = "full", [CUT_THIN] = "thin", [CUT_SINGLE] = "single", [CUT_NARROW] = "narrow"};
+static const char *const cut_names[] = {[CUT_FULL] = "full",
+                                        [CUT_PAIRED] = "paired",
+                                        [CUT_THIN] = "thin",
+                                        [CUT_SINGLE] = "single",
+                                        [CUT_NARROW] = "narrow"};
 
 /* The standard's table 140. */
 static const char *const minimal_set[] = {"sigmoid",

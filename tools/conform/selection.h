@@ -36,7 +36,7 @@ typedef struct {
 /* Adds patterns separated by commas. False if one is empty or too long, or there are too many. */
 bool patterns_add(Patterns *patterns, const char *text);
 
-/* "full", "thin", "single" or "narrow". */
+/* "full", "paired", "thin", "single" or "narrow". */
 const char *cut_name(Cut cut);
 bool cut_parse(const char *name, Cut *cut);
 
