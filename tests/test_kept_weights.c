@@ -82,19 +82,36 @@ static uint64_t kept_by_convolving(Tensor x, Tensor filter, const char *shape, d
     return memory_of(device).bytes_in_use - before;
 }
 
-START_TEST(a_large_model_keeps_only_small_weights_unless_there_is_a_budget)
+START_TEST(a_large_model_keeps_only_small_weights_unless_allowed)
 {
-    bool has_budget = _i;
-    PolyopDevice *device = cpu_shaped_device(has_budget ? 1 << 30 : 0);
+    bool is_allowed = _i;
+    PolyopDevice *device = cpu_shaped_device(0);
     Tensor x = channels_last(tensor_on(device, TYPE_FLOAT32, "1x6x128", 1)), y = NULL;
     Tensor small = filter_of(device, 32, 1), medium = filter_of(device, 128, 2),
            large = filter_of(device, 16384, 3);
+    if (is_allowed)
+        assert_ok(polyop_tensor_allow_packing(medium));
     assert_ok(polyop_conv_forward(x, large, NULL, NULL, &y));
     ck_assert_uint_eq(kept_by_convolving(x, small, "1x3x32", 512), 64 << 10);
     uint64_t kept = kept_by_convolving(x, medium, "1x3x128", 1024);
-    ck_assert_uint_eq(kept, has_budget ? 256 << 10 : 0);
+    ck_assert_uint_eq(kept, is_allowed ? 256 << 10 : 0);
     polyop_tensor_release(large);
     ck_assert_uint_eq(kept + kept_by_convolving(x, medium, "1x3x128", 1024), 256 << 10);
+    polyop_device_close(device);
+}
+END_TEST
+
+START_TEST(a_weight_that_may_be_packed_gives_the_same_from_its_first_call)
+{
+    PolyopDevice *device = cpu_shaped_device(0);
+    Tensor x = tensor_on(device, TYPE_FLOAT32, "96x2051", 1),
+           weight = tensor_on(device, TYPE_FLOAT32, "32x2051", 2);
+    assert_ok(polyop_tensor_allow_packing(weight));
+    uint64_t bytes = memory_of(device).bytes_in_use;
+    for (int i = 0; i < 3; i++)
+        check_linear(x, weight, 4102);
+    ck_assert_uint_ge(memory_of(device).bytes_in_use, bytes + polyop_tensor_bytes(weight));
+    assert_fails(polyop_tensor_allow_packing(NULL), STATUS_UNINITIALIZED_OBJECT, "tensor");
     polyop_device_close(device);
 }
 END_TEST
@@ -103,6 +120,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_weight_is_packed_twice_and_again_after_each_write);
     tcase_add_test(tests, kept_weights_give_way_to_tensors);
-    tcase_add_loop_test(tests, a_large_model_keeps_only_small_weights_unless_there_is_a_budget, 0,
-                        2);
+    tcase_add_test(tests, a_weight_that_may_be_packed_gives_the_same_from_its_first_call);
+    tcase_add_loop_test(tests, a_large_model_keeps_only_small_weights_unless_allowed, 0, 2);
 }

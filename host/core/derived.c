@@ -88,10 +88,16 @@ static void add(PolyopDevice *device, Storage *storage, uint64_t key, uint64_t b
     device->derived_demand += bytes;
 }
 
-static bool is_affordable(const PolyopDevice *device, const Entry *entry)
+bool call_allows_packing(const Call *call, Span source)
 {
-    return device->derived_demand <= MAX_DEMAND || entry->bytes <= SMALL_BYTES ||
-           device->settings.options.memory_budget != 0;
+    const Storage *storage = storage_of(call, source);
+    return storage && storage->allows_packing;
+}
+
+static bool is_affordable(const Call *call, Span source, const Entry *entry)
+{
+    return call->device->derived_demand <= MAX_DEMAND || entry->bytes <= SMALL_BYTES ||
+           call_allows_packing(call, source);
 }
 
 /* The entry, if this is not the first time that it is asked for. */
@@ -109,7 +115,7 @@ static Entry *ask(Call *call, Span source, uint64_t key, DataType dtype, int64_t
 bool call_would_keep(Call *call, Span source, uint64_t key, DataType dtype, int64_t count)
 {
     const Entry *entry = ask(call, source, key, dtype, count);
-    return entry && (entry->block || is_affordable(call->device, entry));
+    return entry && (entry->block || is_affordable(call, source, entry));
 }
 
 Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
@@ -124,7 +130,7 @@ Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t
         call->scratch = entry->block;
         return span_in_block(entry->block, dtype, (size_t)entry->bytes);
     }
-    bool keeps = entry && !entry->block && is_affordable(call->device, entry);
+    bool keeps = entry && !entry->block && is_affordable(call, source, entry);
     Span span = call_scratch(call, dtype, count); /* which may drop the entry */
     if (keeps && (entry = ask(call, source, key, dtype, count)) != NULL) {
         entry->block = call->scratch;

@@ -2,7 +2,7 @@
  *
  * It is kept only from the second time that it is asked for, so weights that change at every step
  * cost no memory. By then a model has asked for all of its own, and a large one, which would
- * double in size, keeps only the smallest pieces unless the device has a memory budget. It goes
+ * double in size, keeps only the smallest pieces and those of polyop_tensor_allow_packing. It goes
  * when the tensor is written or released, or when memory runs short. The device's lock guards it.
  */
 #ifndef POLYOP_CORE_DERIVED_H
@@ -19,6 +19,9 @@ Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t
 /* For a caller that can do without: whether call_derived, given the same, would keep the data or
  * has it already. This counts as asking for it. */
 bool call_would_keep(Call *call, Span source, uint64_t key, DataType dtype, int64_t count);
+
+/* Whether source is an input that polyop_tensor_allow_packing was given. */
+bool call_allows_packing(const Call *call, Span source);
 
 /* For building keys. */
 static inline uint64_t key_with(uint64_t key, int64_t value)

@@ -23,6 +23,7 @@ typedef struct {
     unsigned dropped_note_kinds;
     bool shared; /* the application knows the block and may write to it, so no snapshot shares it */
     bool read_only;
+    bool allows_packing; /* see derived.h */
 } Storage;
 
 struct PolyopTensor {

@@ -170,3 +170,11 @@ PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape shape, Poly
         call_hand_over(&call, view, tensor_view(tensor, &shape, &call.error));
     return call_end(&call);
 }
+
+PolyopStatus polyop_tensor_allow_packing(PolyopTensor *tensor)
+{
+    Call call = call_begin(__func__);
+    if (call_input(&call, "tensor", tensor, TYPES_ALL))
+        tensor->storage->allows_packing = true;
+    return call_end(&call);
+}

@@ -82,6 +82,8 @@ static double cost_of(const Call *call, const Gemm *gemm, int lanes)
                      (items_should_pack_b(call, gemm, lanes) ? (b_is_along_k(gemm) ? 0.5 : 0.25)
                       : gathers                              ? 2
                                                              : 1);
+    if (gemm->problem.b_is_weight && call_allows_packing(call, gemm->problem.b))
+        packing = 0;
     double straying = gemm_step(gemm, AXIS_K, OPERAND_A) > 1 && !a_overlaps(gemm) ? m * k / 4 : 0;
     double converting = gemm->problem.a.dtype != dtype_real(gemm->problem.a.dtype) ? m * k : 0;
     return multiplying + packing + straying + converting +

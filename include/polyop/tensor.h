@@ -30,6 +30,11 @@ POLYOP_API PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevi
 POLYOP_API PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape shape,
                                               PolyopTensor **view);
 
+/* For a weight in inference: lets convolutions and linear layers keep rearranged copies of it, and
+ * of its views, however large the model is. That trades memory for speed. The copies go when the
+ * tensor is written or memory runs short. */
+POLYOP_API PolyopStatus polyop_tensor_allow_packing(PolyopTensor *tensor);
+
 /* For NULL these give a shape with ndim -1, float32, 0, 0 and NULL. The device is borrowed. */
 POLYOP_API PolyopShape polyop_tensor_shape(PolyopTensor *tensor);
 POLYOP_API PolyopDataType polyop_tensor_dtype(PolyopTensor *tensor);

@@ -103,6 +103,17 @@ def test_bfloat16_is_rounded_once():
     assert near.numpy().tolist() == [1, 1, 1 + 2**-7]
 
 
+def test_a_weight_may_be_packed():
+    x, weight = np.ones((8, 64), np.float32), np.full((256, 64), 2, np.float32)
+    with polyop.Device("opencl") as device:
+        x, weight = polyop.tensor(x, device), polyop.tensor(weight, device)
+        weight.allow_packing()
+        before = device.memory_stats().bytes_in_use
+        for _ in range(3):
+            assert (polyop.linear_forward(x, weight).numpy() == 128).all()
+        assert device.memory_stats().bytes_in_use >= before + weight.nbytes
+
+
 def test_views_share_and_copies_do_not():
     tensor = polyop.tensor(np.zeros((1, 2, 2), np.float32), "vulkan", layout="channels_last")
     view, copied, moved = tensor.reshape(-1), copy.deepcopy(tensor), tensor.to_device("opencl")

@@ -110,6 +110,10 @@ class Tensor:
         check(library.polyop_tensor_to_device(self._handle, target, byref(copy)))
         return wrap(copy)
 
+    def allow_packing(self) -> None:
+        """Lets operators keep rearranged copies of this weight, however large the model is."""
+        check(library.polyop_tensor_allow_packing(self._handle))
+
     def _read(self) -> Array:
         bits = np.empty(self.shape, storage_type(self.dtype))
         check(library.polyop_tensor_read(self._handle, bits.ctypes.data, bits.nbytes))
