@@ -206,7 +206,7 @@ static int64_t sample_groups(const Pass *pass, const Steps *steps, const Contrac
 {
     const Call *call = pass->call;
     int64_t batch = pass->network->batch, directions = pass->network->directions;
-    if (!span_present(product->packed_b) ||
+    if (steps->count == 0 || !span_present(product->packed_b) ||
         product->packed_b.range.bytes > MAX_SHARED_WEIGHT_BYTES ||
         contraction_panel_width(call, pass->real, length) !=
             steps->panel_vectors * device_long_lanes(call, pass->real))
