@@ -46,13 +46,6 @@ static void prepare_graph(Context *c, Program *program, Graph *graph)
                 prepare_graph(c, program, graph->nodes[i]->attributes[j].graph);
 }
 
-static void mark_as_weight(Value *value)
-{
-    value->is_weight = true;
-    for (int i = 0; i < value->item_count; i++)
-        mark_as_weight(value->items[i]);
-}
-
 void prepare_program(Context *c, Program *program)
 {
     prepare_graph(c, program, &program->graph);
@@ -62,6 +55,6 @@ void prepare_program(Context *c, Program *program)
         if (is_spent)
             slot_set(slot, NULL);
         if (slot->value)
-            mark_as_weight(slot->value);
+            value_make_weight(c, slot->value);
     }
 }

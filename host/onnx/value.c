@@ -46,6 +46,15 @@ void value_release(Value *value)
     free(value);
 }
 
+void value_make_weight(Context *c, Value *value)
+{
+    value->is_weight = true;
+    if (value->tensor)
+        check(c, polyop_tensor_allow_packing(value->tensor));
+    for (int i = 0; i < value->item_count; i++)
+        value_make_weight(c, value->items[i]);
+}
+
 static void *zeroed(Context *c, int64_t count, size_t size)
 {
     void *memory = calloc((size_t)count + 1, size);
@@ -153,8 +162,10 @@ static void upload(Context *c, Value *value)
 /* A weight must not be poisoned by what goes wrong later in this run. */
 static void replace_tensor(Context *c, Value *value, Tensor tensor)
 {
-    if (value->is_weight)
+    if (value->is_weight) {
         check(c, c->library->settle("preparing a weight", tensor));
+        check(c, polyop_tensor_allow_packing(tensor));
+    }
     polyop_tensor_replace(&value->tensor, tensor);
 }
 

@@ -44,6 +44,9 @@ struct Value {
 Value *value_retain(Value *value);
 void value_release(Value *value);
 
+/* For a constant, once the load is done with it. */
+void value_make_weight(Context *c, Value *value);
+
 /* The tensor's dimensions are taken to be in that order; for value_like, in `like`'s. */
 Value *value_of(Context *c, Tensor tensor, DataType dtype, Order order);
 Value *value_like(Context *c, Tensor tensor, const Value *like);
