@@ -23,6 +23,10 @@ endfunction()
 
 set(libraries polyop)
 loaded_name(polyop library_file)
+if(TARGET polyop_onnx)
+  list(APPEND libraries polyop_onnx)
+  loaded_name(polyop_onnx onnx_library_file)
+endif()
 
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/polyop/*.h)
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
@@ -30,7 +34,7 @@ set(generated ${package}/_abi.py ${package}/_records.py ${package}/_operators.py
 add_custom_command(
   OUTPUT ${generated}
   COMMAND Python::Interpreter -B -m generator ${PROJECT_SOURCE_DIR}/include/polyop ${package}
-          ${library_file} $<TARGET_FILE_NAME:polyop_cli>
+          ${library_file} $<TARGET_FILE_NAME:polyop_cli> ${onnx_library_file}
   DEPENDS ${headers} ${generator}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Generating the Python bindings" VERBATIM)

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from .abi import write_abi
-from .headers import BindingError, read_api
+from .headers import ONNX_HEADER, BindingError, read_api
 from .operators import write_operators
 from .records import write_records
 
@@ -14,11 +14,13 @@ def main() -> None:
     parser.add_argument("package", type=Path, help="the folder to write to")
     parser.add_argument("library", help="the file name of the shared library")
     parser.add_argument("command", help="the file name of the polyop command")
+    parser.add_argument("onnx", nargs="?", default="", help="that of the ONNX library, if built")
     arguments = parser.parse_args()
     try:
         api = read_api(arguments.headers)
+        with_onnx = read_api(arguments.headers, ONNX_HEADER)  # which is wrapped by hand
         modules = {
-            "_abi.py": write_abi(api, arguments.library, arguments.command),
+            "_abi.py": write_abi(with_onnx, arguments.library, arguments.command, arguments.onnx),
             "_records.py": write_records(api),
             "_operators.py": write_operators(api),
         }

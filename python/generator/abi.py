@@ -1,6 +1,6 @@
 """Writes _abi.py: the headers' enums, structs and prototypes, for ctypes."""
 
-from .headers import Api, BindingError, Variable
+from .headers import ONNX_HEADER, Api, BindingError, Variable
 
 INTEGERS = {
     "int": "ctypes.c_int",
@@ -40,7 +40,8 @@ def field_type(api: Api, field: Variable) -> str:
     return ctype(api, field.type) + (f" * {field.extent}" if field.extent else "")
 
 
-def write_abi(api: Api, library_file: str, command_file: str) -> str:
+def write_abi(api: Api, library_file: str, command_file: str, onnx_library_file: str) -> str:
+    onnx_functions = [it.name for it in api.functions if it.header == ONNX_HEADER]
     lines = [
         '"""The C interface, for ctypes. Generated from the headers."""',
         "",
@@ -50,6 +51,8 @@ def write_abi(api: Api, library_file: str, command_file: str) -> str:
         "",
         f"LIBRARY_FILE = {library_file!r}",
         f"COMMAND_FILE = {command_file!r}",
+        f"ONNX_LIBRARY_FILE = {onnx_library_file!r}",
+        f"ONNX_FUNCTIONS = {onnx_functions!r}",
         *(f"{name} = {value}" for name, value in api.constants.items()),
         "",
     ]

@@ -5,11 +5,14 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+ONNX_HEADER = "onnx.h"
+
 COMMENT = r"/\*.*?\*/"
+EXPORT = r"POLYOP_(?:ONNX_)?API"
 PREPROCESSOR_LINE = r"^#(?:\\\n|[^\n])*"
 TOP_LEVEL_ITEM = re.compile(
     rf"(?P<comment>{COMMENT})|(?P<gap>\n\n)|{PREPROCESSOR_LINE}|(?P<declaration>"
-    rf"(?:POLYOP_API|typedef)\b(?:{COMMENT}|\{{.*?\}}|[^;])*;)|(?P<unknown>\S)",
+    rf"(?:{EXPORT}|typedef)\b(?:{COMMENT}|\{{.*?\}}|[^;])*;)|(?P<unknown>\S)",
     re.DOTALL | re.MULTILINE,
 )
 
@@ -46,11 +49,11 @@ class Api:
     constants: dict[str, int] = field(default_factory=dict)
 
 
-def read_api(folder: Path) -> Api:
-    """All that polyop.h includes."""
+def read_api(folder: Path, *other_headers: str) -> Api:
+    """All that polyop.h includes, and then the others."""
     included = re.findall(r"#include <polyop/(\w+\.h)>", (folder / "polyop.h").read_text("utf-8"))
     api = Api()
-    for header in sorted(included, key=lambda name: name != "types.h"):
+    for header in (*sorted(included, key=lambda name: name != "types.h"), *other_headers):
         read_header(api, header, (folder / header).read_text("utf-8"))
     return api
 
@@ -85,7 +88,7 @@ def comment_text(comment: str) -> str:
 
 
 def read_declaration(api: Api, code: str, header: str, comments: list[str]) -> None:
-    if match := re.fullmatch(r"POLYOP_API (.+?) ?(\w+)\( ?(.*)\);", code):
+    if match := re.fullmatch(rf"{EXPORT} (.+?) ?(\w+)\( ?(.*)\);", code):
         result, name, listed = match.groups()
         parts = [] if listed == "void" else listed.split(",")
         parameters = [read_variable(api, part) for part in parts]

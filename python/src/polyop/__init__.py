@@ -15,6 +15,9 @@ from ._device import devices as devices
 from ._dtypes import DType as DType
 from ._errors import *  # noqa: F403
 from ._library import version as _version
+from ._model import Model as Model
+from ._model import ModelPort as ModelPort
+from ._model import ModelStep as ModelStep
 from ._operators import *  # noqa: F403
 from ._records import *  # noqa: F403
 from ._tensor import Tensor as Tensor

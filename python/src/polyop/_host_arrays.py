@@ -11,20 +11,33 @@ from ._dtypes import Array, dtype_name, round_to_bfloat16, storage_type, widen_b
 from ._errors import InvalidArgumentError
 
 MAX_ELEMENTS = 2**31 - 1
+PYTHON_NUMBERS = (list, tuple, int, float)
 
 
 def dense_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
     """The bits of data as `dtype`, or as its own type, and that type's name."""
+    array, source = host_array(data, dtype, label)
+    if dtype is None:
+        is_python = isinstance(data, PYTHON_NUMBERS) and not isinstance(data, np.generic)
+        if is_python and source == "float64":
+            dtype = "float32"  # many GPUs have no float64
+        else:
+            dtype = (
+                source if source in PolyopDataType else dtype_name(array.dtype, f"{label}'s type")
+            )
+    return converted(array, source, dtype, label), dtype
+
+
+def host_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
+    """A view of data if it allows one, and its type's name. `dtype` is what it is meant for."""
     is_numpy = isinstance(data, np.ndarray | np.generic)
     if isinstance(data, np.ma.MaskedArray) and np.any(data.mask):
         raise InvalidArgumentError(f"{label} has masked elements; give them a value with filled()")
     if not is_numpy and hasattr(data, "__dlpack__"):
         array, source = from_dlpack(data, label)
-    elif not is_numpy and isinstance(data, list | tuple | int | float):
+    elif not is_numpy and isinstance(data, PYTHON_NUMBERS):
         array = from_python(data, dtype, label)
         source = array.dtype.name
-        if dtype is None and source == "float64":
-            dtype = "float32"  # many GPUs have no float64
     else:
         array = np.asarray(data)
         source = array.dtype.name
@@ -32,21 +45,24 @@ def dense_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
             raise wrong_type(data, "an array, a DLPack tensor or numbers", label)
     if array.size > MAX_ELEMENTS:  # before a broadcast array is made dense
         raise InvalidArgumentError(f"{label} has {array.size} elements; the most is {MAX_ELEMENTS}")
+    return array, source
 
+
+def converted(array: Array, source: str, dtype: str, label: str) -> Array:
     if source == "bfloat16":
         array = array.view(np.uint16)  # it may be ml_dtypes' own type
     elif source == "bool":
         array = np.asarray(array.view(np.uint8) != 0)  # NumPy allows any byte
-    elif source not in PolyopDataType and not (dtype and array.dtype.kind == "f"):
+    elif source not in PolyopDataType and array.dtype.kind != "f":
         dtype_name(array.dtype, f"{label}'s type")
-    if dtype is None or dtype == source:
-        return np.require(array, storage_type(source), ["C", "A"]), source
+    if dtype == source:
+        return np.require(array, storage_type(source), ["C", "A"])
 
     values = widen_bfloat16(array) if source == "bfloat16" else array
     if dtype == "bfloat16":
-        return round_to_bfloat16(values), dtype
+        return round_to_bfloat16(values)
     check_range(values, dtype, label)
-    return np.require(values, storage_type(dtype), ["C", "A"]), dtype
+    return np.require(values, storage_type(dtype), ["C", "A"])
 
 
 def from_python(data: Any, dtype: str | None, label: str) -> Array:

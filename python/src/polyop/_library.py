@@ -1,11 +1,12 @@
-"""The shared library, and ownership of what it hands out. ctypes releases the GIL in every call."""
+"""The shared libraries, and ownership of what they hand out. ctypes calls them without the GIL."""
 
 import ctypes
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
-from ._abi import LIBRARY_FILE, PROTOTYPES
+from ._abi import LIBRARY_FILE, ONNX_FUNCTIONS, ONNX_LIBRARY_FILE, PROTOTYPES
 from ._errors import ERRORS, NotSupportedError
 
 NATIVE_FOLDER = Path(__file__).resolve().parent / "native"
@@ -20,16 +21,28 @@ HOST_FUNCTIONS = (
 )
 
 
+def open_library(file: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(NATIVE_FOLDER / file))
+    except OSError as error:
+        raise ImportError(f"polyop cannot load its library: {error}") from error
+
+
 class Library:
     """The C functions, as attributes. Each is looked up once, at its first use."""
 
-    def __init__(self, path: Path) -> None:
-        try:
-            self._file = ctypes.CDLL(str(path))
-        except OSError as error:
-            raise ImportError(f"polyop cannot load its library: {error}") from error
+    def __init__(self) -> None:
+        self._file = open_library(LIBRARY_FILE)
         self._has_drivers = False
         self.is_inherited = False
+
+    @cached_property
+    def _onnx_file(self) -> ctypes.CDLL:
+        if not ONNX_LIBRARY_FILE:
+            raise NotSupportedError(
+                "Model: this polyop was built without ONNX; build it again with POLYOP_ONNX=ON"
+            )
+        return open_library(ONNX_LIBRARY_FILE)
 
     def __getattr__(self, name: str) -> Any:
         if name not in PROTOTYPES:
@@ -41,7 +54,7 @@ class Library:
                     "do not survive fork; fork first, or use multiprocessing's 'spawn' method"
                 )
             self._has_drivers = True
-        function = self._file[name]
+        function = (self._onnx_file if name in ONNX_FUNCTIONS else self._file)[name]
         function.restype, *parameters = PROTOTYPES[name]
         function.argtypes = parameters
         setattr(self, name, function)
@@ -55,7 +68,7 @@ class Library:
                 vars(self).pop(name, None)
 
 
-library = Library(NATIVE_FOLDER / LIBRARY_FILE)
+library = Library()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=library.after_fork)
 

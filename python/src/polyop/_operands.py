@@ -35,6 +35,15 @@ def output_array(length: int) -> Any:
     return pointer_array([ctypes.addressof(handle) for handle in handles], handles)
 
 
+def handle_array(length: int) -> Any:
+    """An array that C fills with tensors. Its `handles` are views of it, and own them at once."""
+    memory = bytearray(ctypes.sizeof(TensorHandle) * length)
+    array: Any = (ctypes.c_void_p * length).from_buffer(memory)
+    offsets = range(0, len(memory), ctypes.sizeof(TensorHandle))
+    array.handles = [TensorHandle.from_buffer(memory, offset) for offset in offsets]
+    return array
+
+
 def adopt(handle: TensorHandle) -> Tensor | Any:
     """None if the call did not make this output."""
     return wrap(handle) if handle else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ctypes import byref
+from ctypes import byref, c_void_p
 from typing import Any, NoReturn
 
 import numpy as np
@@ -202,8 +202,14 @@ def tensor(
     name = None if dtype is None else dtype_name(dtype, "tensor: dtype")
     target = device_handle(device, "tensor: device")
     dense, name = dense_array(array, name, "tensor: array")
-    shape = convert.shape(dense.shape, layout_code, "tensor: array")
+    return upload(dense, name, target, "tensor: array", layout_code)
+
+
+def upload(
+    dense: Array, dtype: str, device: c_void_p | None, label: str, layout: int = 0
+) -> Tensor:
+    shape = convert.shape(dense.shape, layout, label)
     handle = TensorHandle()
-    code = abi.PolyopDataType[name]
-    check(library.polyop_tensor_create(target, code, shape, dense.ctypes.data, byref(handle)))
+    code = abi.PolyopDataType[dtype]
+    check(library.polyop_tensor_create(device, code, shape, dense.ctypes.data, byref(handle)))
     return wrap(handle)
