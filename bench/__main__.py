@@ -28,7 +28,7 @@ def select_probes(patterns: list[str]) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./run bench",
-        description="Times polyop beside PyTorch, CLBlast and ncnn.",
+        description="Times polyop beside PyTorch, CLBlast, ONNX Runtime and ncnn.",
         epilog="For GPU compilers' statistics instead, see ./run bench --offline --help.",
     )
     parser.add_argument(
@@ -60,7 +60,7 @@ def run_group(result: GroupResult, lineup: Lineup, schedule: Schedule) -> None:
     if not peers:
         return
     for name, operation in result.group.cases.items():
-        case = measure(operation, lineup.torch, contenders, schedule)
+        case = measure(operation, lineup.judge(result.group), contenders, schedule)
         if not result.cases:
             terminal.print_heading(result.group.name, case.work.unit, peers)
         terminal.print_case(name, case, peers)

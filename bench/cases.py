@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from bench import layers
-from bench.contenders import CLBLAST, COPY, NCNN, PYTORCH
+from bench.contenders import CLBLAST, COPY, NCNN, ONNX_RUNTIME, PYTORCH
 from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution
 from bench.families import FAMILIES
 from bench.layers import ConvLayer
 from bench.lstm import Lstm
+from bench.onnx_models import MiniLm, PretrainedResNet18
 from bench.operation import Layout, Operation
 from bench.resnet import ResNetInference, ResNetTraining
 from bench.transformer import Attention, FusedLinear
@@ -25,6 +26,7 @@ class Group:
     cases: Mapping[str, Operation]
     peers: tuple[str, ...] = (PYTORCH,)
     on_vulkan: bool = False  # whatever device the others run on
+    judge: str = PYTORCH
 
 
 def named(operations: Iterable[Operation]) -> dict[str, Operation]:
@@ -87,10 +89,14 @@ def _groups() -> Iterator[Group]:
     yield Group(
         "model lstm", named(Lstm(64, 32, 256, is_training) for is_training in (False, True))
     )
-    for family, cases in FAMILIES.items():
-        yield Group(f"16M {family}", dict(cases()), (PYTORCH, COPY))
+    resnet18: dict[str, Operation] = {"b1": PretrainedResNet18()}
+    for name, cases in ("resnet18", resnet18), ("minilm", named(MiniLm(n, 128) for n in (1, 8))):
+        yield Group(f"onnx {name}", cases, (ONNX_RUNTIME,), judge=ONNX_RUNTIME)
+    for family, make_cases in FAMILIES.items():
+        yield Group(f"16M {family}", dict(make_cases()), (PYTORCH, COPY))
     on_host = named(HostConvolution(layer, 1) for layer in layers.resnet(18))
     yield Group("vulkan resnet18 b1", on_host, (NCNN,), on_vulkan=True)
+    yield Group("vulkan resnet18 whole", resnet18, (NCNN,), on_vulkan=True, judge=ONNX_RUNTIME)
     for (network, batch, shapes), direction, layout in product(CONVOLUTIONS, Direction, Layout):
         yield Group(
             f"conv {direction.value} {layout.value} {network} b{batch}",

@@ -17,6 +17,7 @@ POLYOP = "polyop"
 PYTORCH = "PyTorch"
 CLBLAST = "CLBlast"
 NCNN = "ncnn"
+ONNX_RUNTIME = "ORT"
 COPY = "copy"
 
 
@@ -35,6 +36,14 @@ class Prepared:
 
 class Contender(Protocol):
     def prepare(self, operation: Operation, inputs: Tensors, work: Work) -> Prepared: ...
+
+
+class Judge(Protocol):
+    """A contender whose result the others must give."""
+
+    def prepare(
+        self, operation: Operation, inputs: Tensors, work: Work | None = None
+    ) -> Prepared: ...
 
 
 @runtime_checkable

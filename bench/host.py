@@ -57,6 +57,10 @@ def rest_openmp_threads() -> None:
         runtime.kmp_set_blocktime(0)
         torch.zeros(torch.get_num_threads() << 16)  # threads learn of it in a parallel region
         runtime.kmp_set_blocktime(usual)
+    wait_for_spinning_threads()
+
+
+def wait_for_spinning_threads() -> None:
     deadline = time.perf_counter() + LONGEST_SPIN_SECONDS
     while _is_another_thread_running() and time.perf_counter() < deadline:
         time.sleep(0.0002)

@@ -17,15 +17,18 @@ from bench.contenders import (
     CLBLAST,
     COPY,
     NCNN,
+    ONNX_RUNTIME,
     POLYOP,
     PYTORCH,
     CannotRunError,
     Contender,
     CopyYardstick,
+    Judge,
     PolyopContender,
     TorchContender,
 )
 from bench.ncnn_peer import NcnnContender
+from bench.onnxruntime_peer import OnnxRuntimeContender
 
 NVIDIA_VENDOR_ID = 0x10DE
 
@@ -67,22 +70,30 @@ class Lineup:
             PYTORCH: self._open_torch,
             CLBLAST: self._open_clblast,
             NCNN: self._open_ncnn,
+            ONNX_RUNTIME: self._open_onnx_runtime,
             COPY: self._open_copy,
         }
         self._peers: dict[str, Contender] = {}
         for name, opener in openers.items():
-            if name == PYTORCH or any(name in group.peers for group in groups):
+            if name == PYTORCH or any(name in (*group.peers, group.judge) for group in groups):
                 try:
                     self._peers[name], self.setup[name] = opener()
                 except (polyop.Error, CannotRunError) as error:
                     self.setup[name] = f"cannot run: {error}"
 
     def contenders(self, group: Group) -> dict[str, Contender]:
-        """polyop and the peers that can run; nobody if none of those can."""
+        """polyop and the peers that can run; nobody if none of those can, or the judge cannot."""
         peers = {name: self._peers[name] for name in group.peers if name in self._peers}
-        if not peers:
+        if not peers or group.judge not in self._peers:
             return {}
         return {POLYOP: self._on_vulkan if group.on_vulkan else self.polyop, **peers}
+
+    def judge(self, group: Group) -> Judge:
+        return self._onnx_runtime if group.judge == ONNX_RUNTIME else self.torch
+
+    @cached_property
+    def _onnx_runtime(self) -> OnnxRuntimeContender:
+        return OnnxRuntimeContender(torch.get_num_threads())
 
     @cached_property
     def _on_vulkan(self) -> PolyopContender:
@@ -112,6 +123,12 @@ class Lineup:
             ncnn,
             f"{ncnn.version} on {properties.selector}, {properties.name}, {properties.driver}",
         )
+
+    def _open_onnx_runtime(self) -> tuple[Contender, str]:
+        place = f"the CPU, {torch.get_num_threads()} threads"
+        if self.is_gpu:
+            place += " (not the hardware that polyop runs on)"
+        return self._onnx_runtime, f"ONNX Runtime {self._onnx_runtime.version} on {place}"
 
     def _open_copy(self) -> tuple[Contender, str]:
         if not self.is_gpu:

@@ -13,8 +13,8 @@ from bench.contenders import (
     CannotRunError,
     Contender,
     CountsMemory,
+    Judge,
     Prepared,
-    TorchContender,
 )
 from bench.operation import Draw, Operation, Tensors, Work
 
@@ -58,7 +58,7 @@ class Measurement:
 
 
 class DisagreementError(Exception):
-    """A contender's output is not PyTorch's."""
+    """A contender's output is not the judge's."""
 
 
 def require_agreement(operation: Operation, results: Tensors, expected: Tensors) -> None:
@@ -69,7 +69,7 @@ def require_agreement(operation: Operation, results: Tensors, expected: Tensors)
         deviation = operation.deviation(*pair)
         if not deviation <= operation.tolerance:  # NaN fails too
             raise DisagreementError(
-                f"output {index} is {deviation:.1e} from PyTorch's, not {operation.tolerance:g}"
+                f"output {index} is {deviation:.1e} from the judge's, not {operation.tolerance:g}"
             )
 
 
@@ -87,13 +87,17 @@ def _time_turn(prepared: Prepared, schedule: Schedule) -> float:
 
 def measure(
     operation: Operation,
-    judge: TorchContender,
+    judge: Judge,
     contenders: Mapping[str, Contender],
     schedule: Schedule,
 ) -> Measurement:
     """The judge gives the expected result, and is timed if it is among the contenders."""
     inputs = operation.inputs(Draw(operation.layout))
-    reference = judge.prepare(operation, inputs)
+    try:
+        reference = judge.prepare(operation, inputs)
+    except CannotRunError as error:
+        peers = (name for name in contenders if name != POLYOP)
+        return Measurement(Work(0), failures=dict.fromkeys(peers, str(error)))
     assert reference.result
     expected = reference.result()
     measurement = Measurement(operation.work(inputs, expected))

@@ -1,4 +1,4 @@
-"""ncnn's Vulkan convolution, in float32."""
+"""ncnn on Vulkan, in float32."""
 
 import importlib
 import tempfile
@@ -7,27 +7,21 @@ from typing import Any
 
 import torch
 
+from bench import ncnn_network
 from bench.contenders import CannotRunError, Prepared
 from bench.contractions import HostConvolution
+from bench.onnx_models import PretrainedResNet18
 from bench.operation import Operation, Tensors, Work
 
 NARROW_TYPES = ("use_fp16_", "use_bf16_", "use_int8_")
-FLOAT32_WEIGHTS_TAG = bytes(4)
 
 
-def _network_text(convolution: HostConvolution, weight_count: int) -> str:
-    layer = convolution.layer
-    settings = {0: layer.out_channels, 1: layer.kernel, 3: layer.stride, 4: layer.padding}
-    fields = " ".join(f"{key}={value}" for key, value in {**settings, 6: weight_count}.items())
-
-    def shape_hint(size: int, channels: int) -> str:
-        """As ncnnoptimize writes them. They let ncnn compile its shaders for the shape."""
-        return f"-23330=4,3,{size},{size},{channels}"
-
-    return (
-        f"7767517\n2 2\nInput x 0 1 x {shape_hint(layer.size, layer.in_channels)}\n"
-        f"Convolution y 1 1 x y {shape_hint(layer.out_size, layer.out_channels)} {fields}\n"
-    )
+def _network(operation: Operation, inputs: Tensors) -> ncnn_network.Network:
+    if isinstance(operation, HostConvolution):
+        return ncnn_network.convolution(operation.layer, inputs[1])
+    if isinstance(operation, PretrainedResNet18):
+        return ncnn_network.resnet18(operation.network, operation.image_size)
+    raise CannotRunError("it is set up only for ResNet-18 and convolutions, from and to the host")
 
 
 class NcnnContender:
@@ -43,7 +37,7 @@ class NcnnContender:
         self._index = names.index(device_name)
         self.version = self._ncnn.__version__
 
-    def _load(self, convolution: HostConvolution, weight: torch.Tensor) -> Any:
+    def _load(self, network: ncnn_network.Network) -> Any:
         net = self._ncnn.Net()
         for option in dir(net.opt):
             if option.startswith(NARROW_TYPES):
@@ -53,26 +47,24 @@ class NcnnContender:
         net.set_vulkan_device(self._index)
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder, "weights.bin")
-            model.write_bytes(FLOAT32_WEIGHTS_TAG + weight.numpy().tobytes())
-            text = _network_text(convolution, weight.numel())
-            if net.load_param_mem(text) or net.load_model(str(model)):
-                raise CannotRunError("it could not load the layer")
+            model.write_bytes(network.weights)
+            if net.load_param_mem(network.text) or net.load_model(str(model)):
+                raise CannotRunError("it could not load the network")
         # ncnn falls back on its CPU code without a word.
-        if not net.opt.use_vulkan_compute or not net.layers()[1].support_vulkan:
-            raise CannotRunError("it would not use Vulkan for this layer")
+        if not net.opt.use_vulkan_compute or not all(it.support_vulkan for it in net.layers()[1:]):
+            raise CannotRunError("it would not use Vulkan for every layer")
         return net
 
     def prepare(self, operation: Operation, inputs: Tensors, work: Work) -> Prepared:
-        if not isinstance(operation, HostConvolution):
-            raise CannotRunError("it is set up only for convolutions from and to the host")
-        net = self._load(operation, inputs[1])
+        network = _network(operation, inputs)
+        net, names = self._load(network), (network.input.name, network.output.name)
         image = inputs[0][0].numpy()
         x = self._ncnn.Mat(image).clone()
 
         def call() -> Any:
             with net.create_extractor() as extractor:
-                extractor.input("x", x)
-                status, y = extractor.extract("y")
+                extractor.input(names[0], x)
+                status, y = extractor.extract(names[1])
             if status:
                 raise CannotRunError(f"extract gave {status}")
             return y

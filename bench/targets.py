@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bench.contenders import CLBLAST, COPY, NCNN, PYTORCH
+from bench.contenders import CLBLAST, COPY, NCNN, ONNX_RUNTIME, PYTORCH
 from bench.contractions import Direction
 from bench.operation import Layout
 
@@ -31,7 +31,10 @@ class Target:
 _FAMILIES = ("activation", "loss", "norm", "softmax", "pooling", "optimizer")
 _STREAMS = tuple(f"16M {family}" for family in _FAMILIES)
 _DIRECTIONS = [direction.value for direction in Direction]
-_BESIDE_NCNN = Target("ResNet-18's convolutions on Vulkan", ("vulkan",), NCNN, 1)
+_BESIDE_NCNN = (
+    Target("ResNet-18's convolutions on Vulkan", ("vulkan b1",), NCNN, 1),
+    Target("ResNet-18 from ONNX on Vulkan", ("vulkan whole",), NCNN, 1),
+)
 
 ON_A_CPU = (
     Target("GEMM", ("gemm",), PYTORCH, 0.95, floor=0.6),
@@ -40,7 +43,9 @@ ON_A_CPU = (
     Target("ResNet-18 inference, batch 1", ("model resnet18 inference",), PYTORCH, 1),
     Target("ResNet-18 training step, batch 16", ("model resnet18 training",), PYTORCH, 1),
     Target("2-layer LSTM", ("model lstm",), PYTORCH, 1),
-    _BESIDE_NCNN,
+    Target("ResNet-18 from ONNX, batch 1", ("onnx resnet18",), ONNX_RUNTIME, 0.8),
+    Target("MiniLM from ONNX", ("onnx minilm",), ONNX_RUNTIME, 0.8, floor=0.8),
+    *_BESIDE_NCNN,
     Target("GEMM, 1024 cubed", ("gemm square",), PYTORCH, 0.8),
     Target("GEMM, 1024 cubed", ("gemm square",), CLBLAST, 5),
     Target("conv_tbc", ("conv_tbc",), PYTORCH, 1),
@@ -52,7 +57,7 @@ ON_A_CPU = (
         for at in Layout
     ),
 )
-ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8), _BESIDE_NCNN)
+ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8), *_BESIDE_NCNN)
 BESIDE_CUDA = (
     Target("GEMM (cuBLAS)", ("gemm",), PYTORCH, 0.7),
     *(Target(f"convolution, {way} (cuDNN)", (f"conv {way}",), PYTORCH, 0.6) for way in _DIRECTIONS),

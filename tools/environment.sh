@@ -127,3 +127,17 @@ need_torch() {
         fi
     fi
 }
+
+# PyTorch's Python may not be ours to change, so what it lacks goes in folders beside it. This has
+# the command in the array pip install the requirements in the folder $1, unless they are there.
+need_site() {
+    local site=$1
+    shift
+    [[ $(cat "$site/requirements" 2>/dev/null) != "$bench_python $*" ]] || return 0
+    say "installing $* in $site"
+    rm -rf -- "$site"
+    # shellcheck disable=SC2154
+    quietly "${pip[@]}" install --only-binary :all: --no-compile --target "$site" "$@" || return
+    rm -rf -- "$site"/numpy "$site"/numpy[.-]* # it would hide the one that PyTorch was built for
+    echo "$bench_python $*" >"$site/requirements"
+}

@@ -5,14 +5,16 @@ import math
 import time
 import unittest
 from dataclasses import replace
+from unittest import mock
 
 import polyop
 import torch
 
-from bench import cases, documents, host, layers, probes, terminal
+from bench import cases, documents, host, layers, pretrained, probes, terminal
 from bench.contenders import (
     COPY,
     NCNN,
+    ONNX_RUNTIME,
     POLYOP,
     PYTORCH,
     CopyYardstick,
@@ -24,6 +26,7 @@ from bench.contractions import Gemm, HostConvolution
 from bench.lineup import Lineup
 from bench.lstm import Lstm
 from bench.measure import Measurement, Schedule, measure
+from bench.onnx_models import MiniLm, PretrainedResNet18
 from bench.operation import Draw, Work
 from bench.resnet import ResNetTraining
 from bench.results import GroupResult, Results, geometric_mean, hold_against, verdict_on
@@ -179,11 +182,29 @@ class Measuring(unittest.TestCase):
             self.assertEqual(measure(model, TORCH, contenders, UNTIMED).failures, {}, model)
 
     def test_ncnn_runs_on_vulkan_and_agrees(self):
-        (group,) = cases.select(["vulkan"])
+        (group,) = cases.select(["vulkan b1 3x3/2"])
         lineup = Lineup("vulkan", [group])
         convolution = HostConvolution(layers.ConvLayer(8, 16, 9, 3, stride=2), 1)
         case = measure(convolution, TORCH, lineup.contenders(group), BRIEF)
         self.assertEqual(len(case.ratios(NCNN)), 2, (lineup.setup, case.failures))
+
+    def test_onnx_models_agree_with_their_peers(self):
+        for pattern, model, peer in [
+            ("onnx minilm", MiniLm(1, 7), ONNX_RUNTIME),
+            ("vulkan whole", PretrainedResNet18(image_size=32), NCNN),
+        ]:
+            (group,) = cases.select([pattern])
+            lineup = Lineup("vulkan", [group])
+            case = measure(model, lineup.judge(group), lineup.contenders(group), BRIEF)
+            self.assertEqual(len(case.ratios(peer)), 2, (lineup.setup, case.failures))
+
+    def test_a_model_that_cannot_be_fetched_is_reported_and_is_no_fault_of_polyop(self):
+        (group,) = cases.select(["onnx minilm"])
+        lineup = Lineup("vulkan", [group])
+        with mock.patch.object(pretrained, "download", side_effect=OSError("no network")):
+            case = measure(MiniLm(1, 7), lineup.judge(group), lineup.contenders(group), BRIEF)
+        reason = "Xenova/all-MiniLM-L6-v2 cannot be had: no network"
+        self.assertEqual(case.failures, {ONNX_RUNTIME: reason})
 
     def test_small_calls_are_timed_on_both_apis(self):
         figures = list(probes.small_call(polyop.devices()[0], rounds=1))
