@@ -8,6 +8,8 @@ from pathlib import Path
 import polyop
 import pytest
 
+from bench import pretrained
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -52,8 +54,11 @@ def test_metadata(venv):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_snippet_prints_what_its_comments_say(run, page):
-    (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.M)
+def test_snippets_print_what_their_comments_say(run, page, tmp_path):
+    (tmp_path / "minilm.onnx").symlink_to(pretrained.download(*pretrained.MINILM))
+    code = "".join(
+        re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.M)
+    )
     promised = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
     assert promised
     assert run("python", "-c", code).splitlines() == promised

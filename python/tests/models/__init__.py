@@ -1,0 +1,1 @@
+"""polyop.Model, and whole networks judged by ONNX Runtime."""
