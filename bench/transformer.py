@@ -81,6 +81,7 @@ class FusedLinear(Operation):
         return lambda: fn.gelu(linear()) if self.has_gelu else linear().add_(inputs[3])
 
     def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        inputs[1].allow_packing()
         if self.has_gelu:
             return partial(polyop.linear_add_forward, *inputs, activation="gelu")
         return partial(polyop.linear_add_forward, *inputs)

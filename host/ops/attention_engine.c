@@ -99,7 +99,7 @@ static Tiling gpu_tiling(const Call *call, const Attention *problem)
 static int64_t blocks_allowed(const Call *call, const Tiling *tiling)
 {
     int64_t most = MAX_SHARE_KEYS / tiling->block_keys;
-    if (!call->device->info.max_loop_iterations)
+    if (!call->device->info.max_loop_iterations || !tiling->block_iterations)
         return most;
     return MIN(most, MAX_LOOP_ITERATIONS / tiling->block_iterations);
 }

@@ -217,8 +217,9 @@ void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits)
 void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, GemmPass launch_pass,
                      const void *choice)
 {
+    ActivationKind activation = gemm->problem.activation.kind;
     if (tiling->splits * tiling->passes == 1 &&
-        gemm->problem.activation.kind < ACTIVATION_SIGMOID) {
+        (activation < ACTIVATION_SIGMOID || activation == ACTIVATION_GELU)) {
         launch_pass(call, gemm, tiling, 0, choice);
         return;
     }

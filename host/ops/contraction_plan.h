@@ -88,8 +88,8 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits);
 /* Adds up partial results and writes them to c, with the bias and the activation. */
 void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits);
 
-/* Runs launch_pass for each pass, into c or, where k is cut or the activation is not piecewise,
- * through partial results. */
+/* Runs launch_pass for each pass, into c or, where k is cut or the activation is neither piecewise
+ * nor GELU, through partial results. */
 typedef void (*GemmPass)(Call *call, const Gemm *target, const GemmTiling *tiling, int64_t pass,
                          const void *choice);
 void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, GemmPass launch_pass,

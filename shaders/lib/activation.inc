@@ -72,6 +72,11 @@ realv piecewise_gradient(uint kind, realv grad, realv x, real a, real b, real c)
     return kind == ACTIVATION_LEAKY_RELU ? product : where(is_equal(slope, 0.0), 0.0, product);
 }
 
+realv gelu(realv x)
+{
+    return x * normal_distribution(x, splat(0.0));
+}
+
 /* GELU's approximation is x sigmoid(x (LINEAR + CUBIC x^2)). The square is held where the sigmoid
  * has long been flat, so that it cannot overflow. */
 #define GELU_LINEAR 1.59576912160573071176
@@ -90,7 +95,7 @@ realv smooth_activation(uint kind, realv x, real a, real b)
     else if (kind == ACTIVATION_ELU)
         y = a * where(is_less(0.0, x), x, b * less_one(x, exp_of_negative(x)));
     else if (kind == ACTIVATION_GELU)
-        y = x * normal_distribution(x, splat(0.0));
+        y = gelu(x);
     else if (kind == ACTIVATION_GELU_TANH)
         y = x * logistic(x * (GELU_LINEAR + GELU_CUBIC * gelu_square(x)));
     else if (kind == ACTIVATION_SOFTPLUS)

@@ -11,9 +11,9 @@
 @define GEMM_FLAG_BIAS_ALONG_N 0x20000u
 #define HAS_FLAG(flag) ((args.flags & flag) != 0u)
 
-/* Only the last kernel carries the long formulas; see gemm_run_passes. */
+/* Of the long formulas, all but a transformer's are left to a last kernel; see gemm_run_passes. */
 #ifndef ACTIVATE
-#define ACTIVATE(kind, x, a, b, c) piecewise_activation(kind, x, a, b, c)
+#define ACTIVATE(kind, x, a, b, c) (kind == ACTIVATION_GELU ? gelu(x) : piecewise_activation(kind, x, a, b, c))
 #endif
 
 struct Output {
