@@ -150,7 +150,7 @@ typedef struct {
 /* Each activation is a kernel to compile. The convolutions' cases have the others. */
 static const FusedRow fused_rows[] = {
     {{"0", 5, 3}, POLYOP_ACTIVATION_GELU},       {{"4", 0, 3}, POLYOP_ACTIVATION_GELU},
-    {{"", 33, 17}, POLYOP_ACTIVATION_GELU},      {{"2x35", 67, 131}, POLYOP_ACTIVATION_GELU},
+    {{"", 33, 17}, POLYOP_ACTIVATION_GELU},      {{"2x71", 33, 125}, POLYOP_ACTIVATION_GELU},
     {{"2x35", 67, 131}, POLYOP_ACTIVATION_NONE}, {{"9", 4099, 7}, POLYOP_ACTIVATION_GELU},
 };
 
