@@ -1,15 +1,20 @@
 # Only headers are needed: the loaders are opened at run time, and volk and xxHash compile in.
 
-# Lets target include `header`, and the files matching the patterns after it, which lie beside it.
-function(polyop_use_headers target advice header)
+# Sets result to the folder from which `header` can be included, or to a false value.
+function(polyop_find_headers result header)
   string(MAKE_C_IDENTIFIER POLYOP_DIR_${header} folder)
   # These headers are the same for every system, so a cross build may take this machine's.
   find_path(${folder} ${header} HINTS ENV VULKAN_SDK PATH_SUFFIXES include include/volk
             PATHS /usr/local/include /usr/include CMAKE_FIND_ROOT_PATH_BOTH)
-  if(NOT ${folder})
+  set(${result} ${${folder}} PARENT_SCOPE)
+endfunction()
+
+# Lets target include `header`, and the files matching the patterns after it, which lie beside it.
+function(polyop_use_headers target advice header)
+  polyop_find_headers(source ${header})
+  if(NOT source)
     message(FATAL_ERROR "${header} was not found; on Debian and Ubuntu it is in ${advice}")
   endif()
-  set(source ${${folder}})
   if(NOT CMAKE_CROSSCOMPILING)
     target_include_directories(${target} SYSTEM PRIVATE ${source})
     return()

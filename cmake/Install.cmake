@@ -44,7 +44,7 @@ endfunction()
 polyop_install_library(polyop ${CMAKE_INSTALL_INCLUDEDIR})
 polyop_install_pkg_config(polyop)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/polyop TYPE INCLUDE COMPONENT development
-        PATTERN ascend EXCLUDE)
+        PATTERN ascend EXCLUDE PATTERN onnx.h EXCLUDE)
 if(TARGET polyop_static)
   polyop_install_library(polyop_static ${CMAKE_INSTALL_INCLUDEDIR})
 endif()
@@ -56,6 +56,15 @@ if(TARGET polyop_acl)
   polyop_reach_libraries(polyop_acl ${CMAKE_INSTALL_LIBDIR})
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/polyop/ascend
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/polyop COMPONENT development)
+endif()
+
+if(TARGET polyop_onnx)
+  polyop_install_library(polyop_onnx ${CMAKE_INSTALL_INCLUDEDIR})
+  polyop_install_pkg_config(polyop-onnx)
+  polyop_reach_libraries(polyop_onnx ${CMAKE_INSTALL_LIBDIR})
+  install(FILES ${PROJECT_SOURCE_DIR}/include/polyop/onnx.h
+          DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/polyop COMPONENT development)
+  polyop_install_protobuf_c_licence(${CMAKE_INSTALL_DATAROOTDIR}/doc/polyop runtime)
 endif()
 
 polyop_reach_libraries(polyop_cli ${CMAKE_INSTALL_BINDIR})

@@ -66,4 +66,7 @@ if(SKBUILD)
   install(TARGETS ${libraries} polyop_cli
           RUNTIME DESTINATION polyop/native COMPONENT python
           LIBRARY DESTINATION polyop/native COMPONENT python NAMELINK_SKIP)
+  if(TARGET polyop_onnx)
+    polyop_install_protobuf_c_licence(polyop/native python)
+  endif()
 endif()

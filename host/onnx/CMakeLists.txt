@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/ProtobufC.cmake)
+
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
@@ -9,7 +11,8 @@ add_custom_command(
 # A target of its own, as the tests read and write ONNX files with it.
 add_library(polyop_onnx_messages STATIC EXCLUDE_FROM_ALL ${generated}/onnx.pb-c.c)
 target_include_directories(polyop_onnx_messages SYSTEM PUBLIC ${generated} ${POLYOP_PROTOBUF_C_INCLUDE})
-target_link_libraries(polyop_onnx_messages PUBLIC ${POLYOP_PROTOBUF_C})
+polyop_protobuf_c_libraries(protobuf_c_libraries)
+target_link_libraries(polyop_onnx_messages PUBLIC ${protobuf_c_libraries})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(polyop_onnx_objects OBJECT EXCLUDE_FROM_ALL ${sources} ../base/error.c ../base/os_posix.c

@@ -59,6 +59,11 @@ class Bundle(unittest.TestCase):
                 f"=> {self.bundle}/", subprocess.check_output(["ldd", program], text=True)
             )
 
+    def test_runs_a_model(self):
+        model = "/usr/share/libonnx-testdata/data/node/test_constant/model.onnx"
+        printed = subprocess.check_output([self.bundle / "bin/polyop", "run", model], text=True)
+        self.assertIn("values: float32 [5,5]\n  1.76405 ", printed)
+
     def test_side_by_side_with_a_fallback(self):
         fallback = self.bundle / "fallback"
         shutil.copy(fallback / "libvulkan.so.1", fallback / "libabsent.so.1")

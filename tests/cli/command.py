@@ -50,6 +50,10 @@ class CommandTest(unittest.TestCase):
     def read(self, name):
         return (self.folder / name).read_text(encoding="utf-8")
 
+    def write(self, name, data):
+        (self.folder / name).write_bytes(data)
+        return name
+
     def conform(self, *words, status=0, into="report.json", **variables):
         """The JSON report, and what was printed."""
         done = self.polyop("conform", "--json", into, *words, status=status, **variables)

@@ -4,11 +4,12 @@
 # the next one. An input that fails is saved; `PROGRAMS/fuzz_operators FILE` replays it.
 set -euo pipefail
 
+here=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 programs=$1
 seconds=${2:-}
 mkdir -p "$programs/fuzz/work"
 cd -- "$programs/fuzz/work"
-rm -rf seeds short
+rm -rf seeds npy_seeds short
 mkdir seeds
 export UBSAN_OPTIONS=print_stacktrace=1
 
@@ -29,5 +30,7 @@ fuzz() {
 }
 
 "$programs/record_corpus" seeds
-fuzz operators 25000 95 -max_len=1024 seeds
+fuzz operators 25000 90 -max_len=1024 seeds
 fuzz cache 5000 5 -max_len=4096
+python3 -B "$here/write_npy_seeds.py" npy_seeds
+fuzz npy 30000 5 -max_len=512 npy_seeds

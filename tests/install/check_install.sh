@@ -56,6 +56,10 @@ cached() {
 version=$(cached CMAKE_PROJECT_VERSION)
 spirv_dir=$(cached POLYOP_SPIRV_DIR)
 ascend_result='result: 3.5 20 6.5 30 9.5 60 7.5 -40'
+relu_model=/usr/share/libonnx-testdata/data/simple/test_single_relu_model/model.onnx
+relu_input=$work/x.npy
+PYTHONPATH=$root/tests/cli python3 -Bc 'import model_files, sys
+sys.stdout.buffer.write(model_files.npy([-1, 2], shape=(1, 2)))' >"$relu_input"
 
 # The README's first C program, and what the comment after its printf promises.
 snippet=$work/snippet.c
@@ -77,6 +81,14 @@ public_symbols=$(symbols --dynamic "$build/libpolyop.so")
 
 has_only_public_symbols() {
     diff <(echo "$public_symbols") - || fail "$1 does not export exactly the public API"
+}
+
+# needs_only FILE [LIBRARY...]: beside the C library's own parts, the file links just these.
+needs_only() {
+    local needed
+    needed=$(readelf --dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' |
+        sed -E '/^(lib(c|m|dl|pthread)\.so|ld-linux)/d' | xargs)
+    [[ $needed == "${*:2}" ]] || fail "$1 needs '$needed', and not just '${*:2}'"
 }
 
 # The lines that start a SPIR-V module for Vulkan 1.1, and those of OpenCL C's kernels.
@@ -110,18 +122,22 @@ check_prefix() {
     prints "polyop $version" "$prefix/bin/polyop" --version
     prints vulkan:0 "$prefix/bin/polyop" devices
     prints "$prefix/" ldd "$prefix/bin/polyop"
+    needs_only "$prefix/bin/polyop" libpolyop.so.0
+    needs_only "$prefix/lib/libpolyop_onnx.so" libpolyop.so.0
+    prints '  0 2' "$prefix/bin/polyop" run "$relu_model" --input "$relu_input"
     symbols "$prefix/lib/libpolyop.a" | has_only_public_symbols libpolyop.a
     (($(count_spirv "$prefix/lib/libpolyop.so") && $(count_opencl "$prefix/lib/libpolyop.so"))) ||
         fail "the kernels are not embedded"
 
     local configure=(cmake -S "$here/consumer" -DCMAKE_PREFIX_PATH="$prefix" -DSNIPPET="$snippet")
     refuses "no component 'metal'" "${configure[@]}" -B consumer -DCOMPONENTS=metal
-    succeeds "${configure[@]}" -B consumer -DCOMPONENTS='vulkan;opencl;static;acl'
+    succeeds "${configure[@]}" -B consumer -DCOMPONENTS='vulkan;opencl;static;acl;onnx'
     succeeds cmake --build consumer
     computes_on_both "$snippet_result" consumer/snippet_shared
     computes_on_both "$snippet_result" consumer/snippet_static
     lacks libpolyop ldd consumer/snippet_static
     computes_on_both "$ascend_result" consumer/ascend
+    computes_on_both '0 2' consumer/run_model "$relu_model"
     computes_on_both 'computes 1, sees devices 1, own calls 1' consumer/own_loader
     computes_on_both 'computes 1, sees devices 1, own calls 1' consumer/own_volk
 
@@ -133,6 +149,8 @@ check_prefix() {
     computes_on_both "$snippet_result" env LD_LIBRARY_PATH="$prefix/lib" ./shared
     computes_on_both "$snippet_result" ./static
     computes_on_both "$ascend_result" env LD_LIBRARY_PATH="$prefix/lib" ./ascend
+    link_with_pkg_config run_model -lpolyop "$here/consumer/run_model.c" polyop-onnx
+    prints '0 2' env LD_LIBRARY_PATH="$prefix/lib" ./run_model "$relu_model"
 }
 
 check_packages() {
@@ -143,6 +161,8 @@ check_packages() {
     prints 'Inst polyop' apt-get install --simulate --no-install-recommends "./${deb[0]}"
     dpkg-deb --extract "${deb[0]}" deb
     prints opencl:0 deb/usr/bin/polyop devices
+    prints libpolyop_onnx.so.0 dpkg-deb --contents "${deb[0]}"
+    prints 'Dave Benson' cat deb/usr/share/doc/polyop/copyright.protobuf-c
 
     tar -xf packages/polyop-"$version"-*.tar.gz
     local unpacked=("$work"/polyop-"$version"-*)
@@ -176,6 +196,7 @@ check_fetch_content() {
     lacks vulkan_core.h ninja -C parent -t deps
     prints "$snippet_result" parent/snippet
     prints "$snippet_result" parent/snippet_static
+    prints '0 2' parent/run_model "$relu_model"
     refuses 'built without vulkan' env POLYOP_DEVICE=vulkan parent/snippet
     local library=parent/_deps/polyop-build/host/libpolyop.so
     symbols --dynamic "$library" | has_only_public_symbols "$library"
@@ -200,6 +221,8 @@ check_aarch64() {
     local emulate=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
     prints "polyop $version" "${emulate[@]}" arm/bin/polyop --version
     refuses 'no device was found' "${emulate[@]}" arm/bin/polyop devices
+    refuses 'built without ONNX' "${emulate[@]}" arm/bin/polyop run "$relu_model"
+    needs_only arm/bin/polyop libpolyop.so.0
     (($(count_opencl arm/lib/libpolyop.so) == 0)) || fail "OpenCL C is embedded without OpenCL"
     NM=aarch64-linux-gnu-nm symbols arm/lib/libpolyop.a | has_only_public_symbols libpolyop.a
 

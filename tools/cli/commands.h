@@ -13,6 +13,7 @@ int command_compare(int argc, char **argv);
 int command_conform(int argc, char **argv);
 int command_conform_worker(int argc, char **argv);
 int command_devices(int argc, char **argv);
+int command_run(int argc, char **argv);
 int command_tune(int argc, char **argv);
 
 /* "discrete GPU" */

@@ -1,8 +1,9 @@
 #include "json.h"
 
 #include "allocate.h"
+#include "bytes.h"
+#include "text.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,23 +25,6 @@ struct Json {
     int token_count;
 };
 
-/* By growing, as a pipe has no size. */
-static bool read_all(Json *json, FILE *file, Explanation *why_not)
-{
-    for (size_t capacity = 1 << 16; capacity <= (size_t)MAX_FILE_MIB << 20; capacity *= 2) {
-        json->text = must_resize(json->text, (int64_t)capacity, 1);
-        json->bytes += fread(json->text + json->bytes, 1, capacity - json->bytes, file);
-        if (ferror(file)) {
-            snprintf(why_not->text, sizeof why_not->text, "%s", strerror(errno));
-            return false;
-        }
-        if (json->bytes < capacity)
-            return true;
-    }
-    snprintf(why_not->text, sizeof why_not->text, "it must be smaller than %d MiB", MAX_FILE_MIB);
-    return false;
-}
-
 /* jsmn has checked that there are four digits. */
 static uint32_t hexadecimal(const char *digits)
 {
@@ -49,26 +33,14 @@ static uint32_t hexadecimal(const char *digits)
     return (uint32_t)strtoul(copy, NULL, 16);
 }
 
-static char *put_utf8(char *to, uint32_t code)
-{
-    static const unsigned char first_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = code >= 0x10000 ? 3 : code >= 0x800 ? 2 : code >= 0x80;
-    *to++ = (char)(first_bits[more] | code >> 6 * more);
-    while (more-- > 0)
-        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return to;
-}
-
 /* *from is at "\u", and is moved past the character. */
 static uint32_t take_escaped_code(const char **from, const char *end)
 {
     uint32_t code = hexadecimal(*from + 2);
     *from += 6;
-    if (code >> 10 == 0xd800 >> 10 && end - *from >= 6 && strncmp(*from, "\\u", 2) == 0 &&
-        hexadecimal(*from + 2) >> 10 == 0xdc00 >> 10) {
-        code = 0x10000 + ((code & 0x3ff) << 10 | (hexadecimal(*from + 2) & 0x3ff));
+    if (end - *from >= 6 && strncmp(*from, "\\u", 2) == 0 &&
+        join_surrogates(&code, hexadecimal(*from + 2)))
         *from += 6;
-    }
     return code == 0 || (code >= 0xd800 && code <= 0xdfff) ? REPLACEMENT : code;
 }
 
@@ -117,15 +89,13 @@ static bool tokenize(Json *json, Explanation *why_not)
 
 Json *json_load(const char *path, Explanation *why_not)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file) {
-        snprintf(why_not->text, sizeof why_not->text, "%s", strerror(errno));
+    Bytes file;
+    if (!read_file(path, MAX_FILE_MIB, &file, why_not))
         return NULL;
-    }
     Json *json = must_allocate(1, sizeof *json);
-    bool loaded = read_all(json, file, why_not) && tokenize(json, why_not);
-    fclose(file);
-    if (!loaded) {
+    json->text = (char *)file.data;
+    json->bytes = file.size;
+    if (!tokenize(json, why_not)) {
         json_free(json);
         return NULL;
     }

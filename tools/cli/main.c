@@ -15,6 +15,7 @@ typedef struct {
 
 static const Command commands[] = {
     {"devices", "list the Vulkan and OpenCL devices, best first", command_devices},
+    {"run", "run an ONNX model on .npy files or a photo", command_run},
     {"conform", "check a device against the float64 reference", command_conform},
     {"bench", "time kernels beside the device's measured peak", command_bench},
     {"tune", "find and store the fastest kernels for a device", command_tune},

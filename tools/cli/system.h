@@ -2,6 +2,8 @@
 #ifndef POLYOP_CLI_SYSTEM_H
 #define POLYOP_CLI_SYSTEM_H
 
+#include "explanation.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -19,6 +21,20 @@ int system_terminal_columns(FILE *stream);
 void system_catch_interrupts(void);
 bool system_interrupted(void);
 
+/* Makes a folder and those above it, unless it is there. errno says why this and the next fail. */
+bool system_make_folder(const char *path);
+/* Opens for writing a file that must be new, and so is never a link to somewhere else. */
+FILE *system_create_file(const char *path);
+/* Removes a file or a link, if there is one. */
+void system_remove_file(const char *path);
+
+/* Whether a byte may be part of a file's name. */
+bool system_allows_in_name(char byte);
+/* Whether a name means a device, whatever its extension, as "NUL" does on Windows. */
+bool system_reserves_name(const char *name);
+/* Whether two names mean one file, on the system's usual file systems. */
+bool system_same_name(const char *a, const char *b);
+
 /* Another process of this program, which does not outlive it where the system can see to that. */
 typedef struct Child Child;
 
@@ -28,10 +44,6 @@ typedef enum {
     RECEIVE_TIMED_OUT,
     RECEIVE_INTERRUPTED
 } Reception;
-
-typedef struct {
-    char text[256];
-} Explanation;
 
 /* Runs `polyop command`; NULL if it cannot. */
 Child *child_start(const char *command, Explanation *why_not);

@@ -3,6 +3,7 @@
 #ifndef _WIN32
 
 #include "allocate.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -70,6 +73,58 @@ void system_catch_interrupts(void)
 bool system_interrupted(void)
 {
     return interrupted;
+}
+
+static bool make_one_folder(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return mkdir(path, 0777) == 0 || errno == EEXIST;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode);
+}
+
+bool system_make_folder(const char *path)
+{
+    char *above = text_format("%s", path);
+    bool made = true;
+    for (char *slash = strchr(above, '/'); made && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        made = slash == above || make_one_folder(above);
+        *slash = '/';
+    }
+    free(above);
+    return made && make_one_folder(path);
+}
+
+FILE *system_create_file(const char *path)
+{
+    return fopen(path, "wbx");
+}
+
+void system_remove_file(const char *path)
+{
+    unlink(path);
+}
+
+bool system_allows_in_name(char byte)
+{
+    return byte != '/';
+}
+
+bool system_reserves_name(const char *name)
+{
+    (void)name;
+    return false;
+}
+
+bool system_same_name(const char *a, const char *b)
+{
+#ifdef __APPLE__
+    return strcasecmp(a, b) == 0;
+#else
+    return strcmp(a, b) == 0;
+#endif
 }
 
 /* argv[0] may be a wrapper's name, so /proc is asked first. That names the dynamic linker when the

@@ -3,10 +3,14 @@
 #ifdef _WIN32
 
 #include "allocate.h"
+#include "text.h"
 
+#include <direct.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <windows.h>
 
 enum {
@@ -54,6 +58,56 @@ void system_catch_interrupts(void)
 bool system_interrupted(void)
 {
     return interrupted;
+}
+
+bool system_make_folder(const char *path)
+{
+    char *above = text_format("%s", path);
+    for (char *slash = strpbrk(above, "/\\"); slash; slash = strpbrk(slash + 1, "/\\")) {
+        *slash = '\0';
+        _mkdir(above); /* a drive or a share fails, and any other fault shows below */
+        *slash = '\\';
+    }
+    free(above);
+    DWORD attributes = GetFileAttributesA(path);
+    return (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY)) ||
+           _mkdir(path) == 0;
+}
+
+FILE *system_create_file(const char *path)
+{
+    int file = _open(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
+    return file < 0 ? NULL : _fdopen(file, "wb");
+}
+
+void system_remove_file(const char *path)
+{
+    _unlink(path);
+}
+
+/* What is beyond ASCII would be read in the code page, and not as UTF-8. */
+bool system_allows_in_name(char byte)
+{
+    return (unsigned char)byte < 0x80 && !strchr("/\\<>:\"|?*", byte);
+}
+
+bool system_reserves_name(const char *name)
+{
+    static const char *const devices[] = {"CON",  "PRN",  "AUX",    "NUL",
+                                          "COM#", "LPT#", "CONIN$", "CONOUT$"};
+    char stem[sizeof "CONOUT$" + 1];
+    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, ". "), name);
+    if (strlen(stem) == 4 && stem[3] >= '0' && stem[3] <= '9')
+        stem[3] = '#';
+    for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
+        if (system_same_name(stem, devices[i]))
+            return true;
+    return false;
+}
+
+bool system_same_name(const char *a, const char *b)
+{
+    return _stricmp(a, b) == 0;
 }
 
 static void close_handle(HANDLE handle)

@@ -11,6 +11,9 @@ target_link_libraries(snippet_static PRIVATE polyop::polyop_static)
 add_executable(ascend ../../../examples/ascend_conv_tbc.c)
 target_link_libraries(ascend PRIVATE polyop::acl)
 
+add_executable(run_model run_model.c)
+target_link_libraries(run_model PRIVATE polyop::onnx)
+
 add_executable(own_loader own_names.c)
 target_link_libraries(own_loader PRIVATE polyop::polyop_static vulkan)
 add_executable(own_volk own_names.c)

@@ -11,6 +11,8 @@ add_executable(snippet ${SNIPPET})
 target_link_libraries(snippet PRIVATE polyop::polyop)
 add_executable(snippet_static ${SNIPPET})
 target_link_libraries(snippet_static PRIVATE polyop::polyop_static)
+add_executable(run_model ../consumer/run_model.c)
+target_link_libraries(run_model PRIVATE polyop::onnx)
 add_custom_target(shadergen) # a name that polyop must leave to us
 
 foreach(variable CMAKE_BUILD_TYPE CMAKE_C_STANDARD CMAKE_EXPORT_COMPILE_COMMANDS
