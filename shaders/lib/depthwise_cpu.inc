@@ -4,7 +4,7 @@
 @param Divisor pieces, uint result_size[2], uint tile_size[2]
 
 /* These take any element's address, and a constant offset folds into the instruction. */
-#if !GLSL && CPU_SHAPE && defined(__clang__)
+#ifdef __clang__
 #define load_vector_at(NAME, base, offset) NAME##_load_pack(ADDRESS(NAME, ELEMENT(NAME, base), offset))
 #define store_vector_at(NAME, base, offset, value) NAME##_store_strided(ELEMENT(NAME, base), offset, 1u, LANES, value)
 #define to_offset(at) ((size_t)(at))

@@ -196,11 +196,23 @@ START_TEST(a_kernel_with_an_extension_is_for_vulkan_only)
 }
 END_TEST
 
+START_TEST(a_kernel_for_a_cpu_under_opencl_needs_no_glsl)
+{
+    make_tree();
+    assert_generates(
+        "@kernel ranks\n@types f32\n@cpu_opencl\n"
+        "@write uint y\nvoid run(uint item) { store_uint(y, item, sizeof(size_t)); }\n");
+    ck_assert(!exists("out/ranks.f32.spv") && exists("out/ranks.cl"));
+    ck_assert_ptr_null(strstr(contents_of("out/sample.c"), ".spirv"));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, one_template_gives_both_languages_and_the_launch_table);
     tcase_add_test(tests, parameters_beyond_128_bytes_leave_the_push_constants);
     tcase_add_test(tests, an_include_is_read_once_is_a_dependency_and_keeps_its_lines);
     tcase_add_test(tests, a_kernel_with_an_extension_is_for_vulkan_only);
+    tcase_add_test(tests, a_kernel_for_a_cpu_under_opencl_needs_no_glsl);
     tcase_add_loop_test(tests, a_mistake_is_reported_at_its_line, 0, LENGTH(mistakes));
 }

@@ -93,7 +93,9 @@ static void build_kernel(const Options *options, const Kernel *kernel, const cha
         code->opencl = emit_opencl(kernel);
         file_update(format_string("%s/%s.cl", options->folder, kernel->name), &code->opencl);
     }
-    for (int type = 0; options->spirv && type < KERNEL_TYPE_COUNT; type++) {
+    if (!options->spirv || kernel->is_for_cpu_opencl)
+        return;
+    for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
         for (int storage16 = 0; storage16 < 2; storage16++) {
             Variant variant = {type, storage16};
             if (variant_is_needed(kernel, variant))

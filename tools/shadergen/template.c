@@ -162,6 +162,12 @@ static void parse_extension(Parser *parser, Cursor *cursor)
     } while (accept(cursor, ','));
 }
 
+static void parse_cpu_opencl(Parser *parser, Cursor *cursor)
+{
+    (void)cursor;
+    parser->kernel->is_for_cpu_opencl = true;
+}
+
 static void parse_shared(Parser *parser, Cursor *cursor)
 {
     const char *type = take_word(cursor, "an element type");
@@ -232,7 +238,7 @@ static void parse_directive(Parser *parser, Cursor *cursor)
         {"kernel", parse_kernel}, {"types", parse_types},         {"include", parse_include},
         {"define", parse_define}, {"enum", parse_enum},           {"constant", parse_constant},
         {"shared", parse_shared}, {"read", parse_read},           {"write", parse_write},
-        {"param", parse_param},   {"extension", parse_extension},
+        {"param", parse_param},   {"extension", parse_extension}, {"cpu_opencl", parse_cpu_opencl},
     };
     const char *name = take_word(cursor, "a directive after '@'");
     for (size_t i = 0; i < sizeof directives / sizeof directives[0]; i++) {

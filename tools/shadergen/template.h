@@ -47,6 +47,7 @@ typedef struct {
     const char *name;
     Place place;
     bool types[KERNEL_TYPE_COUNT];
+    bool is_for_cpu_opencl;
     Declaration declarations[MAX_DECLARATIONS];
     int declaration_count;
     const char *included[MAX_FILES];
