@@ -32,8 +32,9 @@ def test_linear(case):
 
 @judged
 def test_linear_with_residual_and_activation(case):
-    x = case.normal([*case.shape(0, 2), case.length()])
-    weight = case.normal([case.length(), x.shape[-1]])
+    # Each tile is another kernel to compile for each activation, so these sizes keep to one.
+    x = case.normal([case.integer(2, 3), case.integer(33, 45), case.integer(3, 70)])
+    weight = case.normal([case.integer(57, 64), x.shape[-1]])
     bias = case.optional(case.normal(weight.shape[:1]), 0)
     residual = case.optional(case.normal([*x.shape[:-1], len(weight)]), 0)
     y = fn.linear(x, weight, bias) + residual
