@@ -16,8 +16,9 @@ LIBRARY = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 USUAL_ELEMENTS = 10_000
 MAX_ELEMENTS = 170_000
 CASES_PER_PROCESS = 100
-# With its optimiser on, Oclgrind 21.10 gets this operator's masks wrong where there is a NaN.
-MISOPTIMISED = "accuracy/"
+# With its optimiser on, Oclgrind 21.10 gets accuracy's masks wrong where there is a NaN, and
+# cannot run the funnel shifts that it makes of binary's 64-bit arithmetic.
+MISOPTIMISED = ("accuracy/", "binary")
 UNOPTIMISED = "-cl-opt-disable -Dalways_inline=unused"
 PLANTED_FAULTS = {
     "race": "data race",
