@@ -144,11 +144,16 @@ Slot *other_input(const Node *node, const Slot *slot)
                                      : NULL;
 }
 
-bool is_scalar_constant(const Slot *slot, double real)
+bool is_single_constant(const Slot *slot, double real)
 {
     const Value *value = slot && slot->is_constant ? slot->value : NULL;
-    if (!value || !value->numbers || value->shape.ndim != 0)
+    if (!value || !value->numbers || value_count(value) != 1)
         return false;
     return fabs(number_to_real(value->dtype, value->numbers[0]) -
                 number_to_real(value->dtype, number_from_real(value->dtype, real))) <= 2e-7 * real;
+}
+
+bool is_scalar_constant(const Slot *slot, double real)
+{
+    return is_single_constant(slot, real) && slot->value->shape.ndim == 0;
 }

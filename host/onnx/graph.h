@@ -110,7 +110,8 @@ bool node_is(const Node *node, const char *operation);
 Node *producer_if(const Slot *slot, const char *operation);
 Node *only_reader(const Node *node); /* of its one output */
 Slot *node_input(const Node *node, int index);
-Slot *other_input(const Node *node, const Slot *slot); /* of a node with two */
+Slot *other_input(const Node *node, const Slot *slot);  /* of a node with two */
+bool is_single_constant(const Slot *slot, double real); /* of any rank */
 bool is_scalar_constant(const Slot *slot, double real);
 
 #endif

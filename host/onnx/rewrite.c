@@ -23,32 +23,64 @@ static Slot *combined_with(const Slot *slot, const char *operation, double const
     return NULL;
 }
 
-/* The x for which the slot is 1 + erf(x / sqrt(2)), or NULL. */
-static Slot *gelu_argument(const Slot *slot)
+/* The x for which the slot is erf(x / sqrt(2)), or NULL. */
+static Slot *exact_gelu_argument(const Slot *slot)
 {
-    const Slot *scaled = node_input(producer_if(combined_with(slot, "Add", 1), "Erf"), 0);
+    const Slot *scaled = node_input(producer_if(slot, "Erf"), 0);
     const Node *division = producer_if(scaled, "Div");
     if (is_scalar_constant(node_input(division, 1), sqrt(2)))
         return node_input(division, 0);
     return combined_with(scaled, "Mul", sqrt(0.5));
 }
 
-/* Exporters put the half in any of three places. */
-static Slot *gelu_input(const Slot *a, const Slot *b)
+static bool is_cube_of(const Slot *slot, const Slot *x)
 {
-    Slot *x = gelu_argument(combined_with(b, "Mul", 0.5));
+    const Node *power = producer_if(slot, "Pow");
+    if (power)
+        return node_input(power, 0) == x && is_scalar_constant(node_input(power, 1), 3);
+    const Slot *square = other_input(producer_if(slot, "Mul"), x);
+    return square && other_input(producer_if(square, "Mul"), x) == x;
+}
+
+/* The x for which the slot is tanh(sqrt(2 / pi) (x + 0.044715 x^3)), or NULL. */
+static Slot *approximate_gelu_argument(const Slot *slot)
+{
+    const Slot *scaled = node_input(producer_if(slot, "Tanh"), 0);
+    const Node *sum = producer_if(combined_with(scaled, "Mul", 0.7978845608028654), "Add");
+    for (int i = 0; i < 2; i++) {
+        Slot *x = node_input(sum, i);
+        if (is_cube_of(combined_with(other_input(sum, x), "Mul", 0.044715), x))
+            return x;
+    }
+    return NULL;
+}
+
+/* The x for which a b is x (1 + f(x)) / 2, or NULL. Exporters put the half in any of three places.
+ */
+static Slot *gelu_input(const Slot *a, const Slot *b, Slot *(*argument_of_f)(const Slot *))
+{
+    Slot *x = argument_of_f(combined_with(combined_with(b, "Mul", 0.5), "Add", 1));
     if (x && x == a)
         return x;
-    x = gelu_argument(b);
+    x = argument_of_f(combined_with(b, "Add", 1));
     if (x && x == combined_with(a, "Mul", 0.5))
         return x;
     const Node *product = is_scalar_constant(b, 0.5) ? producer_if(a, "Mul") : NULL;
     for (int i = 0; i < 2; i++) {
-        x = gelu_argument(node_input(product, i));
+        x = argument_of_f(combined_with(node_input(product, i), "Add", 1));
         if (x && x == other_input(product, node_input(product, i)))
             return x;
     }
     return NULL;
+}
+
+static void become_approximate_gelu(Context *c, Program *program, Node *node, Slot *x)
+{
+    static const char *const method = "tanh";
+    become_activation(node, "Gelu", x);
+    node->attributes = ALLOCATE(c, &program->arena, Attribute, 1);
+    node->attributes[0] = (Attribute){.name = "approximate", .count = 1, .texts = &method};
+    node->attribute_count = 1;
 }
 
 static bool is_hard_swish_gate(Context *c, const Node *gate)
@@ -58,16 +90,19 @@ static bool is_hard_swish_gate(Context *c, const Node *gate)
            real_attribute(c, "beta", 0.5) == 0.5;
 }
 
-static void rewrite_product(Context *c, const Graph *graph, Node *node)
+static void rewrite_product(Context *c, Program *program, const Graph *graph, Node *node)
 {
     for (int i = 0; i < 2 && node_is(node, "Mul"); i++) {
         Slot *a = node_input(node, i), *b = other_input(node, a);
         if (!b)
             return;
-        Slot *x = gelu_input(a, b);
+        Slot *x = gelu_input(a, b, exact_gelu_argument);
+        Slot *rough_x = gelu_input(a, b, approximate_gelu_argument);
         const Node *gate = producer_if(b, "HardSigmoid");
         if (x && x->graph == graph)
             become_activation(node, "Gelu", x);
+        else if (rough_x && rough_x->graph == graph)
+            become_approximate_gelu(c, program, node, rough_x);
         else if (node_input(producer_if(b, "Sigmoid"), 0) == a)
             become_activation(node, "Swish", a);
         else if (node_input(gate, 0) == a && is_hard_swish_gate(c, gate))
@@ -154,7 +189,7 @@ void rewrite_graph(Context *c, Program *program, Graph *graph)
         Frame frame = frame_begin(c);
         c->node = node;
         if (node_is(node, "Mul"))
-            rewrite_product(c, graph, node);
+            rewrite_product(c, program, graph, node);
         else if (node_is(node, "BatchNormalization"))
             fold_batch_norm(c, program, graph, node);
         else if (node_is(node, "LSTM") || node_is(node, "GRU"))

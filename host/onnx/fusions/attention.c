@@ -87,7 +87,8 @@ static bool take_stage(Context *c, Attention *a, const Slot *scores)
     if (node_is(node, "Softmax"))
         return axis_attribute(c, c->opset < 13 ? 1 : -1, rank) == rank - 1;
     if (node_is(node, "Where"))
-        return node_is(scores->producer, "IsNaN") || take_choice(c, a, scores);
+        return node_is(scores->producer, "IsNaN") ? is_host_scalar(input(c, 1), rank)
+                                                  : take_choice(c, a, scores);
     if (node_is(node, "Add") && covers_scores(a, other, a->query->dtype)) {
         a->mask = a->mask ? value_add(c, a->mask, other) : other;
         return true;
@@ -148,9 +149,9 @@ static Node *add_guard(Step *step, Node *softmax)
     const Slot *weights = softmax->outputs[0];
     Node *test = weights && weights->uses == 2 ? weights->reader : NULL,
          *choice = only_reader(test);
-    bool is_guard = node_is(test, "IsNaN") && node_input(test, 0) == weights &&
+    bool is_guard = test && node_is(test, "IsNaN") && node_input(test, 0) == weights &&
                     node_is(choice, "Where") && node_input(choice, 0) == test->outputs[0] &&
-                    is_scalar_constant(node_input(choice, 1), 0) &&
+                    is_single_constant(node_input(choice, 1), 0) &&
                     node_input(choice, 2) == weights;
     if (!is_guard)
         return softmax;

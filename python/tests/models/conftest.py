@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from bench import pretrained
+
 from .exports import exported
+
+pytest.register_assert_rewrite(f"{__package__}.support")
 
 exporter = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 files = {}
@@ -36,3 +40,8 @@ def file(export):
 @pytest.fixture(params=["opencl", "vulkan"])
 def driver(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    return pretrained.download(*pretrained.MINILM)

@@ -10,19 +10,14 @@ import onnx
 import polyop
 import pytest
 import torch
-from onnx import numpy_helper, parser
+
+from .support import parsed
 
 WEIGHT = np.arange(-6, 6, dtype=np.float32).reshape(4, 3)
 X = np.array([[0.5, -1, 2], [3, 0.25, -4]], np.float32)
 ROWS = np.array([3, 0])
 EXPECTED = {"sum": WEIGHT[ROWS] + X, "picked": WEIGHT[ROWS]}
 TAKES = r"the model takes 'x' \(float32\[batch, 3\]\), 'self' \(int64\[\?\]\)"
-
-
-def parsed(graph, **weights):
-    model = parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}')
-    model.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
-    return model
 
 
 def lookup():
