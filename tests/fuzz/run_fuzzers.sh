@@ -9,7 +9,7 @@ programs=$1
 seconds=${2:-}
 mkdir -p "$programs/fuzz/work"
 cd -- "$programs/fuzz/work"
-rm -rf seeds npy_seeds short
+rm -rf seeds npy_seeds onnx_seeds short
 mkdir seeds
 export UBSAN_OPTIONS=print_stacktrace=1
 
@@ -30,7 +30,9 @@ fuzz() {
 }
 
 "$programs/record_corpus" seeds
-fuzz operators 25000 90 -max_len=1024 seeds
+fuzz operators 25000 60 -max_len=1024 seeds
 fuzz cache 5000 5 -max_len=4096
 python3 -B "$here/write_npy_seeds.py" npy_seeds
 fuzz npy 30000 5 -max_len=512 npy_seeds
+python3 -B "$here/write_onnx_seeds.py" onnx_seeds
+fuzz onnx 15000 30 -max_len=8192 onnx_seeds
