@@ -282,14 +282,9 @@ Value *value_softmax(Context *c, Value *x, int axis, bool is_log)
 static Tensor matrix_operand(Context *c, Value *x, bool *is_transposed)
 {
     int rank = x->shape.ndim;
-    Order order = NATURAL_ORDER;
-    *is_transposed = rank >= 2 && !value_lies_in(x, order) &&
+    *is_transposed = rank >= 2 && !value_lies_in(x, NATURAL_ORDER) &&
                      position_in(x->order, rank - 1) < position_in(x->order, rank - 2);
-    if (*is_transposed) {
-        order.axes[rank - 2] = rank - 1;
-        order.axes[rank - 1] = rank - 2;
-    }
-    return tensor_in_order(c, x, rank, order);
+    return tensor_in_order(c, x, rank, *is_transposed ? transposed_order(rank) : NATURAL_ORDER);
 }
 
 Value *value_matmul(Context *c, Value *a, Value *b)

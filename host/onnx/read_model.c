@@ -337,12 +337,12 @@ static void read_node(Reader *r, const Body *body, const Pb__Node *message)
         }
     }
     const char *name = *message->name || !message->n_output ? message->name : message->output[0];
-    Node *node = append_node(r, body, message->op_type, name);
-    if (!is_standard)
-        node->handler = NULL;
+    char operation[100];
+    snprintf(operation, sizeof operation, "%s%s%s", is_standard ? "" : message->domain,
+             is_standard ? "" : ".", message->op_type);
+    Node *node = append_node(r, body, operation, name);
     if (!node->handler)
-        lacks_add(r->c, &r->lacks, "%s%s%s", is_standard ? "" : message->domain,
-                  is_standard ? "" : ".", message->op_type);
+        lacks_add(r->c, &r->lacks, "%s", operation);
     read_attributes(r, body, message, node);
     connect(r, node, body, message->input, message->n_input, body, message->output,
             message->n_output);

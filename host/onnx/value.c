@@ -19,6 +19,14 @@ Order channels_last_order(int rank)
     return order;
 }
 
+Order transposed_order(int rank)
+{
+    Order order = NATURAL_ORDER;
+    order.axes[rank - 2] = rank - 1;
+    order.axes[rank - 1] = rank - 2;
+    return order;
+}
+
 int position_in(Order order, int axis)
 {
     int position = 0;
@@ -189,6 +197,15 @@ Value *value_view(Context *c, Value *value, Shape shape, Order order)
     Value *view = create(c, value->dtype, shape, order);
     view->tensor = polyop_tensor_retain(value->tensor);
     return view;
+}
+
+void value_assign(Value *value, const Value *other)
+{
+    free(value->numbers);
+    value->numbers = NULL;
+    value->order = other->order;
+    polyop_tensor_release(value->tensor);
+    value->tensor = polyop_tensor_retain(other->tensor);
 }
 
 /* Axes of length 1 can be anywhere. */

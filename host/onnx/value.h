@@ -24,6 +24,7 @@ typedef struct {
 
 #define NATURAL_ORDER ((Order){{0, 1, 2, 3, 4, 5, 6, 7}})
 Order channels_last_order(int rank);
+Order transposed_order(int rank); /* the last two axes exchanged */
 int position_in(Order order, int axis);
 
 struct Value {
@@ -59,6 +60,10 @@ Value *value_sequence(Context *c, Value *const *items, int count);
 
 /* The same elements, which are taken to lie in that order. `numbers` is not carried over. */
 Value *value_view(Context *c, Value *value, Shape shape, Order order);
+
+/* Gives a value that nothing else refers to the tensor of another, of its type and shape. A loop
+ * carries results out of its rounds' frames so. */
+void value_assign(Value *value, const Value *other);
 
 static inline int64_t value_count(const Value *value)
 {

@@ -34,14 +34,16 @@ static Status explained(Status status)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    PolyopDeviceOptions options = {.struct_size = sizeof options, .selector = MOCK_CARD, .cache_dir = ""};
+    PolyopDeviceOptions options = {
+        .struct_size = sizeof options, .selector = MOCK_CARD, .cache_dir = ""};
     require(!polyop_device_open_with(&options, &device), "no device");
     return 0;
 }
 
 static void run(PolyopModel *model, int64_t free_length)
 {
-    int input_count = polyop_model_input_count(model), output_count = polyop_model_output_count(model);
+    int input_count = polyop_model_input_count(model),
+        output_count = polyop_model_output_count(model);
     Tensor inputs[MAX_PORTS] = {0}, outputs[MAX_PORTS] = {0};
     if (input_count > MAX_PORTS || output_count > MAX_PORTS)
         return;
@@ -62,7 +64,8 @@ static void run(PolyopModel *model, int64_t free_length)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     mock_queue = (MockQueue){.command_limit = MAX_COMMANDS};
-    PolyopModelOptions options = {.struct_size = sizeof options, .device = device, .float16 = size % 4 == 0};
+    PolyopModelOptions options = {
+        .struct_size = sizeof options, .device = device, .float16 = size % 4 == 0};
     PolyopModel *model = NULL;
     require(!polyop_scope_begin(), "no scope");
     if (!explained(polyop_model_load_memory(data, size, &options, &model))) {

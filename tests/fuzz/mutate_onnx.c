@@ -87,7 +87,8 @@ static char *another_operation(const char *operation, unsigned *state)
 
 static void change_field(Pb__Model *model, unsigned *state)
 {
-    static const int64_t extremes[] = {INT64_MIN, INT64_MAX, INT32_MIN, INT32_MAX, 1 << 28, 65536, 65};
+    static const int64_t extremes[] = {INT64_MIN, INT64_MAX, INT32_MIN, INT32_MAX,
+                                       1 << 28,   65536,     65};
     static Fields fields;
     fields.number_count = fields.type_count = fields.name_count = 0;
     note_model(&fields, model);
@@ -104,7 +105,8 @@ static void change_field(Pb__Model *model, unsigned *state)
     } else if (kind == 3) {
         node->n_input = draw(state, node->n_input + 1);
     } else if (fields.number_count) {
-        int64_t number = draw(state, 3) ? (int64_t)draw(state, 12) - 3 : extremes[draw(state, COUNT_OF(extremes))];
+        int64_t number = draw(state, 3) ? (int64_t)draw(state, 12) - 3
+                                        : extremes[draw(state, COUNT_OF(extremes))];
         memcpy(fields.numbers[draw(state, fields.number_count)], &number, sizeof number);
     }
 }

@@ -14,7 +14,7 @@
 
 enum {
     MAX_PORTS = 16,
-    PASSES_IN_DEBIAN_12 = 884 /* as docs/onnx.md says */
+    PASSES_IN_DEBIAN_12 = 885 /* as docs/onnx.md says */
 };
 
 static char fault[1024];

@@ -52,7 +52,8 @@ START_TEST(each_failure_is_survived)
 {
     const char *path = models[_i / 2];
     bool is_host = _i % 2, has_struck;
-    device = open_device((PolyopDeviceOptions){.struct_size = sizeof(PolyopDeviceOptions), .selector = MOCK_CARD});
+    device = open_device(
+        (PolyopDeviceOptions){.struct_size = sizeof(PolyopDeviceOptions), .selector = MOCK_CARD});
     assert_ok(load_and_run(path, (Fault){0}, 0, &has_struck));
     assert_ok(polyop_memory_trim(device));
     long blocks = live_host_blocks();

@@ -1,4 +1,5 @@
-/* The C interface's rules, on models from ONNX's tests. python/tests/onnx has those about graphs. */
+/* The C interface's rules, on models from ONNX's tests. python/tests/onnx has those about graphs.
+ */
 #include "support.h"
 
 #include "base/os.h"
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 
 #define CASE(name) TEST_DATA "/" name "/model.onnx"
-#define ADD CASE("node/test_add_bcast")          /* x [3,4,5] + y [5] */
+#define ADD CASE("node/test_add_bcast")                    /* x [3,4,5] + y [5] */
 #define EMBEDDING CASE("pytorch-converted/test_Embedding") /* of int64 [1,4], in 4 rows */
 
 static PolyopModel *load_with(const char *path, PolyopModelOptions options)
@@ -29,14 +30,20 @@ START_TEST(loading_checks_its_arguments)
 {
     PolyopModel *model = NULL;
     PolyopModelOptions options = {.device = test_device()};
-    assert_fails(polyop_model_load(ADD, &options, &model), STATUS_INVALID_ARGUMENT, "polyop_model_load", "struct_size is 0");
+    assert_fails(polyop_model_load(ADD, &options, &model), STATUS_INVALID_ARGUMENT,
+                 "polyop_model_load", "struct_size is 0");
     options.struct_size = sizeof options;
-    assert_fails(polyop_model_load(NULL, &options, &model), STATUS_INVALID_ARGUMENT, "path is NULL");
+    assert_fails(polyop_model_load(NULL, &options, &model), STATUS_INVALID_ARGUMENT,
+                 "path is NULL");
     assert_fails(polyop_model_load(ADD, &options, NULL), STATUS_INVALID_ARGUMENT, "model is NULL");
-    assert_fails(polyop_model_load("absent.onnx", &options, &model), STATUS_INVALID_ARGUMENT, "absent.onnx", "no such file");
-    assert_fails(polyop_model_load(TEST_DATA, &options, &model), STATUS_INVALID_ARGUMENT, "no such file");
-    assert_fails(polyop_model_load_memory(NULL, 5, &options, &model), STATUS_INVALID_ARGUMENT, "polyop_model_load_memory", "data is NULL");
-    assert_fails(polyop_model_load_memory("", (size_t)INT32_MAX + 1, &options, &model), STATUS_NOT_SUPPORTED, "the limit is 2147483647");
+    assert_fails(polyop_model_load("absent.onnx", &options, &model), STATUS_INVALID_ARGUMENT,
+                 "absent.onnx", "no such file");
+    assert_fails(polyop_model_load(TEST_DATA, &options, &model), STATUS_INVALID_ARGUMENT,
+                 "no such file");
+    assert_fails(polyop_model_load_memory(NULL, 5, &options, &model), STATUS_INVALID_ARGUMENT,
+                 "polyop_model_load_memory", "data is NULL");
+    assert_fails(polyop_model_load_memory("", (size_t)INT32_MAX + 1, &options, &model),
+                 STATUS_NOT_SUPPORTED, "the limit is 2147483647");
     ck_assert_ptr_null(model);
     polyop_model_release(NULL);
 }
@@ -50,7 +57,8 @@ START_TEST(every_truncation_is_refused)
     PolyopModelOptions options = {.struct_size = sizeof options, .device = test_device()};
     PolyopModel *model = NULL;
     for (size_t length = 0; length < size; length++)
-        assert_fails(polyop_model_load_memory(bytes, length, &options, &model), STATUS_INVALID_ARGUMENT, "truncated");
+        assert_fails(polyop_model_load_memory(bytes, length, &options, &model),
+                     STATUS_INVALID_ARGUMENT, "truncated");
     assert_ok(polyop_model_load_memory(bytes, size, &options, &model));
     free(bytes);
     ck_assert_int_eq(polyop_model_input_count(model), 1); /* its weight is listed as an input too */
@@ -70,9 +78,12 @@ START_TEST(ports_are_described)
     assert_ok(polyop_model_describe_output(model, 0, &port));
     ck_assert_str_eq(port.name, "sum");
     assert_fails(polyop_model_describe_input(model, 2, &port), STATUS_OUT_OF_RANGE, "index is 2");
-    assert_fails(polyop_model_describe_output(model, -1, &port), STATUS_OUT_OF_RANGE, "index is -1");
-    assert_fails(polyop_model_describe_input(model, 0, NULL), STATUS_INVALID_ARGUMENT, "port is NULL");
-    assert_fails(polyop_model_describe_input(NULL, 0, &port), STATUS_UNINITIALIZED_OBJECT, "model is NULL");
+    assert_fails(polyop_model_describe_output(model, -1, &port), STATUS_OUT_OF_RANGE,
+                 "index is -1");
+    assert_fails(polyop_model_describe_input(model, 0, NULL), STATUS_INVALID_ARGUMENT,
+                 "port is NULL");
+    assert_fails(polyop_model_describe_input(NULL, 0, &port), STATUS_UNINITIALIZED_OBJECT,
+                 "model is NULL");
     ck_assert_int_eq(polyop_model_input_count(NULL), 0);
     polyop_model_release(model);
 }
@@ -84,14 +95,23 @@ START_TEST(a_wrong_input_names_what_is_expected)
     Tensor x = tensor_of("3x4x5", 1), y = tensor_of("5", 2), sum = NULL;
     PolyopDevice *other = open_device(test_options());
     const char *expected = "\"y\", float32 [5]";
-    assert_fails(polyop_model_run(model, (Tensor[]){x, tensor_of("4", 2)}, 2, &sum, 1), STATUS_DIMENSIONS_MISMATCH, "polyop_model_run", "float32 [4]", expected);
-    assert_fails(polyop_model_run(model, (Tensor[]){x, typed_tensor(TYPE_INT32, "5", 2)}, 2, &sum, 1), STATUS_TYPE_MISMATCH, "int32 [5]", expected);
-    assert_fails(polyop_model_run(model, (Tensor[]){x, NULL}, 2, &sum, 1), STATUS_UNINITIALIZED_OBJECT, expected);
+    assert_fails(polyop_model_run(model, (Tensor[]){x, tensor_of("4", 2)}, 2, &sum, 1),
+                 STATUS_DIMENSIONS_MISMATCH, "polyop_model_run", "float32 [4]", expected);
+    assert_fails(
+        polyop_model_run(model, (Tensor[]){x, typed_tensor(TYPE_INT32, "5", 2)}, 2, &sum, 1),
+        STATUS_TYPE_MISMATCH, "int32 [5]", expected);
+    assert_fails(polyop_model_run(model, (Tensor[]){x, NULL}, 2, &sum, 1),
+                 STATUS_UNINITIALIZED_OBJECT, expected);
     assert_fails(polyop_model_run(model, &x, 1, &sum, 1), STATUS_INVALID_ARGUMENT, expected);
-    assert_fails(polyop_model_run(model, (Tensor[]){x, y, y}, 3, &sum, 1), STATUS_INVALID_ARGUMENT, "3 inputs");
-    assert_fails(polyop_model_run(model, (Tensor[]){x, y}, 2, NULL, 1), STATUS_INVALID_ARGUMENT, "0 outputs");
-    assert_fails(polyop_model_run(model, (Tensor[]){x, tensor_on(other, TYPE_FLOAT32, "5", 2)}, 2, &sum, 1), STATUS_INVALID_ARGUMENT, "another device");
-    assert_fails(polyop_model_run(NULL, &x, 1, &sum, 1), STATUS_UNINITIALIZED_OBJECT, "model is NULL");
+    assert_fails(polyop_model_run(model, (Tensor[]){x, y, y}, 3, &sum, 1), STATUS_INVALID_ARGUMENT,
+                 "3 inputs");
+    assert_fails(polyop_model_run(model, (Tensor[]){x, y}, 2, NULL, 1), STATUS_INVALID_ARGUMENT,
+                 "0 outputs");
+    assert_fails(
+        polyop_model_run(model, (Tensor[]){x, tensor_on(other, TYPE_FLOAT32, "5", 2)}, 2, &sum, 1),
+        STATUS_INVALID_ARGUMENT, "another device");
+    assert_fails(polyop_model_run(NULL, &x, 1, &sum, 1), STATUS_UNINITIALIZED_OBJECT,
+                 "model is NULL");
     ck_assert_ptr_null(sum);
     assert_ok(polyop_model_run(model, (Tensor[]){channels_last(x), y}, 2, &sum, 1));
     assert_values(sum, "3x4x5", 3);
@@ -132,8 +152,10 @@ END_TEST
 START_TEST(a_bad_index_fails_the_run_or_the_callers_batch)
 {
     PolyopModel *model = load(EMBEDDING);
-    Tensor bad = typed_tensor(TYPE_INT64, "1x4", 0, 9), good = typed_tensor(TYPE_INT64, "1x4", 1), y = NULL;
-    assert_fails(polyop_model_run(model, &bad, 1, &y, 1), STATUS_INVALID_ARGUMENT, "polyop_model_run", "is 9");
+    Tensor bad = typed_tensor(TYPE_INT64, "1x4", 0, 9), good = typed_tensor(TYPE_INT64, "1x4", 1),
+           y = NULL;
+    assert_fails(polyop_model_run(model, &bad, 1, &y, 1), STATUS_INVALID_ARGUMENT,
+                 "polyop_model_run", "is 9");
     ck_assert_ptr_null(y);
     assert_ok(polyop_batch_begin(test_device()));
     assert_ok(polyop_model_run(model, &bad, 1, &y, 1));
@@ -148,7 +170,8 @@ START_TEST(steps_are_timed_only_when_asked)
     PolyopModel *model = load_with(ADD, (PolyopModelOptions){.profile = _i});
     PolyopModelStep step = {.struct_size = sizeof step};
     Tensor sum = NULL;
-    assert_ok(polyop_model_run(model, (Tensor[]){tensor_of("3x4x5", 1), tensor_of("5", 2)}, 2, &sum, 1));
+    assert_ok(
+        polyop_model_run(model, (Tensor[]){tensor_of("3x4x5", 1), tensor_of("5", 2)}, 2, &sum, 1));
     ck_assert_int_eq(polyop_model_step_count(model), 1);
     assert_ok(polyop_model_describe_step(model, 0, &step));
     ck_assert_str_eq(step.operation, "Add");
@@ -183,7 +206,8 @@ START_TEST(threads_share_a_model)
     Caller callers[4];
     pthread_t threads[LENGTH(callers)];
     for (int i = 0; i < LENGTH(callers); i++) {
-        callers[i] = (Caller){.model = model, .inputs = {tensor_of("3x4x5", i), tensor_of("5", 10)}};
+        callers[i] =
+            (Caller){.model = model, .inputs = {tensor_of("3x4x5", i), tensor_of("5", 10)}};
         ck_assert_int_eq(pthread_create(&threads[i], NULL, run_repeatedly, &callers[i]), 0);
     }
     for (int i = 0; i < LENGTH(callers); i++) {

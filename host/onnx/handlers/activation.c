@@ -88,6 +88,17 @@ static void celu(Context *c)
     give(c, 0, value_times(c, value_map(c, unit_elu, value_times(c, x, 1 / alpha)), alpha));
 }
 
+/* ELU is that below 0, and above it, e^x - 1 is -e^x (e^-x - 1). */
+static void exp_minus_one(Context *c)
+{
+    Value *x = input(c, 0),
+          *below = value_unary(c, POLYOP_UNARY_NEG, value_unary(c, POLYOP_UNARY_ABS, x));
+    Value *small = value_map(c, unit_elu, below);
+    Value *large =
+        value_mul(c, value_unary(c, POLYOP_UNARY_EXP, x), value_unary(c, POLYOP_UNARY_NEG, small));
+    give(c, 0, value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 0), large, small));
+}
+
 static void shrink(Context *c)
 {
     Value *x = input(c, 0);
@@ -180,6 +191,7 @@ const Handler activation_handlers[] = {
     {"Dropout", dropout, "is_test, ratio, seed", 0},
     {"Elu", elu, "alpha", 0},
     {"Erf", plain, "", ERF},
+    {"Expm1", exp_minus_one, "", 0},
     {"Gelu", gelu, "approximate", 0},
     {"HardSigmoid", hard_sigmoid, "alpha, beta", 0},
     {"HardSwish", hard_swish, "", 0},

@@ -122,6 +122,16 @@ static void cast_like(Context *c)
     give(c, 0, value_cast(c, input(c, 0), input(c, 1)->dtype));
 }
 
+/* The quotient makes up for the rounding of u = 1 + x. */
+static void log_one_plus(Context *c)
+{
+    Value *x = input(c, 0), *u = value_plus(c, x, 1), *rounded = value_plus(c, u, -1);
+    Value *logarithm = value_unary(c, POLYOP_UNARY_LOG, u);
+    Value *y = value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 1), logarithm,
+                           value_mul(c, logarithm, value_div(c, x, rounded)));
+    give(c, 0, value_where(c, value_not(c, rounded), x, y));
+}
+
 static void tangent(Context *c)
 {
     Value *x = input(c, 0);
@@ -175,6 +185,7 @@ const Handler arithmetic_handlers[] = {
     {"Less", binary, "axis, broadcast", POLYOP_BINARY_LESS},
     {"LessOrEqual", binary, "", POLYOP_BINARY_LESS_OR_EQUAL},
     {"Log", unary, "", POLYOP_UNARY_LOG},
+    {"Log1p", log_one_plus, "", 0},
     {"Max", variadic, "", POLYOP_BINARY_MAX},
     {"Mean", mean, "", POLYOP_BINARY_ADD},
     {"Min", variadic, "", POLYOP_BINARY_MIN},

@@ -76,6 +76,23 @@ static PolyopResizeOptions read_resize_options(Context *c, bool is_old)
     return options;
 }
 
+/* PyTorch, ONNX Runtime and today's ONNX align the corners of the result as it is rounded down.
+ * ONNX's older tests shrink an image by the unrounded size, so there is no one right answer then.
+ */
+static void align_by_size(Context *c, const Value *x, Target *target)
+{
+    for (int i = 0; i < x->shape.ndim; i++) {
+        float exact = (float)target->scales[i] * (float)target->sizes[i];
+        if (c->opset < 19 && target->scales[i] < 1 && exact != floorf(exact))
+            UNSUPPORTED(c,
+                        "align_corners with the scale %g and the length %" PRId64
+                        " is ambiguous before opset 19; use sizes or a newer opset",
+                        target->scales[i], target->sizes[i]);
+        target->sizes[i] = number_from_real(TYPE_INT64, exact).whole;
+    }
+    target->by_size = true;
+}
+
 static void resize(Context *c)
 {
     bool is_old = variant(c) || c->opset < 11;
@@ -88,6 +105,8 @@ static void resize(Context *c)
     if (scales || sizes)
         value_numbers(c, sizes ? sizes : scales); /* first, as reading x back would move it */
     Target target = read_target(c, x, scales, sizes);
+    if (options.coordinates == POLYOP_COORDINATES_ALIGN_CORNERS && !target.by_size)
+        align_by_size(c, x, &target);
     int rank = x->shape.ndim;
     Tensor y = NULL;
     check(c, polyop_resize(tensor_as_it_lies(c, x), target.by_size ? target.sizes : NULL,

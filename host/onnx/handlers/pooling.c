@@ -162,25 +162,28 @@ static void max_pool(Context *c)
         give(c, 1, indices_of_maxima(c, x, y, &p));
 }
 
-/* The indices count within the size that the geometry gives; output_shape then pads that. */
 static void max_unpool(Context *c)
 {
-    Value *x = input(c, 0);
+    Value *x = input(c, 0), *indices = input(c, 1);
     SlidingWindow w = read_window(c, x, NULL);
-    Shape shape = x->shape;
+    Shape shape = x->shape, flat = SHAPE(value_count(x));
     for (int i = 0; i < w.rank; i++)
         shape.dims[2 + i] =
             (x->shape.dims[2 + i] - 1) * w.stride[i] + w.kernel[i] - w.before[i] - w.after[i];
+    Ints given = ints_setting(c, NULL, 2);
+    Shape wanted = given.at ? shape_of_ints(c, given) : shape;
+    REQUIRE(c, wanted.ndim == shape.ndim, "output_shape has %d entries; it must have %d",
+            wanted.ndim, shape.ndim);
+    /* MaxPool's indices count within output_shape. By ONNX's tests before opset 22, others count
+     * within the size that the geometry gives, which is then padded. */
+    if (c->opset >= 22 || node_is(c->node->inputs[1]->producer, "MaxPool"))
+        shape = wanted;
     Value *y = value_filled(c, x->dtype, shape, 0);
-    Shape flat = SHAPE(value_count(x));
     y = value_scatter_elements(c, value_reshape(c, y, SHAPE(value_count(y))),
-                               value_reshape(c, input(c, 1), flat), value_reshape(c, x, flat), 0);
-    Ints wanted = ints_setting(c, NULL, 2);
-    REQUIRE(c, !wanted.at || wanted.count == shape.ndim,
-            "output_shape has %d entries; it must have %d", wanted.count, shape.ndim);
+                               value_reshape(c, indices, flat), value_reshape(c, x, flat), 0);
     Padding padding = {0};
-    for (int i = 0; i < wanted.count; i++)
-        padding.after[i] = MAX(wanted.at[i], -1) - shape.dims[i];
+    for (int i = 0; i < shape.ndim; i++)
+        padding.after[i] = MAX(wanted.dims[i], -1) - shape.dims[i];
     give(c, 0, value_pad(c, value_reshape(c, y, shape), &padding, "constant", 0));
 }
 

@@ -32,8 +32,12 @@ static int run_linear(Context *c, const Step *step, Value *a, Value *b, Value *b
 
 static Value *gemm_operand(Context *c, int index, const char *transposition)
 {
-    Value *x = input_of_rank(c, index, 2, 2);
-    return int_attribute(c, transposition, 0) ? value_transpose(c, x, ORDER(1, 0)) : x;
+    bool has_any_rank = index == 0 && c->opset >= 29;
+    Value *x = input_of_rank(c, index, has_any_rank ? 1 : 2, has_any_rank ? POLYOP_MAX_DIMS : 2);
+    int rank = x->shape.ndim;
+    return rank >= 2 && int_attribute(c, transposition, 0)
+               ? value_transpose(c, x, transposed_order(rank))
+               : x;
 }
 
 static int run_gemm(Context *c, const Step *step)

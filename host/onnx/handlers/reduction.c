@@ -3,10 +3,10 @@
 #include <math.h>
 
 enum {
-    L1,
     L2,
     LOG_SUM,
     LOG_SUM_EXP,
+    L1,
     MAXIMUM,
     MEAN,
     MINIMUM,
@@ -57,7 +57,13 @@ static void reduce(Context *c)
     AxisSet axes = axes_of_ints(c, ints_setting(c, "axes", 1), x->shape.ndim);
     if (!axes && !int_attribute(c, "noop_with_empty_axes", 0))
         axes = axes_from(0, x->shape.ndim);
-    give_reduced(c, reduced(c, x, axes), axes);
+    /* The first few go through squares or sums that float16 could not hold. */
+    bool float16 = c->float16;
+    bool is_widened = variant(c) <= LOG_SUM_EXP && stored_type(c, x->dtype) == TYPE_FLOAT16;
+    c->float16 &= !is_widened;
+    Value *y = reduced(c, is_widened ? value_cast(c, x, TYPE_FLOAT32) : x, axes);
+    c->float16 = float16;
+    give_reduced(c, value_cast(c, y, x->dtype), axes);
 }
 
 static void reduce_image(Context *c)
@@ -94,6 +100,36 @@ static void position_of_extreme(Context *c)
                                value_argmax(c, value_flip(c, x, axis), axis))
                    : value_argmax(c, x, axis);
     give_reduced(c, y, 1u << axis);
+}
+
+/* Each round takes the first maximum that is left, and puts -inf in its place. */
+static void top_k(Context *c)
+{
+    Value *x = input(c, 0);
+    require_floating(c, x);
+    int axis = axis_attribute(c, -1, x->shape.ndim);
+    int64_t k = optional_input(c, 1) ? value_whole(c, input(c, 1)) : required_int(c, "k");
+    REQUIRE(c, k >= 0 && k <= x->shape.dims[axis], "k is %" PRId64 "; it must be 0 to %" PRId64, k,
+            x->shape.dims[axis]);
+    if (k > READABLE_ELEMENTS)
+        UNSUPPORTED(c, "k is %" PRId64 "; the limit is %d", k, READABLE_ELEMENTS);
+    Value *keys = int_attribute(c, "largest", 1) ? x : in_reverse_order(c, x);
+    keys = value_binary_with(c, POLYOP_BINARY_MAX, keys, -dtype_largest(stored_type(c, x->dtype)));
+    Shape one = x->shape, all = x->shape;
+    one.dims[axis] = 1;
+    all.dims[axis] = k;
+    Value *taken = value_filled(c, x->dtype, one, -INFINITY),
+          *indices = value_filled(c, TYPE_INT64, all, 0);
+    for (int64_t i = 0; i < k; i++) {
+        Frame frame = frame_begin(c);
+        Value *best = value_argmax(c, keys, axis),
+              *place = value_filled(c, TYPE_INT64, one, (double)i);
+        value_assign(indices, value_scatter_elements(c, indices, place, best, axis));
+        value_assign(keys, value_scatter_elements(c, keys, best, taken, axis));
+        frame_end(c, frame);
+    }
+    give(c, 0, value_gather_elements(c, x, indices, axis));
+    give(c, 1, indices);
 }
 
 static Value *delayed(Context *c, Value *x, int axis, int64_t distance, bool is_reverse)
@@ -140,5 +176,6 @@ const Handler reduction_handlers[] = {
     REDUCTION("ReduceProd", PRODUCT),
     REDUCTION("ReduceSum", SUM),
     REDUCTION("ReduceSumSquare", SUM_OF_SQUARES),
+    {"TopK", top_k, "axis, k, largest, sorted", 0},
     {0},
 };

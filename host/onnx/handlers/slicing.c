@@ -79,6 +79,23 @@ static Value *wrap_around(Context *c, Value *x, int axis, int64_t before, int64_
     return value_gather(c, x, value_binary_with(c, POLYOP_BINARY_MOD, from, (double)length), axis);
 }
 
+static bool crops_past_the_end(const Value *x, const Padding *padding)
+{
+    bool does = false;
+    for (int i = 0; i < x->shape.ndim; i++)
+        does |= MIN(padding->before[i], padding->after[i]) < -x->shape.dims[i];
+    return does;
+}
+
+static Shape padded_shape(const Value *x, const Padding *padding)
+{
+    Shape shape = x->shape;
+    for (int i = 0; i < shape.ndim; i++)
+        shape.dims[i] += clamp(padding->before[i], INT64_MIN / 4, INT64_MAX / 4) +
+                         clamp(padding->after[i], INT64_MIN / 4, INT64_MAX / 4);
+    return shape;
+}
+
 static void pad(Context *c)
 {
     static const char *const modes[] = {"constant", "reflect", "edge", NULL};
@@ -96,7 +113,11 @@ static void pad(Context *c)
         if (!mode && (pads.at[i] || pads.at[count + i]))
             x = wrap_around(c, x, axis, pads.at[i], pads.at[count + i]);
     }
-    give(c, 0, mode ? value_pad(c, x, &padding, mode, real_setting(c, "value", 2, 0)) : x);
+    if (mode == modes[0] && crops_past_the_end(x, &padding))
+        x = value_filled(c, x->dtype, padded_shape(x, &padding), real_setting(c, "value", 2, 0));
+    else if (mode)
+        x = value_pad(c, x, &padding, mode, real_setting(c, "value", 2, 0));
+    give(c, 0, x);
 }
 
 static void split_to_sequence(Context *c)

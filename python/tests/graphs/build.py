@@ -3,9 +3,8 @@
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import helper, numpy_helper, parser
-
 import polyop
+from onnx import helper, numpy_helper, parser
 
 rng = np.random.default_rng(0)
 

@@ -1,6 +1,5 @@
-import pytest
-
 import polyop
+import pytest
 
 
 @pytest.fixture(params=["opencl", "vulkan"], scope="package")

@@ -1,10 +1,9 @@
 """Models that are malformed, unsupported or in several files."""
 
 import numpy as np
+import polyop
 import pytest
 from onnx import helper
-
-import polyop
 
 from .build import build, normal, with_external_weight
 

@@ -1,9 +1,8 @@
 """A fused step gives what its nodes would, and falls back on them where shapes do not suit it."""
 
 import numpy as np
-import pytest
-
 import polyop
+import pytest
 
 from .build import assert_agree, build, check, ints, names, normal, reference
 
@@ -146,7 +145,9 @@ def test_float16_keeps_the_types_and_the_masks(driver):
 
 def test_a_failed_first_run_leaves_the_weights_sound(driver):
     inputs = {"i": ints(1, 2)}
-    model = build("x = Gather(e, i) y = MatMul(x, w)", inputs, {"e": normal(9, 9), "w": normal(9, 9)})
+    model = build(
+        "x = Gather(e, i) y = MatMul(x, w)", inputs, {"e": normal(9, 9), "w": normal(9, 9)}
+    )
     loaded = polyop.Model(model.SerializeToString(), driver)
     with pytest.raises(polyop.InvalidArgumentError, match="is 9"):
         loaded(ints(1, 9))

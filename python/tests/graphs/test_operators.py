@@ -3,9 +3,10 @@
 import itertools
 
 import numpy as np
+import polyop
 import pytest
 
-from .build import check, ints, normal, rng
+from .build import build, check, ints, normal, rng
 
 WEIGHTS = {
     "one": ints(1),
@@ -22,6 +23,8 @@ WEIGHTS = {
     "slopes": normal(4, 1, 1),
     "row": normal(6),
     "scales": np.float32([1, 1, 1.5, 2]),
+    "uneven": np.float32([1, 1, 0.6, 1.4]),
+    "three": ints(3),
     "sizes": ints(9, 4),
     "grid": 1.3 * normal(2, 3, 5, 2),
     "filter": normal(4, 2, 3, 2),
@@ -74,6 +77,11 @@ OPERATORS = [
     "m, y = MaxPool<kernel_shape=[3,2], strides=[2,2], pads=[1,0,1,1], ceil_mode=1>(x)",
     'y = Resize<mode="linear">(x, , scales)',
     'y = Resize<axes=[2,3], keep_aspect_ratio_policy="not_larger">(x, , , sizes)',
+    'y = Resize<mode="linear", coordinate_transformation_mode="align_corners">(x, , uneven)',
+    "p, i = MaxPool<kernel_shape=[4,4], strides=[4,4]>(x) s = Shape(x)"
+    "y = MaxUnpool<kernel_shape=[4,4], strides=[4,4]>(p, i, s)",
+    "r = Round(x) v, y = TopK<axis=1, largest=0>(r, three)",
+    "y, i = TopK(x, three)",
     'y = DepthToSpace<blocksize=2, mode="CRD">(x)',
     "s = Shape(x) y = AffineGrid(theta, s)",
     *(
@@ -129,7 +137,8 @@ def test_recurrent_layer(driver, operator, settings, more, direction):
 
 
 def test_attention_with_a_past_and_rotation(driver):
-    body = """r = RotaryEmbedding<num_heads=4, interleaved=1, rotary_embedding_dim=4>(q, cos, sin, at)
+    body = """r = RotaryEmbedding<num_heads=4, interleaved=1, rotary_embedding_dim=4>
+                  (q, cos, sin, at)
               y, keys, values = Attention<q_num_heads=4, kv_num_heads=2, is_causal=1>
                                 (r, k, v, mask, past, past)"""
     inputs = {"q": normal(2, 3, 32), "k": normal(2, 3, 16), "v": normal(2, 3, 16)}
@@ -160,3 +169,30 @@ def test_functions_are_inlined(driver):
 def test_long_range(driver):
     inputs = {"start": np.array(5), "limit": np.array(30011), "step": np.array(3)}
     check(driver, "y = Range(start, limit, step)", inputs)
+
+
+def run(driver, body, inputs, weights=None, **options):
+    """For opset 29, which ONNX Runtime may not have."""
+    model = build(body, inputs, weights, opset=29)
+    return polyop.Model(model.SerializeToString(), driver, **options)(inputs)
+
+
+@pytest.mark.parametrize(("operator", "function"), [("Expm1", np.expm1), ("Log1p", np.log1p)])
+def test_functions_near_zero(driver, operator, function):
+    x = np.float32([0, 1e-20, -1e-9, 3e-7, -1e-4, 0.3, -0.9, 2, 80, np.inf, np.nan])
+    np.testing.assert_allclose(run(driver, f"y = {operator}(x)", {"x": x}), function(x), rtol=1e-5)
+
+
+def test_gemm_of_any_rank(driver):
+    x, w, b = normal(2, 5, 3), normal(5, 4), normal(4)
+    y = run(driver, "y = Gemm<transA=1>(x, w, b)", {"x": x}, {"w": w, "b": b})
+    np.testing.assert_allclose(y, x.swapaxes(1, 2) @ w + b, atol=1e-5)
+
+
+def test_cropping_past_the_end_leaves_padding(driver):
+    y = run(driver, "y = Pad(x, pads, fill)", {"x": normal(3)}, {"pads": ints(-4, 3), "fill": 7.0})
+    assert y.tolist() == [7, 7]
+
+
+def test_a_norm_does_not_overflow_in_float16(driver):
+    assert run(driver, "y = ReduceL2(x)", {"x": np.float32([300, 400])}, float16=True) == 500
