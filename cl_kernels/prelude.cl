@@ -31,6 +31,55 @@
 #define LANES ((uint)LANE_COUNT)
 #define FUNCTION static inline __attribute__((always_inline))
 
+/* PoCL 3 spends a third of a kernel's compilation on reading the declarations of every built-in
+ * function. The host has it skip them, and these are the ones in use, in 1 to 16 lanes. */
+#ifdef DECLARE_BUILT_INS
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+/* clang-format off */
+#define OVERLOADED __attribute__((overloadable))
+#define OF_VALUES __attribute__((overloadable, const))
+#define OF_MEMORY __attribute__((overloadable, pure))
+#define EACH_VECTOR(F, ...) F(2, __VA_ARGS__) F(4, __VA_ARGS__) F(8, __VA_ARGS__) F(16, __VA_ARGS__)
+#define EACH_WIDTH(F, ...) F(, __VA_ARGS__) EACH_VECTOR(F, __VA_ARGS__)
+#define ONE_OPERAND(n, T, name) OF_VALUES T##n name(T##n);
+#define TWO_OPERANDS(n, T, name) OF_VALUES T##n name(T##n, T##n);
+#define CONVERSION(n, T, to) OF_VALUES to##n convert_##to##n(T##n);
+#define FOR_NUMBERS(n, T)                                                                          \
+    TWO_OPERANDS(n, T, min) TWO_OPERANDS(n, T, max) OF_VALUES T##n clamp(T##n, T##n, T##n);        \
+    CONVERSION(n, T, char) CONVERSION(n, T, uchar) CONVERSION(n, T, short)                         \
+    CONVERSION(n, T, ushort) CONVERSION(n, T, int) CONVERSION(n, T, uint) CONVERSION(n, T, long)   \
+    CONVERSION(n, T, ulong) CONVERSION(n, T, float) CONVERSION(n, T, double)
+#define FOR_VECTORS(n, T, Picks)                                                                   \
+    OF_VALUES T##n min(T##n, T); OF_VALUES T##n max(T##n, T); OF_VALUES T##n clamp(T##n, T, T);    \
+    OF_VALUES T##n shuffle(T##n, Picks##n); OF_VALUES T##n shuffle2(T##n, T##n, Picks##n);         \
+    OF_MEMORY T##n vload##n(size_t, const private T *);                                            \
+    OF_MEMORY T##n vload##n(size_t, const local T *);
+#define FOR_INTEGERS(n, T) FOR_NUMBERS(n, T) ONE_OPERAND(n, T, clz) TWO_OPERANDS(n, T, mul_hi)
+#define FOR_MASKS(n, T) OF_VALUES int any(T##n); OF_VALUES int all(T##n);
+#define FOR_REALS(n, T)                                                                            \
+    FOR_NUMBERS(n, T) ONE_OPERAND(n, T, fabs) ONE_OPERAND(n, T, sqrt) ONE_OPERAND(n, T, floor)     \
+    ONE_OPERAND(n, T, ceil) ONE_OPERAND(n, T, rint) ONE_OPERAND(n, T, exp) ONE_OPERAND(n, T, log)  \
+    ONE_OPERAND(n, T, sin) ONE_OPERAND(n, T, cos) ONE_OPERAND(n, T, erf) ONE_OPERAND(n, T, erfc)   \
+    ONE_OPERAND(n, T, atanh)
+#define FOR_HALVES(n, space)                                                                       \
+    OF_MEMORY float##n vload_half##n(size_t, const space half *);                                  \
+    OVERLOADED void vstore_half##n##_rte(float##n, size_t, space half *);
+#define DECLARE_INTEGERS(T)                                                                        \
+    EACH_WIDTH(FOR_INTEGERS, T) EACH_WIDTH(FOR_INTEGERS, u##T) EACH_WIDTH(FOR_MASKS, T)            \
+    EACH_VECTOR(FOR_VECTORS, T, u##T) EACH_VECTOR(FOR_VECTORS, u##T, u##T)
+DECLARE_INTEGERS(char) DECLARE_INTEGERS(short) DECLARE_INTEGERS(int) DECLARE_INTEGERS(long)
+EACH_WIDTH(FOR_REALS, float) EACH_VECTOR(FOR_VECTORS, float, uint)
+EACH_WIDTH(FOR_REALS, double) EACH_VECTOR(FOR_VECTORS, double, ulong)
+EACH_WIDTH(FOR_HALVES, global) EACH_WIDTH(FOR_HALVES, private)
+OF_VALUES size_t get_global_id(uint); OF_VALUES size_t get_local_id(uint);
+OF_VALUES size_t get_group_id(uint); OF_VALUES size_t get_num_groups(uint);
+OVERLOADED __attribute__((convergent)) void barrier(cl_mem_fence_flags);
+OVERLOADED uint atomic_add(volatile global uint *, uint);
+OVERLOADED uint atomic_min(volatile global uint *, uint);
+OVERLOADED uint atomic_cmpxchg(volatile global uint *, uint, uint);
+/* clang-format on */
+#endif
+
 #if T_TYPE == FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define REAL_TYPE FLOAT64

@@ -16,11 +16,15 @@ typedef struct {
     size_t group_size;
 } OpenclKernel;
 
-/* The caller frees the result. Without -w, PoCL prints a count of warnings on standard error. */
-static char *build_options(const KernelSpec *spec)
+/* Without -w, PoCL prints a count of warnings on standard error. */
+#define USUAL_OPTIONS "-cl-std=CL1.2 -w"
+/* The first is the guard of Clang's list of built-in functions; see cl_kernels/prelude.cl. */
+#define OWN_BUILT_INS_OPTIONS USUAL_OPTIONS " -D _OPENCL_H_ -D DECLARE_BUILT_INS"
+
+/* The caller frees the result. */
+static char *build_options(const KernelSpec *spec, const char *fixed)
 {
-    static const char fixed[] = "-cl-std=CL1.2 -w";
-    size_t capacity = sizeof fixed;
+    size_t capacity = strlen(fixed) + 1;
     for (int i = 0; i < spec->constant_count; i++)
         capacity += strlen(spec->constants[i].name) + sizeof " -D =4294967295";
     char *options = malloc(capacity);
@@ -88,6 +92,22 @@ static Status build_from_source(OpenclDevice *device, const KernelSpec *spec, co
     return build(device, spec, options, kernel, error);
 }
 
+static Status build_with(OpenclDevice *device, const KernelSpec *spec, const char *fixed_options,
+                         const Blob *cached, OpenclKernel *kernel, bool *used_cache, Error *error)
+{
+    char *options = build_options(spec, fixed_options);
+    if (!options) {
+        error_out_of_host_memory(error);
+        return STATUS_ALLOC_FAILED;
+    }
+    *used_cache =
+        cached && cached->data && build_from_binary(device, spec, options, cached, kernel);
+    Status status =
+        *used_cache ? STATUS_SUCCESS : build_from_source(device, spec, options, kernel, error);
+    free(options);
+    return status;
+}
+
 /* A kernel that needs many registers gets smaller workgroups than the device's largest. */
 static Status check_group_size(OpenclDevice *device, const KernelSpec *spec, cl_kernel entry,
                                Error *error)
@@ -111,20 +131,22 @@ Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const
         return status;
 
     OpenclKernel *kernel = malloc(sizeof *kernel);
-    char *options = build_options(spec);
-    if (kernel && options) {
-        *kernel = (OpenclKernel){.binding_count = spec->binding_count,
-                                 .parameter_bytes = spec->parameter_bytes,
-                                 .group_size = spec->group_size};
-        *used_cache =
-            cached && cached->data && build_from_binary(device, spec, options, cached, kernel);
-        if (!*used_cache)
-            status = build_from_source(device, spec, options, kernel, error);
-    } else {
-        status = STATUS_ALLOC_FAILED;
+    if (!kernel) {
         error_out_of_host_memory(error);
+        return STATUS_ALLOC_FAILED;
     }
-    free(options);
+    *kernel = (OpenclKernel){.binding_count = spec->binding_count,
+                             .parameter_bytes = spec->parameter_bytes,
+                             .group_size = spec->group_size};
+    Error first = {0};
+    bool is_pocl_3 = strstr(device->info.properties.driver, " PoCL 3.");
+    status = build_with(device, spec, is_pocl_3 ? OWN_BUILT_INS_OPTIONS : USUAL_OPTIONS, cached,
+                        kernel, used_cache, &first);
+    /* Another packaging of it may arrange its headers otherwise. */
+    if (is_pocl_3 && status == STATUS_INTERNAL_ERROR)
+        status = build_with(device, spec, USUAL_OPTIONS, NULL, kernel, used_cache, error);
+    else if (status)
+        *error = first;
     if (status) {
         free(kernel);
         return status;
