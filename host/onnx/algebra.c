@@ -20,7 +20,7 @@ void require_floating(Context *c, const Value *x)
 
 void require_same_type(Context *c, const Value *a, const Value *b)
 {
-    if (b && a->dtype != b->dtype)
+    if (a->dtype != b->dtype)
         fail(c, STATUS_TYPE_MISMATCH, "inputs are %s and %s; they must have one type",
              polyop_dtype_name(a->dtype), polyop_dtype_name(b->dtype));
 }
@@ -106,8 +106,8 @@ static bool fits_host(const Value *a, const Value *b, const Shape *result)
 
 Value *value_binary(Context *c, PolyopBinary function, Value *a, Value *b)
 {
-    require_same_type(c, a, b);
     Shape shape = broadcast_shapes(c, &a->shape, &b->shape);
+    require_same_type(c, a, b);
     DataType dtype = is_comparison(function) ? TYPE_BOOL : a->dtype;
     if (fits_host(a, b, &shape)) {
         Value *result = binary_on_host(c, function, a, b, value_on_host(c, dtype, shape));
@@ -129,9 +129,9 @@ Value *value_binary_with(Context *c, PolyopBinary function, Value *a, double b)
 Value *value_where(Context *c, Value *condition, Value *a, Value *b)
 {
     require_type(c, condition, TYPE_BIT(TYPE_BOOL), "the type bool");
-    require_same_type(c, a, b);
     Shape shape = broadcast_shapes(c, &a->shape, &b->shape);
     shape = broadcast_shapes(c, &condition->shape, &shape);
+    require_same_type(c, a, b);
     if (is_on_host(condition) && fits_host(a, b, &shape)) {
         Value *result = value_on_host(c, a->dtype, shape);
         condition = value_broadcast(c, condition, shape);

@@ -7,7 +7,7 @@
 
 void require_type(Context *c, const Value *x, TypeSet allowed, const char *description);
 void require_floating(Context *c, const Value *x);
-void require_same_type(Context *c, const Value *a, const Value *b); /* b may be NULL */
+void require_same_type(Context *c, const Value *a, const Value *b);
 
 Value *value_cast(Context *c, Value *x, DataType dtype); /* NULL for NULL */
 Value *value_unary(Context *c, PolyopUnary function, Value *x);

@@ -95,7 +95,7 @@ Value *value_range(Context *c, int64_t count)
 /* The stride of each new axis, if every run of old axes that is merged lies together in memory. */
 static bool strides_after_reshape(const Value *x, const Shape *shape, int64_t *strides)
 {
-    int64_t old[POLYOP_MAX_DIMS], stride = 1, left = 1;
+    int64_t old[POLYOP_MAX_DIMS] = {0}, stride = 1, left = 1;
     for (int i = x->shape.ndim - 1; i >= 0; stride *= x->shape.dims[x->order.axes[i--]])
         old[x->order.axes[i]] = stride;
     stride = 1;

@@ -34,7 +34,8 @@ int run_convolution(Context *c, const Step *step)
     Value *x = input(c, 0), *filter = input_of_rank(c, 1, x->shape.ndim, x->shape.ndim);
     require_floating(c, x);
     require_same_type(c, x, filter);
-    require_same_type(c, x, optional_input(c, 2));
+    if (optional_input(c, 2))
+        require_same_type(c, x, input(c, 2));
     SlidingWindow w = read_window(c, x, filter);
     PolyopConvOptions options = {.struct_size = sizeof options};
     int64_t groups = int_attribute(c, "group", 1), channels = x->shape.dims[1];

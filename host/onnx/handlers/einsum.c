@@ -149,9 +149,9 @@ static Labels implied_result(Context *c, const Term *terms, int count, int ellip
     Labels labels = {""};
     for (int i = ellipsis_axes; i > 0; i--)
         append(c, &labels, (char)i);
-    for (char letter = 'A'; letter <= 'z'; letter++)
-        if (count_users(terms, count, letter) == 1)
-            append(c, &labels, letter);
+    for (int letter = 'A'; letter <= 'z'; letter++)
+        if (count_users(terms, count, (char)letter) == 1)
+            append(c, &labels, (char)letter);
     return labels;
 }
 

@@ -45,7 +45,8 @@ static int run_gemm(Context *c, const Step *step)
     Value *a = gemm_operand(c, 0, "transA"), *b = gemm_operand(c, 1, "transB");
     double alpha = real_attribute(c, "alpha", 1), beta = real_attribute(c, "beta", 1);
     Value *term = beta == 0 ? NULL : optional_input(c, 2);
-    require_same_type(c, a, term);
+    if (term)
+        require_same_type(c, a, term);
     bool is_bias =
         !term || (beta == 1 && value_count(term) == b->shape.dims[1] && term->shape.ndim >= 1 &&
                   term->shape.dims[term->shape.ndim - 1] == value_count(term));

@@ -136,6 +136,8 @@ static bool native_options(const Recurrence *r, PolyopRecurrentOptions *options)
 /* As [directions, gates, width, inputs], without the axes that this layer or tensor lacks. */
 static Tensor native_weights(Context *c, const Recurrence *r, Value *x)
 {
+    if (!x)
+        return NULL;
     Shape shape = SHAPE(r->directions, r->gates, r->width, x->shape.dims[x->shape.ndim - 1]);
     AxisSet absent =
         (r->directions == 1 ? 1u : 0) | (r->gates == 1 ? 2u : 0) | (x->shape.ndim == 2 ? 8u : 0);
