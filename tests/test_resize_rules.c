@@ -84,12 +84,14 @@ START_TEST(errors)
     assert_fails(polyop_resize(NULL, &size, 1, NULL, 0, NULL, &y), STATUS_UNINITIALIZED_OBJECT,
                  "input");
     assert_fails(polyop_resize(x, NULL, 0, NULL, 0, NULL, &y), invalid, "one must be 1");
-    assert_fails(polyop_resize(x, &size, 1, &scale, 1, NULL, &y), invalid, "the other 0");
+    assert_fails(polyop_resize(x, &size, 1, &scale, 2, NULL, &y), invalid, "the other that or 0");
     assert_fails(polyop_resize(x, NULL, 1, NULL, 0, NULL, &y), invalid, "sizes is NULL");
     assert_fails(polyop_resize(x, NULL, 0, NULL, 1, NULL, &y), invalid, "scales is NULL");
     assert_fails(polyop_resize(x, &negative, 1, NULL, 0, NULL, &y), invalid, "sizes[0] is -1");
     assert_fails(polyop_resize(tensor_of("0", 0), &size, 1, NULL, 0, NULL, &y), invalid,
                  "no elements");
+    assert_fails(polyop_resize(x, (int64_t[]){99}, 1, (double[]){1.5}, 1, NULL, &y), invalid,
+                 "sizes[0] is 99", "beside scales");
     const double scales[] = {0, -1, NAN, INFINITY};
     for (int i = 0; i < LENGTH(scales); i++)
         assert_fails(polyop_resize(x, NULL, 0, &scales[i], 1, NULL, &y), invalid, "scales[0]");

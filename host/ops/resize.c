@@ -50,15 +50,15 @@ static bool read_options(Call *call, const PolyopResizeOptions *given, PolyopRes
 static bool check_lists(Call *call, int rank, const int64_t *sizes, int sizes_len,
                         const double *scales, int scales_len)
 {
-    bool by_sizes = sizes_len != 0;
-    if (by_sizes ? sizes_len != rank || scales_len != 0 : scales_len != rank)
+    if ((sizes_len && sizes_len != rank) || (scales_len && scales_len != rank) ||
+        (rank && !sizes_len && !scales_len))
         return call_fail(call, STATUS_INVALID_ARGUMENT,
                          "sizes_len is %d and scales_len is %d; one must be %d, input's rank, and "
-                         "the other 0",
+                         "the other that or 0",
                          sizes_len, scales_len, rank);
-    if (rank > 0 && (by_sizes ? !sizes : !scales))
+    if ((sizes_len && !sizes) || (scales_len && !scales))
         return call_fail(call, STATUS_INVALID_ARGUMENT, "%s is NULL; it must point to %d values",
-                         by_sizes ? "sizes" : "scales", rank);
+                         sizes_len && !sizes ? "sizes" : "scales", rank);
     return true;
 }
 
@@ -85,6 +85,17 @@ static ResizedAxis axis_of_scale(Call *call, int axis, int64_t from, double scal
                   "scales[%d] is %g, which is too large; a tensor holds at most %d elements", axis,
                   scale, MAX_ELEMENTS);
     return (ResizedAxis){from, call_ok(call) ? (int64_t)scaled_length(from, scale) : 0, scale, 1};
+}
+
+static ResizedAxis axis_of_both(Call *call, int axis, int64_t from, int64_t size, double scale)
+{
+    ResizedAxis resized = axis_of_scale(call, axis, from, scale);
+    if (call_ok(call) && size != resized.to && (double)size != ceil((double)from * scale))
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "sizes[%d] is %" PRId64 "; beside scales it must be %g, rounded either way", axis,
+                  size, (double)from * scale);
+    resized.to = size;
+    return resized;
 }
 
 static bool changes(const ResizedAxis *axis)
@@ -188,8 +199,9 @@ Status polyop_resize(Tensor input, const int64_t *sizes, int sizes_len, const do
         return call_end(&call);
     Shape shape = resize.shape = input->shape;
     for (int i = 0; i < shape.ndim; i++) {
-        resize.axes[i] = sizes_len ? axis_of_size(&call, i, shape.dims[i], sizes[i])
-                                   : axis_of_scale(&call, i, shape.dims[i], scales[i]);
+        resize.axes[i] = !scales_len  ? axis_of_size(&call, i, shape.dims[i], sizes[i])
+                         : !sizes_len ? axis_of_scale(&call, i, shape.dims[i], scales[i])
+                                      : axis_of_both(&call, i, shape.dims[i], sizes[i], scales[i]);
         shape.dims[i] = resize.axes[i].to;
     }
     resize.output = call_output(&call, "output", output, input->dtype, shape);

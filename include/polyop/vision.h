@@ -82,7 +82,7 @@ typedef struct {
  * sizes or scales, with an entry for each dimension as stored, and NULL and 0 for the other. A
  * scale s turns n elements into floor(s n), and an axis whose scale is 1 stays as it is. A scale
  * that is a rounded float32, such as 0.7f, is applied with float32's rounding, so that it turns 10
- * into 7.
+ * into 7. With both, the scales place the samples, and each size says which way s n is rounded.
  *
  * Nearest moves elements of any type bit for bit. Linear and cubic take the floating types, and
  * integers of 8 and 16 bits, whose results are rounded and held to the type's range; any other is
