@@ -41,6 +41,12 @@ Value *value_cast(Context *c, Value *x, DataType dtype)
     return value_of(c, y, dtype, x->order);
 }
 
+Value *value_widened(Context *c, Value *x)
+{
+    c->float16 = false;
+    return x->dtype == TYPE_FLOAT16 ? value_cast(c, x, TYPE_FLOAT32) : x;
+}
+
 static Value *whole_unary(Context *c, PolyopUnary function, Value *x)
 {
     bool is_signed = dtype_in(x->dtype, TYPES_SIGNED_INTEGER);
@@ -183,7 +189,8 @@ Value *value_clip(Context *c, Value *x, double low, double high)
         return value_binary_with(c, POLYOP_BINARY_MIN,
                                  value_binary_with(c, POLYOP_BINARY_MAX, x, low), high);
     Tensor y = NULL;
-    check(c, op_brelu_forward(tensor_as_it_lies(c, x), (float)low, (float)high, &y));
+    check(c, op_brelu_forward(tensor_as_it_lies(c, x), (float)storable(c, x->dtype, low),
+                              (float)storable(c, x->dtype, high), &y));
     return value_like(c, y, x);
 }
 

@@ -10,6 +10,9 @@ void require_floating(Context *c, const Value *x);
 void require_same_type(Context *c, const Value *a, const Value *b);
 
 Value *value_cast(Context *c, Value *x, DataType dtype); /* NULL for NULL */
+/* For what goes through squares or sums that float16 could not hold: x in float32 or better, in
+ * which the rest of the node then works. */
+Value *value_widened(Context *c, Value *x);
 Value *value_unary(Context *c, PolyopUnary function, Value *x);
 Value *value_binary(Context *c, PolyopBinary function, Value *a, Value *b);
 Value *value_binary_with(Context *c, PolyopBinary function, Value *a, double b);

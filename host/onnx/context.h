@@ -18,7 +18,7 @@ typedef struct {
     const PrivateInterface *library;
     PolyopDevice *device;
     int opset;
-    bool float16;     /* float32 values are stored as float16 */
+    bool float16;     /* float32 is stored as float16; a node may turn this off for itself */
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */
 

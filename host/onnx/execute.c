@@ -7,11 +7,13 @@ void execute_node(Context *c, const Node *node)
 {
     const Node *outer = c->node;
     Frame frame = frame_begin(c);
+    bool float16 = c->float16;
     c->node = node;
     node->handler->run(c);
     for (int i = 0; i < node->output_count; i++)
         if (is_wanted(c, i) && !node->outputs[i]->value)
             UNSUPPORTED(c, "its output %d is not supported", i);
+    c->float16 = float16;
     c->node = outer;
     frame_end(c, frame);
 }

@@ -37,7 +37,7 @@ void fuse_graph(Context *c, Program *program, Graph *graph)
 {
     /* Attention's products must not be taken for linear layers first. */
     static bool (*const patterns[])(Node *, Step *) = {match_attention, match_layer_norm,
-                                                       match_epilogue};
+                                                       match_rms_norm, match_epilogue};
     for (size_t pattern = 0; pattern < COUNT_OF(patterns); pattern++)
         for (int i = 0; i < graph->node_count; i++) {
             Step step = {0};

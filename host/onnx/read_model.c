@@ -297,6 +297,13 @@ static int deeper(Reader *r, const Body *body)
     return body->depth + 1;
 }
 
+static void check_attribute_count(Reader *r, size_t count)
+{
+    if (count > MAX_ATTRIBUTES)
+        UNSUPPORTED(r->c, "a node or function has %zu attributes; the limit is %d", count,
+                    MAX_ATTRIBUTES);
+}
+
 static void read_node(Reader *r, const Body *body, const Pb__Node *message);
 
 static void read_call(Reader *r, const Body *caller, const Pb__Node *call,
@@ -304,6 +311,7 @@ static void read_call(Reader *r, const Body *caller, const Pb__Node *call,
 {
     REQUIRE(r->c, call->n_input <= function->n_input && call->n_output <= function->n_output,
             "\"%s\" has more inputs or outputs than the function %s", call->name, function->name);
+    check_attribute_count(r, function->n_defaults);
     size_t name_count = function->n_input + count_outputs(function->node, function->n_node);
     Body body = {caller->graph,
                  caller->capacity,
@@ -327,6 +335,7 @@ static void read_node(Reader *r, const Body *body, const Pb__Node *message)
 {
     if (++r->node_count > MAX_NODES)
         UNSUPPORTED(r->c, "the model has more than %d nodes", MAX_NODES);
+    check_attribute_count(r, message->n_attribute);
     bool is_standard = is_standard_domain(message->domain);
     if (!is_standard) {
         const char *key = function_key(r, message->domain, message->op_type, message->overload);

@@ -11,7 +11,8 @@ enum {
     NEWEST_OPSET = 29,
     MAX_MODEL_BYTES = INT32_MAX,
     MAX_NODES = 1000000,
-    MAX_NESTING = 16 /* of branches and function calls */
+    MAX_ATTRIBUTES = 256, /* of a node or a function */
+    MAX_NESTING = 16      /* of branches and function calls */
 };
 
 /* The arenas are working memory, which the caller clears whatever happens. */

@@ -373,6 +373,7 @@ Value *value_pad(Context *c, Value *x, const Padding *padding, const char *mode,
         amounts[2 * i + 1] = (int)MAX(padding->after[x->order.axes[i]], 0);
     }
     Tensor y = NULL;
-    check(c, polyop_pad(tensor_as_it_lies(c, x), amounts, 2 * rank, mode, fill, &y));
+    check(c, polyop_pad(tensor_as_it_lies(c, x), amounts, 2 * rank, mode,
+                        storable(c, x->dtype, fill), &y));
     return value_like(c, y, x);
 }

@@ -149,8 +149,13 @@ DataType stored_type(const Context *c, DataType dtype)
     return c->float16 && dtype == TYPE_FLOAT32 ? TYPE_FLOAT16 : dtype;
 }
 
-/* Where float32 is stored as float16, finite numbers stay finite: masks multiply the lowest by 0.
- */
+double storable(const Context *c, DataType dtype, double real)
+{
+    if (stored_type(c, dtype) == dtype || !isfinite(real) || real == 0)
+        return real;
+    return copysign(fmax(fmin(fabs(real), dtype_largest(TYPE_FLOAT16)), 0x1p-24), real);
+}
+
 static void upload(Context *c, Value *value)
 {
     DataType stored = stored_type(c, value->dtype);
@@ -158,8 +163,8 @@ static void upload(Context *c, Value *value)
     char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
     for (int64_t i = 0; i < value_count(value); i++) {
         Number number = value->numbers[i];
-        if (stored != value->dtype && isfinite(number.real))
-            number.real = copysign(fmin(fabs(number.real), dtype_largest(stored)), number.real);
+        if (stored != value->dtype)
+            number.real = storable(c, value->dtype, number.real);
         number_store(stored, number, data + (size_t)i * size);
     }
     Tensor tensor = NULL;
@@ -171,7 +176,10 @@ static void upload(Context *c, Value *value)
 static void replace_tensor(Context *c, Value *value, Tensor tensor)
 {
     if (value->is_weight) {
-        check(c, c->library->settle("preparing a weight", tensor));
+        const Node *node = c->node;
+        c->node = NULL; /* what this finds is some earlier node's fault */
+        check(c, c->library->settle("on the device", tensor));
+        c->node = node;
         check(c, polyop_tensor_allow_packing(tensor));
     }
     polyop_tensor_replace(&value->tensor, tensor);
@@ -186,8 +194,11 @@ static void put_on_device(Context *c, Value *value)
         upload(c, value);
         return;
     }
-    Tensor converted = NULL;
-    check(c, polyop_cast(value->tensor, stored, &converted));
+    Tensor source = value->tensor, converted = NULL;
+    float largest = (float)dtype_largest(TYPE_FLOAT16);
+    if (value->is_weight && stored == TYPE_FLOAT16)
+        check(c, op_brelu_forward(value->tensor, -largest, largest, &source));
+    check(c, polyop_cast(source, stored, &converted));
     replace_tensor(c, value, converted);
 }
 

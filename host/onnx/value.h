@@ -81,6 +81,10 @@ bool value_lies_in(const Value *value, Order order);
 Order order_with_natural_end(const Value *value, int first);
 DataType stored_type(const Context *c, DataType dtype);
 
+/* Where float32 is stored as float16, a constant becomes neither infinite nor zero: masks multiply
+ * the lowest number by 0, and epsilons are divided by. */
+double storable(const Context *c, DataType dtype, double real);
+
 /* The elements as a tensor, which lasts as the frame does; NULL for NULL. A value that has to be
  * moved stays so, and a weight is therefore moved once. `rank` may be above the value's own, which
  * then gains leading axes of length 1. */

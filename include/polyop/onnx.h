@@ -55,8 +55,9 @@ POLYOP_ONNX_API PolyopStatus polyop_model_describe_output(const PolyopModel *mod
 
 /* Runs the model as one batch. Both arrays are whole and in the model's order (INVALID_ARGUMENT).
  * Inputs are on the model's device, and have the declared type (TYPE_MISMATCH) and dimensions
- * (DIMENSIONS_MISMATCH); their layout plays no part. Outputs are new tensors, and are untouched on
- * failure. A form of an operator that polyop lacks may show only here, as NOT_SUPPORTED.
+ * (DIMENSIONS_MISMATCH); their layout plays no part, nor the shape of one that is not read. Outputs
+ * are new tensors, and are untouched on failure. A form of an operator that polyop lacks may show
+ * only here, as NOT_SUPPORTED.
  *
  * Any thread may call this; runs of one model take turns. */
 POLYOP_ONNX_API PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs,

@@ -11,8 +11,10 @@
 
 #include <math.h>
 
-/* A score that is replaced by this or less is as good as lost in it by addition. */
+/* A score that is replaced by the first, or less, has no weight beside one that is kept. Added to
+ * the second in float32, it is lost altogether. */
 #define MASKING_VALUE (-1e9)
+#define ABSORBING_VALUE (-1e30)
 
 typedef struct {
     Value *query, *key, *value, *mask;
@@ -70,6 +72,16 @@ static bool take_choice(Context *c, Attention *a, const Slot *scores)
     if (!covers_scores(a, condition, TYPE_BOOL) || !is_host_scalar(fill, a->scores.ndim) ||
         fill->dtype != a->query->dtype || !(value_real(c, fill) <= MASKING_VALUE))
         return false;
+    double real = value_real(c, fill);
+    if (isfinite(real) && storable(c, fill->dtype, real) > ABSORBING_VALUE) {
+        /* A row that is masked whole weighs its keys equally, which a query of zeros does too. */
+        Value *keeps = keeps_where_true ? condition : value_not(c, condition);
+        int rank = keeps->shape.ndim;
+        keeps = value_cast(c, keeps, fill->dtype);
+        a->query =
+            value_mul(c, a->query,
+                      rank ? value_reduce(c, POLYOP_BINARY_MAX, keeps, 1u << (rank - 1)) : keeps);
+    }
     Value *kept = a->mask ? a->mask : value_scalar(c, fill->dtype, 0);
     a->mask = keeps_where_true ? value_where(c, condition, kept, fill)
                                : value_where(c, condition, fill, kept);

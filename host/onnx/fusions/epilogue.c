@@ -92,8 +92,8 @@ static bool take_activation(Context *c, Epilogue *epilogue, DataType dtype)
         for (int i = 1; i <= 2; i++)
             if (optional_input(c, i) && !is_host_scalar(input(c, i), 1))
                 return false;
-        alpha = real_setting(c, "min", 1, -INFINITY);
-        beta = real_setting(c, "max", 2, INFINITY);
+        alpha = storable(c, dtype, real_setting(c, "min", 1, -INFINITY));
+        beta = storable(c, dtype, real_setting(c, "max", 2, INFINITY));
         if (!(alpha <= beta) || dtype == TYPE_FLOAT64)
             return false;
     }

@@ -8,6 +8,7 @@
 /* Each fills an empty step if its pattern starts at that node. */
 bool match_attention(Node *first, Step *step);
 bool match_layer_norm(Node *first, Step *step);
+bool match_rms_norm(Node *first, Step *step);
 bool match_epilogue(Node *first, Step *step);
 
 /* False if the node is NULL, or is taken already. */

@@ -20,7 +20,11 @@ static Value *second_operand(Context *c)
 
 static void binary(Context *c)
 {
-    give(c, 0, value_binary(c, (PolyopBinary)variant(c), input(c, 0), second_operand(c)));
+    Value *b = second_operand(c);
+    if (variant(c) == POLYOP_BINARY_DIV && b->numbers && value_count(b) == 1 &&
+        storable(c, b->dtype, value_real(c, b)) != value_real(c, b))
+        c->float16 = false; /* a divisor that is held to its range would rescale the result */
+    give(c, 0, value_binary(c, (PolyopBinary)variant(c), input(c, 0), b));
 }
 
 static void modulo(Context *c)

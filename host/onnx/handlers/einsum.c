@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_TERMS = 64
+};
+
 /* Letters stand for themselves, and an ellipsis's axes are 1 and up, counted from its end. */
 typedef struct {
     char at[POLYOP_MAX_DIMS + 1];
@@ -160,6 +164,8 @@ static void einsum(Context *c)
     const char *equation = text_attribute(c, "equation", ""), *text = equation;
     Value **operands = all_inputs(c);
     int count = c->node->input_count, ellipsis_axes = 0;
+    if (count > MAX_TERMS)
+        UNSUPPORTED(c, "it has %d inputs; the limit is %d", count, MAX_TERMS);
     Term *terms = SCRATCH(c, Term, count + 1);
     for (int i = 0; i < count; i++) {
         text += i > 0 && *text == ',';

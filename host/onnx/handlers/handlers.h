@@ -16,6 +16,7 @@ extern const Handler activation_handlers[], arithmetic_handlers[], attention_han
 int run_convolution(Context *c, const Step *step);
 int run_product(Context *c, const Step *step);
 Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis);
+Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis);
 /* Over [batch, heads, length, width], however they lie. */
 Value *value_attention(Context *c, Value *query, Value *key, Value *value, Value *mask,
                        PolyopAttentionOptions options);

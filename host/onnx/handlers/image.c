@@ -9,7 +9,7 @@
 typedef struct {
     int64_t sizes[POLYOP_MAX_DIMS];
     double scales[POLYOP_MAX_DIMS];
-    bool by_size;
+    bool by_size, by_scale;
 } Target;
 
 static Value *if_not_empty(Value *value)
@@ -27,7 +27,7 @@ static Target read_target(Context *c, const Value *x, Value *scales, Value *size
             given ? !(sizes && scales) && value_count(given) == count
                   : listed && listed->reals && listed->count == count,
             "it must have either scales or sizes, with %d entries", count);
-    Target target = {.by_size = sizes != NULL};
+    Target target = {.by_size = sizes != NULL, .by_scale = !sizes};
     for (int i = 0; i < rank; i++) {
         target.sizes[i] = x->shape.dims[x->order.axes[i]];
         target.scales[i] = 1;
@@ -47,9 +47,12 @@ static Target read_target(Context *c, const Value *x, Value *scales, Value *size
             target.sizes[position] = number_from_real(TYPE_INT64, wanted).whole;
     }
     for (int i = 0; sizes && policy && i < rank; i++)
-        if (positions >> i & 1)
+        if (positions >> i & 1) {
             target.sizes[i] =
                 number_from_real(TYPE_INT64, round(common * (double)target.sizes[i])).whole;
+            target.scales[i] = common;
+            target.by_scale = true;
+        }
     return target;
 }
 
@@ -105,13 +108,18 @@ static void resize(Context *c)
     if (scales || sizes)
         value_numbers(c, sizes ? sizes : scales); /* first, as reading x back would move it */
     Target target = read_target(c, x, scales, sizes);
-    if (options.coordinates == POLYOP_COORDINATES_ALIGN_CORNERS && !target.by_size)
-        align_by_size(c, x, &target);
+    if (options.coordinates == POLYOP_COORDINATES_ALIGN_CORNERS) {
+        if (!target.by_size)
+            align_by_size(c, x, &target);
+        target.by_scale = false;
+    }
     int rank = x->shape.ndim;
+    for (int i = 0; is_old && i < rank; i++)
+        if (target.scales[i] < 1)
+            options.rounding = POLYOP_ROUNDING_UP; /* opset 10 does not say; ONNX Runtime does so */
     Tensor y = NULL;
-    check(c, polyop_resize(tensor_as_it_lies(c, x), target.by_size ? target.sizes : NULL,
-                           target.by_size ? rank : 0, target.by_size ? NULL : target.scales,
-                           target.by_size ? 0 : rank, &options, &y));
+    check(c, polyop_resize(tensor_as_it_lies(c, x), target.sizes, target.by_size ? rank : 0,
+                           target.scales, target.by_scale ? rank : 0, &options, &y));
     give(c, 0, value_like(c, y, x));
 }
 
@@ -151,6 +159,7 @@ static void grid_sample(Context *c)
     int padding = choice_attribute(c, "padding_mode", "zeros, border, reflection");
     Value *x = input(c, 0);
     require_floating(c, x);
+    c->float16 = false; /* which could not tell a large image's pixels apart */
     if (x->shape.ndim != 4 || (padding != PAD_WITH_ZEROS && mode[2] == 'c'))
         UNSUPPORTED(c, "only 2-D images are supported, and in cubic mode only padding with zeros");
     Value *grid = value_cast(c, input_of_rank(c, 1, 4, 4), x->dtype);

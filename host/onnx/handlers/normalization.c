@@ -45,11 +45,12 @@ static void batch_norm(Context *c)
         give_running(c, 1, input(c, 3), mean);
         give_running(c, 2, input(c, 4), variance);
     }
-    Tensor statistics[] = {parameter(c, x, mean), parameter(c, x, variance)}, y = NULL;
-    check(c, op_batch_norm_forward(tensor_as_it_lies(c, x), position_in(x->order, 1),
-                                   parameter(c, x, input(c, 1)), parameter(c, x, input(c, 2)),
-                                   &statistics[0], &statistics[1], epsilon_of(c), 0, false, &y,
-                                   NULL, NULL));
+    Tensor image = tensor_as_it_lies(c, x), terms[4], y = NULL;
+    Value *given[] = {input(c, 1), input(c, 2), mean, variance};
+    for (int i = 0; i < 4; i++)
+        terms[i] = tensor_flat(c, value_cast(c, value_widened(c, given[i]), dtype_real(x->dtype)));
+    check(c, op_batch_norm_forward(image, position_in(x->order, 1), terms[0], terms[1], &terms[2],
+                                   &terms[3], epsilon_of(c), 0, false, &y, NULL, NULL));
     give(c, 0, value_like(c, y, x));
 }
 
@@ -130,29 +131,35 @@ static void layer_norm(Context *c)
 
 /* x / sqrt(mean(x^2) + e) is sqrt(n) x / sqrt(sum(x^2) + n e), whose sum polyop keeps in float32.
  */
-static void rms_norm(Context *c)
+Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis)
 {
-    Value *x = floating_input(c, 1), *scale = input(c, 1);
-    int rank = x->shape.ndim, axis = axis_attribute(c, -1, rank);
-    int64_t length = shape_product(&x->shape, axis, rank);
+    int64_t length = shape_product(&x->shape, axis, x->shape.ndim);
     Value *rows = value_reshape(c, x, SHAPE(shape_product(&x->shape, 0, axis), length));
     Tensor unit = NULL;
-    check(c, op_l2_norm_forward(tensor_natural(c, rows), 1, (double)length * epsilon_of(c), &unit));
+    check(c, op_l2_norm_forward(tensor_natural(c, rows), 1, (double)length * epsilon, &unit));
     Value *y = value_reshape(c, value_of(c, unit, x->dtype, NATURAL_ORDER), x->shape);
+    return value_mul(c, value_cast(c, y, scale->dtype),
+                     value_times(c, scale, sqrt((double)length)));
+}
+
+static void rms_norm(Context *c)
+{
+    Value *x = floating_input(c, 1);
     give(c, 0,
-         value_mul(c, value_cast(c, y, scale->dtype), value_times(c, scale, sqrt((double)length))));
+         value_rms_norm(c, x, input(c, 1), epsilon_of(c), axis_attribute(c, -1, x->shape.ndim)));
 }
 
 static void mean_variance_norm(Context *c)
 {
     static const int64_t usual[] = {0, 2, 3};
-    Value *x = floating_input(c, 1);
+    Value *x = value_widened(c, floating_input(c, 1));
     Ints named = ints_setting(c, "axes", NO_INPUT);
     AxisSet axes = axes_of_ints(c, named.at ? named : (Ints){usual, 3}, x->shape.ndim);
     Value *centred = value_sub(c, x, value_mean(c, x, axes));
     Value *deviation =
         value_unary(c, POLYOP_UNARY_SQRT, value_mean(c, value_power(c, centred, 2), axes));
-    give(c, 0, value_div(c, centred, value_plus(c, deviation, real_attribute(c, "epsilon", 1e-9))));
+    Value *y = value_div(c, centred, value_plus(c, deviation, real_attribute(c, "epsilon", 1e-9)));
+    give(c, 0, value_cast(c, y, input(c, 0)->dtype));
 }
 
 static void lp_norm(Context *c)

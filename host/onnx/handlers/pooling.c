@@ -107,9 +107,12 @@ static void lp_pool(Context *c)
     require_floating(c, x);
     Pooling p = read_pooling(c, x);
     double power = (double)int_attribute(c, "p", 2);
+    DataType dtype = x->dtype;
+    x = value_widened(c, x);
     Value *powers = value_power(c, value_unary(c, POLYOP_UNARY_ABS, x), power);
     Value *mean = pool_padded(c, padded(c, powers, &p, 0, true), p, "avg");
-    give(c, 0, value_power(c, value_times(c, mean, (double)tap_count(&p.window)), 1 / power));
+    Value *sum = value_times(c, mean, (double)tap_count(&p.window));
+    give(c, 0, value_cast(c, value_power(c, sum, 1 / power), dtype));
 }
 
 /* Each element's index in the whole tensor, with the spatial axes in either order. */
@@ -174,9 +177,9 @@ static void max_unpool(Context *c)
     Shape wanted = given.at ? shape_of_ints(c, given) : shape;
     REQUIRE(c, wanted.ndim == shape.ndim, "output_shape has %d entries; it must have %d",
             wanted.ndim, shape.ndim);
-    /* MaxPool's indices count within output_shape. By ONNX's tests before opset 22, others count
-     * within the size that the geometry gives, which is then padded. */
-    if (c->opset >= 22 || node_is(c->node->inputs[1]->producer, "MaxPool"))
+    /* Indices count within output_shape. But in ONNX's tests before opset 22, where they are given,
+     * they count within the size that the geometry gives, which is then padded. */
+    if (c->opset >= 22 || c->node->inputs[1]->producer)
         shape = wanted;
     Value *y = value_filled(c, x->dtype, shape, 0);
     y = value_scatter_elements(c, value_reshape(c, y, SHAPE(value_count(y))),

@@ -57,12 +57,7 @@ static void reduce(Context *c)
     AxisSet axes = axes_of_ints(c, ints_setting(c, "axes", 1), x->shape.ndim);
     if (!axes && !int_attribute(c, "noop_with_empty_axes", 0))
         axes = axes_from(0, x->shape.ndim);
-    /* The first few go through squares or sums that float16 could not hold. */
-    bool float16 = c->float16;
-    bool is_widened = variant(c) <= LOG_SUM_EXP && stored_type(c, x->dtype) == TYPE_FLOAT16;
-    c->float16 &= !is_widened;
-    Value *y = reduced(c, is_widened ? value_cast(c, x, TYPE_FLOAT32) : x, axes);
-    c->float16 = float16;
+    Value *y = reduced(c, variant(c) <= LOG_SUM_EXP ? value_widened(c, x) : x, axes);
     give_reduced(c, value_cast(c, y, x->dtype), axes);
 }
 
@@ -77,8 +72,10 @@ static void global_lp_pool(Context *c)
     Value *x = input_of_rank(c, 0, 2, POLYOP_MAX_DIMS);
     double p = (double)int_attribute(c, "p", 2);
     require_floating(c, x);
-    Value *powers = value_power(c, value_unary(c, POLYOP_UNARY_ABS, x), p);
-    give(c, 0, value_power(c, sum(c, powers, axes_from(2, x->shape.ndim)), 1 / p));
+    Value *powers = value_power(c, value_unary(c, POLYOP_UNARY_ABS, value_widened(c, x)), p);
+    give(c, 0,
+         value_cast(c, value_power(c, sum(c, powers, axes_from(2, x->shape.ndim)), 1 / p),
+                    x->dtype));
 }
 
 /* The integers' -1 - x cannot overflow, and wraps in order for unsigned ones. */

@@ -67,6 +67,23 @@ def test_layer_norm_written_out(driver, axes, row, is_one_call):
     assert operation == "LayerNormalization" and (launches <= 2) == is_one_call
 
 
+@pytest.mark.parametrize(
+    ("tail", "is_fused"),
+    [
+        ("y = Div(x, r)", True),
+        ("i = Div(one, r) y = Mul(x, i)", True),
+        ("i = Reciprocal(r) y = Mul(i, x)", True),
+        ("y = Div(r, x)", False),
+        ("i = Div(r, one) y = Mul(x, i)", False),
+    ],
+)
+def test_rms_norm_written_out(driver, tail, is_fused):
+    body = f"q = Pow(x, two) v = ReduceMean(q, axes) e = Add(v, tiny) r = Sqrt(e) {tail}"
+    weights = {"axes": ints(-1), "one": 1.0, "two": 2.0, "tiny": 0.01}
+    steps = check(driver, body, {"x": normal(2, 5, 5)}, weights)
+    assert (names(steps) == ["RMSNormalization"]) == is_fused
+
+
 HEADS = {"q": normal(2, 3, 5, 8), "k": normal(2, 3, 8, 6), "v": normal(2, 3, 6, 4)}
 KEPT = np.tril(np.ones((5, 6), bool))
 MASKS = {"scale": 0.4, "low": -1e9, "small": -2.0, "zero": 0.0, "kept": KEPT, "cut": ~KEPT}
@@ -114,6 +131,11 @@ def test_attention(traced, body, is_one_kernel, capfd):
 def test_attention_broadcasts(driver, shapes):
     inputs = {name: normal(*shape) for name, shape in zip("qkv", shapes, strict=True)}
     check(driver, f"t = MatMul(q, k) {END}", inputs)
+
+
+def test_a_row_that_is_replaced_whole_is_uniform(driver):
+    body = f"s = MatMul(q, k) t = Where(kept, s, low) {END}"
+    check(driver, body, HEADS | {"q": 20 * HEADS["q"]}, MASKS | {"kept": np.tril(KEPT, -1)})
 
 
 def test_shapes_and_transposes_launch_nothing(driver):

@@ -6,7 +6,7 @@ import numpy as np
 import polyop
 import pytest
 
-from .build import build, check, ints, normal, rng
+from .build import assert_agree, build, check, ints, normal, reference, rng
 
 WEIGHTS = {
     "one": ints(1),
@@ -194,5 +194,35 @@ def test_cropping_past_the_end_leaves_padding(driver):
     assert y.tolist() == [7, 7]
 
 
-def test_a_norm_does_not_overflow_in_float16(driver):
-    assert run(driver, "y = ReduceL2(x)", {"x": np.float32([300, 400])}, float16=True) == 500
+@pytest.mark.parametrize("size", [4, 9, 12])
+def test_keeping_the_aspect_ratio_takes_one_scale(driver, size):
+    body = 'y = Resize<mode="linear", axes=[2,3], keep_aspect_ratio_policy="not_larger">(x, , , s)'
+    check(driver, body, {"x": normal(1, 2, 5, 7)}, {"s": ints(size, size)})
+
+
+def test_old_nearest_shrinking(driver):
+    check(driver, "y = Resize(x, s)", {"x": normal(10)}, {"s": np.float32([0.6])}, opset=10)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = ReduceL2(x)",
+        "y = GlobalLpPool(x)",
+        "y = LpPool<kernel_shape=[2,2]>(x)",
+        "y = MeanVarianceNormalization(x)",
+        "y = BatchNormalization(x, ones, ones, ones, variances)",
+        "q = Pow(x, two) m = ReduceMean(q, last) e = Add(m, tiny) r = Sqrt(e) y = Div(x, r)",
+        "y = Div(x, million)",
+        "z = Sub(x, x) c = Clip(z, tiny) a = Add(z, tiny) q = Div(z, c) y = Div(q, a)",
+        "z = Sub(x, x) m = Mul(z, lowest) y = Add(x, m)",
+    ],
+)
+def test_float16_neither_overflows_nor_underflows(driver, body):
+    weights = {"ones": np.ones(2, np.float32), "variances": np.float32([1e6, 2e6]), "two": 2.0}
+    weights |= {"last": ints(-1), "tiny": 1e-12, "million": 1e6}
+    weights["lowest"] = np.full((9, 9), np.finfo(np.float32).min)
+    inputs = {"x": 300 * normal(2, 2, 9, 9)}
+    model = build(body, inputs, weights)
+    results = polyop.Model(model.SerializeToString(), driver, float16=True).run(inputs)
+    assert_agree(results.values(), reference(model, inputs), 4e-3)

@@ -1,4 +1,4 @@
-/* Layer norm as it is written before opset 17. */
+/* Layer norm as it is written before opset 17, and RMS norm before 23. */
 #include "onnx/fusions/fusions.h"
 
 #include "onnx/handlers/handlers.h"
@@ -41,20 +41,26 @@ static Value *row_parameter(const Step *step, int index, const Value *x, int axi
                : NULL;
 }
 
+/* What a node adds to a mean, if it is a number that a norm can take; or else NaN. */
+static double epsilon_between(Context *c, const Node *mean, const Node *sum, const Value *x)
+{
+    Value *given = other_value(sum, mean->outputs[0]);
+    double epsilon =
+        is_host_scalar(given, x->shape.ndim) && is_floating(x->dtype) ? value_real(c, given) : NAN;
+    return epsilon >= 0 && isfinite(epsilon) ? epsilon : NAN;
+}
+
 static int run_layer_norm(Context *c, const Step *step)
 {
     Value *x = input(c, 0);
     int rank = x->shape.ndim, axis = first_averaged_axis(c, step->nodes[MEAN], rank);
-    Value *epsilon = other_value(step->nodes[ADD_EPSILON], step->nodes[VARIANCE]->outputs[0]);
-    if (axis < 0 || axis != first_averaged_axis(c, step->nodes[VARIANCE], rank) ||
-        !is_floating(x->dtype) || !is_host_scalar(epsilon, rank) ||
-        !(value_real(c, epsilon) >= 0 && isfinite(value_real(c, epsilon))))
+    double epsilon = epsilon_between(c, step->nodes[VARIANCE], step->nodes[ADD_EPSILON], x);
+    if (axis < 0 || axis != first_averaged_axis(c, step->nodes[VARIANCE], rank) || isnan(epsilon))
         return 0;
     Value *scale = row_parameter(step, SCALE, x, axis);
     Value *bias = scale ? row_parameter(step, SHIFT, x, axis) : NULL;
     int last = bias ? SHIFT : scale ? SCALE : DIVIDE;
-    slot_set(step->nodes[last]->outputs[0],
-             value_layer_norm(c, x, scale, bias, value_real(c, epsilon), axis));
+    slot_set(step->nodes[last]->outputs[0], value_layer_norm(c, x, scale, bias, epsilon, axis));
     return last + 1;
 }
 
@@ -88,4 +94,37 @@ bool match_layer_norm(Node *first, Step *step)
     step->fused = run_layer_norm;
     step->operation = "LayerNormalization";
     return true;
+}
+
+/* Pow, ReduceMean, Add, Sqrt, and then Div, or a reciprocal and Mul. */
+static int run_rms_norm(Context *c, const Step *step)
+{
+    Value *x = input(c, 0);
+    int axis = first_averaged_axis(c, step->nodes[1], x->shape.ndim);
+    double epsilon = epsilon_between(c, step->nodes[1], step->nodes[2], x);
+    Slot *result = step->nodes[step->node_count - 1]->outputs[0];
+    if (axis < 0 || isnan(epsilon))
+        return 0;
+    slot_set(result, value_rms_norm(c, x, value_scalar(c, x->dtype, 1), epsilon, axis));
+    return step->node_count;
+}
+
+bool match_rms_norm(Node *first, Step *step)
+{
+    const Slot *x = node_input(first, 0);
+    if (!node_is(first, "Pow") || !x || !is_scalar_constant(node_input(first, 1), 2) ||
+        !step_add(step, first) || !follow(step, "ReduceMean", false) ||
+        !follow(step, "Add", true) || !follow(step, "Sqrt", false))
+        return false;
+    step->fused = run_rms_norm;
+    step->operation = "RMSNormalization";
+    if (follow(step, "Div", true)) {
+        const Slot *dividend = step->nodes[4]->inputs[0];
+        if (dividend == x || !is_scalar_constant(dividend, 1))
+            return dividend == x;
+    } else if (!follow(step, "Reciprocal", false)) {
+        return false;
+    }
+    return follow(step, "Mul", true) &&
+           other_input(step->nodes[5], step->nodes[4]->outputs[0]) == x;
 }
