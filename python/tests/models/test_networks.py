@@ -7,7 +7,13 @@ from .exports import EXPORTS
 from .support import TOLERANCE, assert_agrees, judge_for, random_input, sentences
 
 
-@pytest.mark.parametrize("export", EXPORTS)
+# These try the importer, which is the same for both drivers, and need many kernels.
+ON_ONE_DRIVER = ("gru", "image_to_image")
+CASES = [(it, "vulkan") for it in EXPORTS]
+CASES += [(it, "opencl") for it in EXPORTS if not it.startswith(ON_ONE_DRIVER)]
+
+
+@pytest.mark.parametrize(("export", "driver"), CASES)
 def test_exported_network(export, file, driver):
     model, judge = polyop.Model(file, driver), judge_for(file)
     for shape in EXPORTS[export].shapes:
