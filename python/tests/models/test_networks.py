@@ -6,7 +6,6 @@ import pytest
 from .exports import EXPORTS
 from .support import TOLERANCE, assert_agrees, judge_for, random_input, sentences
 
-
 # These try the importer, which is the same for both drivers, and need many kernels.
 ON_ONE_DRIVER = ("gru", "image_to_image")
 CASES = [(it, "vulkan") for it in EXPORTS]
