@@ -7,7 +7,8 @@ add_suite(tune_file.mock test_tune_file POLYOP_DEVICE=opencl)
 # The command's own sources, with a clock and faults that the test controls.
 set(cli ${PROJECT_SOURCE_DIR}/tools/cli)
 add_executable(test_tune_command test_command.c ${cli}/tune.c ${cli}/tune_trial.c
-               ${cli}/tune_workloads.c ${cli}/arguments.c ${cli}/progress.c ${cli}/system_posix.c)
+               ${cli}/tune_workloads.c ${cli}/arguments.c ${cli}/progress.c ${cli}/system_posix.c
+               ${cli}/text.c)
 target_include_directories(test_tune_command PRIVATE ${cli} ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(test_tune_command PRIVATE polyop_test_support)
 target_link_options(test_tune_command PRIVATE
