@@ -73,8 +73,8 @@ foreach(family IN LISTS families)
     if(family MATCHES "^(arithmetic|reduce|matmul)$")
       list(TRANSFORM environment REPLACE "=single" "=thin")
     endif()
-    # Their many cases differ in geometry, activation and mask, which every type treats alike.
-    if(family MATCHES "^(attention|convolution)$")
+    # Their many cases differ in geometry and options, which every type treats alike.
+    if(family MATCHES "^(attention|convolution|normalization|pooling|recurrent|vector_norm)$")
       list(TRANSFORM environment REPLACE "=full" "=paired")
     endif()
     # Guards add waits, which would hide a missing barrier: one configuration does without.

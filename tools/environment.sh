@@ -23,10 +23,19 @@ quietly() {
     return "$status"
 }
 
+# Runs a command once no other ./run is doing so on that file or folder, which must exist.
+in_turn() {
+    if have flock; then
+        flock --close "$@"
+    else
+        "${@:2}"
+    fi
+}
+
 apt_get() {
     local command=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@")
     ((EUID == 0)) || command=(sudo "${command[@]}")
-    quietly "${command[@]}" </dev/null
+    quietly in_turn /etc/apt "${command[@]}" </dev/null
 }
 
 is_installed() {
