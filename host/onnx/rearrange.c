@@ -32,14 +32,6 @@ Shape shape_without(Shape shape, AxisSet axes)
     return result;
 }
 
-static int64_t checked_count(Context *c, const Shape *shape)
-{
-    Error error;
-    if (shape_validate(shape, &error))
-        fail(c, error.status, "%s", error.text);
-    return shape_count(shape);
-}
-
 Shape broadcast_shapes(Context *c, const Shape *a, const Shape *b)
 {
     Shape shape;

@@ -77,23 +77,7 @@ static Tensor copy_output(Context *c, const Port *port)
     REQUIRE(c, !port->is_typed || value->dtype == port->description.dtype,
             "output \"%s\" is declared %s, but comes out as %s", name,
             polyop_dtype_name(port->description.dtype), polyop_dtype_name(value->dtype));
-    Tensor copy = NULL;
-    if (value->numbers) {
-        size_t size = polyop_dtype_size(value->dtype);
-        char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
-        for (int64_t i = 0; i < value_count(value); i++)
-            number_store(value->dtype, value->numbers[i], data + (size_t)i * size);
-        check(c, polyop_tensor_create(c->device, value->dtype, value->shape, data, &copy));
-    } else if (stored_type(c, value->dtype) != value->dtype) {
-        check(c, polyop_cast(tensor_natural(c, value), value->dtype, &copy));
-    } else {
-        int from[POLYOP_MAX_DIMS];
-        for (int i = 0; i < value->shape.ndim; i++)
-            from[i] = position_in(value->order, i);
-        check(c, polyop_permute(tensor_as_it_lies(c, value), from, value->shape.ndim,
-                                LAYOUT_CHANNELS_FIRST, &copy));
-    }
-    return polyop_tensor_keep(copy);
+    return polyop_tensor_keep(tensor_copy(c, value));
 }
 
 static void run_graph(Context *c, void *argument)

@@ -71,12 +71,18 @@ static void *zeroed(Context *c, int64_t count, size_t size)
     return memory;
 }
 
-static Value *create(Context *c, DataType dtype, Shape shape, Order order)
+int64_t checked_count(Context *c, const Shape *shape)
 {
     Error error;
-    shape.layout = LAYOUT_CHANNELS_FIRST;
-    if (shape_validate(&shape, &error))
+    if (shape_validate(shape, &error))
         fail(c, error.status, "%s", error.text);
+    return shape_count(shape);
+}
+
+static Value *create(Context *c, DataType dtype, Shape shape, Order order)
+{
+    shape.layout = LAYOUT_CHANNELS_FIRST;
+    checked_count(c, &shape);
     if (c->temporary_count == MAX_TEMPORARIES)
         UNSUPPORTED(c, "it takes more than %d operations", MAX_TEMPORARIES);
     Value *value = zeroed(c, 0, sizeof *value);
@@ -156,9 +162,8 @@ double storable(const Context *c, DataType dtype, double real)
     return copysign(fmax(fmin(fabs(real), dtype_largest(TYPE_FLOAT16)), 0x1p-24), real);
 }
 
-static void upload(Context *c, Value *value)
+static Tensor uploaded(Context *c, const Value *value, DataType stored)
 {
-    DataType stored = stored_type(c, value->dtype);
     size_t size = polyop_dtype_size(stored);
     char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
     for (int64_t i = 0; i < value_count(value); i++) {
@@ -169,7 +174,7 @@ static void upload(Context *c, Value *value)
     }
     Tensor tensor = NULL;
     check(c, polyop_tensor_create(c->device, stored, value->shape, data, &tensor));
-    polyop_tensor_replace(&value->tensor, tensor);
+    return tensor;
 }
 
 /* A weight must not be poisoned by what goes wrong later in this run. */
@@ -191,7 +196,7 @@ static void put_on_device(Context *c, Value *value)
     if (value->tensor && polyop_tensor_dtype(value->tensor) == stored)
         return;
     if (value->numbers && value_lies_in(value, NATURAL_ORDER)) {
-        upload(c, value);
+        polyop_tensor_replace(&value->tensor, uploaded(c, value, stored));
         return;
     }
     Tensor source = value->tensor, converted = NULL;
@@ -254,18 +259,24 @@ static Tensor view_in_order(Context *c, const Value *value, int rank, Order orde
     return view;
 }
 
+/* A copy in that order. The view goes at once, so that the old memory can too. */
+static Tensor permuted(Context *c, Value *value, Order order)
+{
+    int rank = value->shape.ndim, from[POLYOP_MAX_DIMS];
+    for (int i = 0; i < rank; i++)
+        from[i] = position_in(value->order, order.axes[i]);
+    Tensor old = tensor_as_it_lies(c, value), moved = NULL;
+    check(c, polyop_permute(old, from, rank, LAYOUT_CHANNELS_FIRST, &moved));
+    polyop_tensor_release(old);
+    return moved;
+}
+
 static void rearrange(Context *c, Value *value, Order order)
 {
     put_on_device(c, value);
     if (value_lies_in(value, order))
         return;
-    int rank = value->shape.ndim, from[POLYOP_MAX_DIMS];
-    for (int i = 0; i < rank; i++)
-        from[i] = position_in(value->order, order.axes[i]);
-    Tensor old = view_in_order(c, value, rank, value->order, LAYOUT_CHANNELS_FIRST), moved = NULL;
-    check(c, polyop_permute(old, from, rank, LAYOUT_CHANNELS_FIRST, &moved));
-    polyop_tensor_release(old);
-    replace_tensor(c, value, moved);
+    replace_tensor(c, value, permuted(c, value, order));
     value->order = order;
 }
 
@@ -308,6 +319,17 @@ Tensor tensor_channels_last(Context *c, Value *value)
     Order order = channels_last_order(value->shape.ndim);
     rearrange(c, value, order);
     return view_in_order(c, value, value->shape.ndim, order, LAYOUT_CHANNELS_LAST);
+}
+
+Tensor tensor_copy(Context *c, Value *value)
+{
+    if (value->numbers)
+        return uploaded(c, value, value->dtype);
+    if (stored_type(c, value->dtype) == value->dtype)
+        return permuted(c, value, NATURAL_ORDER);
+    Tensor copy = NULL;
+    check(c, polyop_cast(tensor_natural(c, value), value->dtype, &copy));
+    return copy;
 }
 
 Tensor tensor_for_layout(Context *c, Value *value)

@@ -65,6 +65,9 @@ Value *value_view(Context *c, Value *value, Shape shape, Order order);
  * carries results out of its rounds' frames so. */
 void value_assign(Value *value, const Value *other);
 
+/* Fails unless a tensor can have that shape. */
+int64_t checked_count(Context *c, const Shape *shape);
+
 static inline int64_t value_count(const Value *value)
 {
     return shape_count(&value->shape);
@@ -93,6 +96,9 @@ Tensor tensor_natural(Context *c, Value *value);
 Tensor tensor_flat(Context *c, Value *value);
 Tensor tensor_as_it_lies(Context *c, Value *value);
 Tensor tensor_channels_last(Context *c, Value *value);
+
+/* A new tensor, in natural order and of the type that the model sees. */
+Tensor tensor_copy(Context *c, Value *value);
 
 /* For operators that take either layout, and tell them apart by the tensor's own. */
 Tensor tensor_for_layout(Context *c, Value *value);
