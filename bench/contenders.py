@@ -112,6 +112,12 @@ class PolyopContender:
             [polyop.tensor(layout.to_memory(x), self.device, layout=name) for x in inputs]
         )
 
+        if self.device.properties.gemm == "clblast":
+            before = self.device.kernel_stats().launches
+            call()
+            if self.device.kernel_stats().launches > before:
+                raise CannotRunError("polyop does not give it this shape")
+
         def run(calls: int) -> None:
             with polyop.batch(self.device) if calls > 1 else nullcontext():
                 for _ in range(calls):

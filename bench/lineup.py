@@ -52,7 +52,7 @@ def describe_device(device: polyop.Device) -> str:
 
 class Lineup:
     def __init__(self, selector: str | None, groups: list[Group]) -> None:
-        # AUTO would choose CLBlast on OpenCL GPUs, and compare it with itself.
+        # A tuning file could choose CLBlast, and compare it with itself.
         self.device = polyop.Device(selector, gemm="builtin")
         properties = self.device.properties
         self.is_gpu = properties.kind != "cpu"

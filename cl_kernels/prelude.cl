@@ -71,7 +71,7 @@ DECLARE_INTEGERS(char) DECLARE_INTEGERS(short) DECLARE_INTEGERS(int) DECLARE_INT
 EACH_WIDTH(FOR_REALS, float) EACH_VECTOR(FOR_VECTORS, float, uint)
 EACH_WIDTH(FOR_REALS, double) EACH_VECTOR(FOR_VECTORS, double, ulong)
 EACH_WIDTH(FOR_HALVES, global) EACH_WIDTH(FOR_HALVES, private)
-OF_VALUES size_t get_global_id(uint); OF_VALUES size_t get_local_id(uint);
+OF_VALUES size_t get_local_id(uint);
 OF_VALUES size_t get_group_id(uint); OF_VALUES size_t get_num_groups(uint);
 OVERLOADED __attribute__((convergent)) void barrier(cl_mem_fence_flags);
 OVERLOADED uint atomic_add(volatile global uint *, uint);
@@ -145,7 +145,8 @@ typedef WIDE(int) maskv;
 #define local_id ((uint)get_local_id(0))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define ENTRY_POINT KERNEL
-#define group_id ((uint)(get_global_id(1) * get_num_groups(0) + get_group_id(0)))
+#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/launch.c */
+#define group_id ((uint)((first_grid_row + get_group_id(1)) * get_num_groups(0) + get_group_id(0)))
 #define own_item (group_id * (GROUP_SIZE / TEAM) + (TEAM == GROUP_SIZE ? 0u : local_id / TEAM))
 #define team_is_live (own_item < args.item_count)
 /* A spare team repeats the last item, as its group's barriers wait for it. */
@@ -188,6 +189,7 @@ FUNCTION uint divide(uint dividend, Divisor divisor)
 #define either(a, b) ((a) | (b))
 #define not(mask) (~(mask))
 #define where(mask, a, b) ((mask) ? splat(a) : splat(b))
+#define multiply_add(a, b, c) ((a) * (b) + (c))
 #if LANE_COUNT == 4
 #define lane_numbers ((realv)(0, 1, 2, 3))
 #elif LANE_COUNT == 8
@@ -449,7 +451,7 @@ FUNCTION void store_masked(global uchar *at, uint count, float16 value)
     }
 
 #define ELEMENT(NAME, i) ADDRESS(NAME, context->NAME##_data, i)
-#define present(NAME) ((args.present_buffers & NAME##_bit) != 0u)
+#define present(NAME) ((args.launch_flags & NAME##_bit) != 0u)
 #define type_of(NAME) NAME##_type
 #define load(NAME, i) NAME##_load(ELEMENT(NAME, i))
 #define load_at(NAME, base, offset) NAME##_load(ADDRESS(NAME, ELEMENT(NAME, base), offset))

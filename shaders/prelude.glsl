@@ -5,6 +5,15 @@
 #extension GL_EXT_shader_16bit_storage : require
 #endif
 
+/* SignedZeroInfNanPreserve: without it, glslc and drivers may take x * 0 for 0, or x != x for false.
+ * On a device that lacks it, the backend takes it out. */
+#extension GL_EXT_spirv_intrinsics : require
+#if T_TYPE == 9 /* FLOAT64 */
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
+#else
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
+#endif
+
 #define GLSL 1
 
 /* PolyopDataType */
@@ -65,7 +74,8 @@ uint mul_hi(uint a, uint b)
 
 #define local_id gl_LocalInvocationID.x
 #define team_rank (local_id % TEAM)
-#define group_id (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/launch.c */
+#define group_id ((first_grid_row + gl_WorkGroupID.y) * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 #define own_item (group_id * (GROUP_SIZE / TEAM) + local_id / TEAM)
 #define team_is_live (own_item < args.item_count)
 #define group_barrier() barrier()
@@ -98,6 +108,8 @@ uint divide(uint dividend, Divisor divisor)
 #define either(a, b) bvec4(uvec4(a) | uvec4(b))
 #define where(mask, a, b) mix(realv(b), realv(a), mask)
 #define fabs abs
+/* For hot loops: while it preserves NaN, Mesa does not fuse a * b + c for Adreno and Mali. */
+#define multiply_add(a, b, c) fma(realv(a), realv(b), c)
 #if REAL_TYPE == FLOAT64
 /* Mesa's roundEven of a double adds and subtracts 2^52, which its compiler can fold away. */
 dvec4 rint(dvec4 x)
@@ -308,7 +320,7 @@ int saturate_integer(uvec2 bits, uint type)
         } \
     }
 
-#define present(NAME) ((args.present_buffers & NAME##_bit) != 0u)
+#define present(NAME) ((args.launch_flags & NAME##_bit) != 0u)
 #define type_of(NAME) NAME##_type
 #define load(NAME, i) NAME##_load(i)
 #define load_at(NAME, base, offset) NAME##_load((base) + (offset))

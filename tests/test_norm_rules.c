@@ -47,7 +47,7 @@ static Tensor batch_gradient(Tensor x, Tensor scale, Tensor mean, Tensor varianc
     return gradient;
 }
 
-START_TEST(batch_norm_backward_follows_the_newest_forward_call)
+START_TEST(batch_norm_backward_follows_its_forward_call)
 {
     Tensor x = tensor_of("2x2", 1, 10, 3, 30), scale = tensor_of("2", 6), other = tensor_of("2", 6);
     Tensor mean = tensor_of("2", 0), variance = tensor_of("2", 4), y;
@@ -57,13 +57,43 @@ START_TEST(batch_norm_backward_follows_the_newest_forward_call)
         op_batch_norm_forward(x, 1, scale, NULL, &mean, &variance, 0, 0, false, &y, NULL, NULL));
     assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
     assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
-    assert_near(batch_gradient(x, other, mean, variance), 1e-5, "2x2", 0);
+    assert_ok(polyop_tensor_to_device(x, test_device(), &y));
+    assert_near(batch_gradient(y, scale, mean, variance), 1e-5, "2x2", 3);
+    assert_fails(
+        op_batch_norm_backward(x, x, NULL, 1, other, NULL, &mean, &variance, 0, NULL, NULL, &y),
+        STATUS_INVALID_ARGUMENT, "no forward call had this input and scale");
     assert_fails(op_batch_norm_backward(x, x, NULL, 1, scale, NULL, NULL, NULL, 0, NULL, NULL, &y),
                  STATUS_INVALID_ARGUMENT, "polyop_batch_norm_backward");
 
     assert_ok(
         op_batch_norm_forward(x, 1, scale, NULL, &mean, &variance, 0, 0, true, &y, NULL, NULL));
     assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 0);
+}
+END_TEST
+
+START_TEST(batch_norm_backward_refuses_to_guess)
+{
+    Tensor x = tensor_of("2x2", 1, 10, 3, 30), mean = tensor_of("2", 0),
+           variance = tensor_of("2", 4), y;
+    for (int trains = 1; trains >= 0; trains--)
+        assert_ok(op_batch_norm_forward(x, 1, NULL, NULL, &mean, &variance, 0, 0, trains, &y, NULL,
+                                        NULL));
+    assert_near(batch_gradient(x, NULL, NULL, NULL), 1e-5, "2x2", 0);
+    for (int i = 0; i < 2; i++)
+        assert_fails(
+            op_batch_norm_backward(x, x, NULL, 1, NULL, NULL, &mean, &variance, 0, NULL, NULL, &y),
+            STATUS_INVALID_ARGUMENT, "two different forward calls", "polyop_batch_norm_backward");
+    assert_fails(op_batch_norm_backward(x, tensor_of("2x2", 1, 10, 3, 30), NULL, 1, NULL, NULL,
+                                        &mean, &variance, 0, NULL, NULL, &y),
+                 STATUS_INVALID_ARGUMENT, "polyop_batch_norm_backward");
+
+    /* An evaluation of what the tensor held before is not waiting for anything. */
+    assert_ok(
+        op_batch_norm_forward(x, 1, NULL, NULL, &mean, &variance, 0, 0, false, &y, NULL, NULL));
+    assert_ok(polyop_tensor_copy(tensor_of("2x2", 5, 6, 7, 9), x));
+    assert_ok(
+        op_batch_norm_forward(x, 1, NULL, NULL, &mean, &variance, 0, 0, true, &y, NULL, NULL));
+    assert_near(batch_gradient(x, NULL, mean, variance), 1e-5, "2x2", 0);
 }
 END_TEST
 
@@ -222,7 +252,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, cosine_similarity_gives_the_standards_example);
     tcase_add_test(tests, running_statistics_take_the_unbiased_variance);
     tcase_add_test(tests, a_zero_divisor_gives_nan);
-    tcase_add_test(tests, batch_norm_backward_follows_the_newest_forward_call);
+    tcase_add_test(tests, batch_norm_backward_follows_its_forward_call);
+    tcase_add_test(tests, batch_norm_backward_refuses_to_guess);
     tcase_add_test(tests, explicit_forms_ignore_notes);
     tcase_add_test(tests, spectral_norm_finds_the_largest_singular_value);
     tcase_add_test(tests, lrn_sums_a_window_longer_than_any_loop);

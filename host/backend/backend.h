@@ -15,12 +15,19 @@
 
 enum {
     BACKEND_MAX_DEVICES = 32,
-    BACKEND_MAX_BINDINGS = 15, /* one less than the floor of 16: long parameters take one */
+    BACKEND_MAX_BINDINGS = 11, /* one less than the floor of 12: long parameters take one */
     BACKEND_MAX_CONSTANTS = 40,
     BACKEND_MAX_PARAMETER_BYTES = 640,
     BACKEND_PUSH_CONSTANT_BYTES = 128,
     BACKEND_MAX_REPORT_BYTES = 16,
     BACKEND_ALIGNMENT = 256 /* of every binding's offset */
+};
+
+enum {
+    VENDOR_AMD = 0x1002,
+    VENDOR_APPLE = 0x106b,
+    VENDOR_NVIDIA = 0x10de,
+    VENDOR_INTEL = 0x8086
 };
 
 /* Each backend casts these to its own types. */
@@ -37,8 +44,8 @@ typedef struct {
     PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
     uint32_t cpu_vector_floats;        /* an OpenCL CPU's native vector: 4, 8 or 16; else 4 */
     uint32_t max_loop_iterations;      /* per invocation, all loops together; 0: no limit */
-    /* Each run of this many invocations, from a multiple of it, is within one subgroup and can
-     * shuffle. A power of two, or 0 without shuffles. */
+    /* The least size of a subgroup, all of which are full and can shuffle. A power of two, or 0
+     * without shuffles. */
     uint32_t subgroup;
     bool storage16; /* Vulkan: 16-bit stores are enabled */
     MatrixUnits matrix_units;
@@ -102,9 +109,8 @@ typedef struct {
     bool uses_matrix_units;
 } KernelSpec;
 
-/* Workgroups: some of the rows of a launch, which a kernel numbers as if they all ran at once. */
 typedef struct {
-    uint32_t columns, rows, first_row;
+    uint32_t columns, rows;
 } GroupGrid;
 
 typedef struct {
@@ -133,7 +139,7 @@ typedef struct {
     const char *name; /* as in selectors */
 
     /* Fills in the usable devices, in an order that stays the same, and returns how many. With
-     * none, *why_none says what is missing. */
+     * none, *why_none says what is missing. It may also tell of a driver that hides its devices. */
     int (*list)(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none);
     /* *info describes the device as opened: restricted, and with its GEMM provider settled. */
     Status (*open)(int index, const BackendOptions *options, BackendDevice **device,
@@ -172,7 +178,8 @@ typedef struct {
     Status (*zero)(BackendDevice *device, BufferRange range, Error *error);
     /* NULL if the API has no GEMM library. The first call loads it, which takes a while. */
     bool (*has_library_gemm)(void);
-    /* Only where that is true. */
+    /* These two only where that is true. The second only if the first, which ignores c, agrees. */
+    bool (*library_is_sound)(BackendDevice *device, const LibraryGemm *gemm);
     Status (*library_gemm)(BackendDevice *device, const LibraryGemm *gemm, Error *error);
 
     /* Waits for the queue, then copies. */

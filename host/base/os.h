@@ -77,6 +77,11 @@ bool os_path_resolve(const char *path, char *resolved, size_t capacity);
  * that dies meanwhile leaves a file named as path with a dot and more after it. */
 bool os_file_replace(const char *path, const void *data, size_t size);
 
+/* Waits until no other process has locked this path, which need not exist, and makes the folders
+ * above it. Where the file system has no locks, it returns at once. */
+intptr_t os_path_lock(const char *path);
+void os_path_unlock(intptr_t lock);
+
 /* These two say nothing if they fail. The first sets the time of the last change to now. */
 void os_file_touch(const char *path);
 void os_file_remove(const char *path);

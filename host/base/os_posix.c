@@ -3,11 +3,13 @@
 #ifndef _WIN32
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -195,6 +197,27 @@ bool os_file_replace(const char *path, const void *data, size_t size)
     }
     free(temporary);
     return done;
+}
+
+/* The folder is locked, as the file is replaced and a lock file would be left behind. */
+intptr_t os_path_lock(const char *path)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s", strchr(path, '/') ? "" : "./", path);
+    make_parent_folders(folder);
+    char *slash = strrchr(folder, '/');
+    if (slash)
+        slash[1] = '\0';
+    int file = open(folder, O_RDONLY | O_CLOEXEC);
+    while (file >= 0 && flock(file, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    return file;
+}
+
+void os_path_unlock(intptr_t lock)
+{
+    if (lock >= 0)
+        close((int)lock);
 }
 
 void os_file_touch(const char *path)

@@ -300,6 +300,32 @@ bool os_file_replace(const char *path, const void *data, size_t size)
     return done;
 }
 
+/* The lock is a file that only one process can have open, and that goes when it is closed. */
+intptr_t os_path_lock(const char *path)
+{
+    char name[4200];
+    snprintf(name, sizeof name, "%s.lock", path);
+    wchar_t *native = native_path(name);
+    HANDLE file = INVALID_HANDLE_VALUE;
+    if (native)
+        make_parent_folders(native);
+    while (native) {
+        file = CreateFileW(native, GENERIC_WRITE, 0, NULL, OPEN_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE,
+                           NULL);
+        if (file != INVALID_HANDLE_VALUE || GetLastError() != ERROR_SHARING_VIOLATION)
+            break;
+        os_sleep(0.01);
+    }
+    free(native);
+    return (intptr_t)file;
+}
+
+void os_path_unlock(intptr_t lock)
+{
+    if (lock != -1)
+        CloseHandle((HANDLE)lock);
+}
+
 void os_file_touch(const char *path)
 {
     wchar_t *native = native_path(path);

@@ -90,7 +90,9 @@ bool check_is_dtype(Call *call, DataType dtype)
 static bool check_producer(Call *call, const char *name, Storage *storage)
 {
     Segment *producer = storage->producer;
-    if (!producer || (producer == call->segment && !producer->settled))
+    bool is_pending = producer && producer == call->segment && !producer->settled;
+    call->is_at_risk |= is_pending;
+    if (!producer || is_pending)
         return true;
     segment_settle(call->device, producer);
     if (producer->error.status) {
@@ -131,10 +133,10 @@ static void set_producer(Call *call, Storage *storage, Segment *segment)
     storage->producer = segment;
 }
 
-void call_stamp(Call *call, Tensor tensor)
+void call_share_fate(Call *call, Tensor tensor, Tensor source)
 {
-    if (call_ok(call) && call->batched)
-        set_producer(call, tensor->storage, call->segment);
+    if (call_ok(call) && tensor)
+        set_producer(call, tensor->storage, source ? source->storage->producer : NULL);
 }
 
 void call_hand_over(Call *call, Tensor *destination, Tensor tensor)
@@ -154,8 +156,18 @@ Tensor call_output_tensor(Call *call, Tensor *destination, DataType dtype, Shape
         return NULL;
     Tensor tensor = tensor_allocate(call->device, dtype, &shape, &call->error);
     call_hand_over(call, destination, tensor);
-    call_stamp(call, tensor);
+    if (tensor)
+        tensor->is_computed = true;
     return tensor;
+}
+
+Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape)
+{
+    Tensor tensor = call_output_tensor(call, destination, dtype, shape);
+    if (tensor)
+        tensor->is_computed = false;
+    call_share_fate(call, tensor, old);
+    return span_of(tensor);
 }
 
 Span call_optional_output(Call *call, Tensor *destination, DataType dtype, Shape shape)
@@ -217,7 +229,6 @@ Span call_modify(Call *call, Tensor tensor)
     if (!call_ok(call) || !tensor)
         return (Span){0};
     prepare_for_writing(call, tensor, true);
-    call_stamp(call, tensor);
     return span_of(tensor);
 }
 
@@ -321,8 +332,14 @@ DataCheck call_check_data(Call *call, const char *operand, DataType dtype, const
     uint32_t number = segment_add_rule(call->device, call->segment, &entry, &call->error);
     if (number == 0)
         return (DataCheck){0};
-    const Block *record = call->segment->fault_record;
-    return (DataCheck){span_in_block(record, TYPE_UINT32, record->range.bytes), number};
+    call->is_at_risk = true;
+    return (DataCheck){call_fault_record(call), number};
+}
+
+Span call_fault_record(const Call *call)
+{
+    const Block *record = call->segment ? call->segment->fault_record : NULL;
+    return record ? span_in_block(record, TYPE_UINT32, record->range.bytes) : (Span){0};
 }
 
 static void wait_for_results(Call *call)
@@ -362,6 +379,9 @@ Status call_end(Call *call)
     else if (call_ok(call) && call->has_enqueued && !call->batched)
         wait_for_results(call);
     device->operand_bytes += call->has_launched ? call->operand_bytes : 0;
+    for (Tensor output = call->outputs; output; output = output->next_output)
+        if (output->is_computed && call->is_at_risk && call->batched)
+            set_producer(call, output->storage, call->segment);
     notes_end_call(call);
     segment_release(device, call->segment);
     mutex_unlock(&device->lock);

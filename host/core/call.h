@@ -28,6 +28,7 @@ typedef struct {
     PolyopDevice *device; /* locked from the first input to call_end */
     bool batched;
     Segment *segment; /* the batch's; outside one, made only for data rules */
+    bool is_at_risk;  /* it checks data, or takes a result of an unfinished call that does */
     bool has_enqueued, has_launched;
     uint64_t operand_bytes;
     Tensor inputs[CALL_REMEMBERED_INPUTS];
@@ -74,8 +75,14 @@ void call_hand_over(Call *call, Tensor *destination, Tensor tensor);
 
 bool call_needs_output(Call *call, const char *name, const void *destination);
 
-/* Prepares an input to be changed in place. Spans taken from it earlier are no longer its own. */
+/* Lasting state, such as a weight, outlives a batch that fails. So these two results are not
+ * poisoned with it, and their kernel includes lib/spared.inc and is given call_fault_record.
+ *
+ * The first prepares an input to be changed in place. Spans taken from it earlier are no longer its
+ * own. The second is an optional output that takes the place of `old`, which may be NULL. */
 Span call_modify(Call *call, Tensor tensor);
+Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape);
+Span call_fault_record(const Call *call);
 
 /* Prepares a tensor to be overwritten whole, which cures it if it is poisoned. */
 Span call_overwrite(Call *call, const char *name, Tensor tensor);
@@ -86,8 +93,8 @@ Span call_share(Call *call, Tensor tensor);
 /* The contents as they are now, whatever is written later; one reference, or NULL. */
 Tensor call_snapshot(Call *call, Tensor tensor);
 
-/* Marks what a kernel or copy is about to write as depending on the open batch. */
-void call_stamp(Call *call, Tensor tensor);
+/* Has a tensor be poisoned if `source` is. NULL is never poisoned. */
+void call_share_fate(Call *call, Tensor tensor, Tensor source);
 
 /* Uninitialised memory until the call ends, or until it is rewound to an earlier mark. */
 typedef struct {

@@ -103,6 +103,17 @@ static Listing *list_devices(const Backend *only, Error *error)
     return NULL;
 }
 
+Error device_advice(PolyopBackend api)
+{
+    Error advice = {0};
+    const Backend *backend = backend_for(api);
+    BackendInfo *devices = malloc(BACKEND_MAX_DEVICES * sizeof *devices);
+    if (backend && devices)
+        backend->list(devices, &advice);
+    free(devices);
+    return advice;
+}
+
 static bool names_backend(const char *selector, const char *name)
 {
     return words_find(name, selector, strcspn(selector, ":")) == 0;

@@ -13,6 +13,9 @@ typedef struct {
 /* NULL for a backend that this build leaves out. */
 const Backend *backend_for(PolyopBackend api);
 
+/* Why the API has no device, or which driver hides its own. The text is empty if all is well. */
+Error device_advice(PolyopBackend api);
+
 /* An empty selector picks the best device. */
 Status device_select(const char *selector, Candidate *chosen, Error *error);
 

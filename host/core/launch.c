@@ -17,6 +17,13 @@ enum {
     MIN_STREAMED_BYTES = 12 << 20
 };
 
+/* A launch's flags: a bit for each buffer that is present, then the number of the grid's first row,
+ * and last whether lib/stream.inc should stream. */
+enum {
+    FIRST_ROW_SHIFT = 15,
+    STREAM_SHIFT = 31
+};
+
 bool device_is_cpu_shaped(const Call *call)
 {
     return call->device->info.properties.kernels == POLYOP_KERNELS_CPU;
@@ -95,7 +102,8 @@ typedef struct {
     KernelConstant constants[BACKEND_MAX_CONSTANTS];
     BufferRange bindings[BACKEND_MAX_BINDINGS];
     unsigned char parameters[BACKEND_MAX_PARAMETER_BYTES];
-    uint32_t present_buffers;
+    uint32_t flags;
+    size_t flags_offset; /* in the parameters */
 } Launch;
 
 static void add_constant(Launch *launch, const char *name, uint32_t value)
@@ -158,7 +166,7 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
         if (buffer->elements == ELEMENTS_ANY)
             add_constant(launch, buffer->type_constant, has_type ? spans[i].dtype : dtype);
         launch->spec.written_bindings |= (uint32_t)buffer->written << i;
-        launch->present_buffers |= (uint32_t)present << i;
+        launch->flags |= (uint32_t)present << i;
         if (present) {
             check_buffer(call, kernel, buffer, dtype, spans[i]);
             if (buffer->written || !stand_in.bytes)
@@ -211,18 +219,26 @@ static void pack_parameters(const KernelInfo *kernel, DataType dtype, const doub
         add_divisor(launch, words[i]);
     add_parameter(launch, words + kernel->divisor_count,
                   (size_t)kernel->word_count * sizeof *words);
-    uint32_t built_in[] = {(uint32_t)items, launch->present_buffers, 0};
+    uint32_t built_in[] = {(uint32_t)items, launch->flags, 0};
+    launch->flags_offset = launch->spec.parameter_bytes + sizeof *built_in;
     bool needs_padding = dtype == TYPE_FLOAT64 && kernel->real_count > 0 && kernel->word_count % 2;
     add_parameter(launch, built_in, (2 + (size_t)needs_padding) * sizeof *built_in);
 }
 
-/* What a submission may cost, in bytes moved. Watchdogs allow about 2 s; the slowest card, and the
- * slowest phone, should need less than one. */
+/* What a submission may cost, in bytes moved. A desktop's watchdog allows about 2 s, and its
+ * slowest GPU should need less than one. Those of Panfrost and Turnip allow 0.5 s, on far slower
+ * GPUs. */
 static double submission_budget(const PolyopDevice *device)
 {
+    const PolyopDeviceProperties *properties = &device->info.properties;
+    uint32_t vendor = properties->vendor_id;
     if (device->settings.options.restrictions & POLYOP_RESTRICT_SHORT_SUBMISSIONS)
         return 0x1p20;
-    return device->info.properties.kind == POLYOP_DEVICE_DISCRETE_GPU ? 0x1p33 : 0x1p29;
+    if (properties->kind == POLYOP_DEVICE_DISCRETE_GPU)
+        return 0x1p33;
+    bool is_mobile = properties->kind == POLYOP_DEVICE_INTEGRATED_GPU && vendor != VENDOR_AMD &&
+                     vendor != VENDOR_INTEL && vendor != VENDOR_NVIDIA && vendor != VENDOR_APPLE;
+    return is_mobile ? 0x1p25 : 0x1p29;
 }
 
 static double launch_cost(const Launch *launch, DataType dtype, Work work)
@@ -234,9 +250,10 @@ static double launch_cost(const Launch *launch, DataType dtype, Work work)
     return cost;
 }
 
-/* A launch that would run long goes a few rows of its grid at a time. */
-static void dispatch_in_pieces(Call *call, BackendKernel *kernel, const Launch *launch,
-                               int64_t groups, double cost)
+/* A launch that would run long goes a few rows of its grid at a time. The first row is a parameter,
+ * as Vulkan's synchronization validation does not see vkCmdDispatchBase. */
+static void dispatch_in_pieces(Call *call, BackendKernel *kernel, Launch *launch, int64_t groups,
+                               double cost)
 {
     PolyopDevice *device = call->device;
     double budget = submission_budget(device);
@@ -244,8 +261,10 @@ static void dispatch_in_pieces(Call *call, BackendKernel *kernel, const Launch *
     GroupGrid grid = {.rows = (uint32_t)ceil_div(groups, pieces * MAX_GROUPS_PER_DIMENSION)};
     grid.columns = (uint32_t)ceil_div(groups, pieces * grid.rows);
     cost /= (double)pieces;
-    for (; (int64_t)grid.first_row * grid.columns < groups && call_ok(call);
-         grid.first_row += grid.rows) {
+    for (uint32_t row = 0; (int64_t)row * grid.columns < groups && call_ok(call);
+         row += grid.rows) {
+        uint32_t flags = launch->flags | row << FIRST_ROW_SHIFT;
+        memcpy(launch->parameters + launch->flags_offset, &flags, sizeof flags);
         Ticket unused;
         device->unsubmitted_cost += cost;
         if (device->unsubmitted_cost > budget) {
@@ -270,7 +289,7 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     Launch launch;
     launch.spec =
         (KernelSpec){.constants = launch.constants, .uses_matrix_units = work.uses_matrix_units};
-    launch.present_buffers = 0;
+    launch.flags = 0;
     if (!choose_code(call, kernel, dtype, &launch.spec))
         return;
     const Span *spans = arguments;
@@ -292,8 +311,7 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
         add_constant(&launch, kernel->constant_names[i],
                      words[kernel->divisor_count + kernel->word_count + i]);
     bind_buffers(call, kernel, dtype, spans, &launch);
-    /* lib/stream.inc finds this in the top bit, which no buffer has. */
-    launch.present_buffers |= (uint32_t)is_worth_streaming(kernel, spans) << 31;
+    launch.flags |= (uint32_t)is_worth_streaming(kernel, spans) << STREAM_SHIFT;
     pack_parameters(kernel, dtype, reals, words, work.items, &launch);
 
     PolyopDevice *device = call->device;

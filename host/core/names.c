@@ -16,7 +16,7 @@ const char *polyop_status_name(PolyopStatus status)
         "STATUS_SUCCESS",          "STATUS_TYPE_MISMATCH",  "STATUS_DIMENSIONS_MISMATCH",
         "STATUS_INVALID_ARGUMENT", "STATUS_NOT_SUPPORTED",  "STATUS_ALLOC_FAILED",
         "STATUS_OUT_OF_RANGE",     "STATUS_INTERNAL_ERROR", "STATUS_UNINITIALIZED_OBJECT",
-        "STATUS_DEVICE_LOST",
+        "STATUS_DEVICE_LOST",      "STATUS_STOPPED",
     };
     return (unsigned)status < COUNT_OF(names) ? names[status] : "STATUS_UNKNOWN";
 }

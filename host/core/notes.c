@@ -15,6 +15,7 @@ struct StoredNote {
     int64_t uses;     /* equal forward calls that backward has yet to answer */
     bool was_used;    /* then a different call replaces it: its repeats may never be answered */
     Segment *segment; /* the forward call's, which may still fail */
+    uint64_t carrier_version;
     PolyopDevice *device;
     Tensor carrier; /* only while a call has it */
     bool was_found; /* likewise: the call took it off the carrier, rather than made it */
@@ -94,6 +95,7 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
     stored->policy = policy;
     stored->uses = 1;
     stored->segment = segment_retain(call->segment);
+    stored->carrier_version = carrier->storage->version;
     stored->device = call->device;
     stored->note = *note;
     stored->note.tensors = stored->snapshots;
@@ -118,17 +120,38 @@ const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char
         return NULL;
     }
     if (stored->ambiguous) {
-        notes_destroy(detach(link));
+        stored->uses = 0; /* the next forward call starts afresh */
+        if (stored->policy == NOTE_CONSUMED)
+            notes_destroy(detach(link));
         call_fail(call, STATUS_INVALID_ARGUMENT,
                   "two different forward calls were pending, and either could be meant; use %s",
                   explicit_form);
         return NULL;
     }
-    if (stored->policy == NOTE_CONSUMED) {
-        stored->was_found = true;
-        give_to_call(call, carrier, detach(link));
-    }
+    stored->was_found = true;
+    give_to_call(call, carrier, detach(link));
     return &stored->note;
+}
+
+bool note_is_ambiguous(Tensor carrier, const NoteKey *key)
+{
+    const StoredNote *stored = *link_to(carrier->storage, key);
+    return stored && stored->ambiguous;
+}
+
+void notes_copy(Call *call, Tensor copy, Tensor source)
+{
+    if (call_ok(call))
+        copy->storage->met_given_statistics |= source->storage->met_given_statistics;
+    for (const StoredNote *old = source->storage->notes; old && call_ok(call); old = old->next) {
+        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0)
+            continue;
+        note_leave(call, copy, &old->key, old->policy, &old->note);
+        if (call_ok(call)) {
+            call->notes->ambiguous = old->ambiguous;
+            call->notes->uses = old->uses;
+        }
+    }
 }
 
 /* A write to a tensor with a snapshot moves it to a new block, so one block means one content. */
@@ -145,14 +168,22 @@ static bool same_contents(const Note *a, const Note *b)
     return same;
 }
 
+static bool is_pending(const StoredNote *stored, const Storage *storage)
+{
+    if (stored->policy == NOTE_CONSUMED)
+        return !stored->was_used;
+    return stored->uses > 0 &&
+           (stored->policy == NOTE_OF_SHAPE || stored->carrier_version == storage->version);
+}
+
 static void attach(Storage *storage, StoredNote *stored)
 {
     StoredNote *old = detach(link_to(storage, &stored->key));
-    bool competes = old && stored->policy == NOTE_CONSUMED;
-    if (competes && !old->ambiguous && same_contents(&old->note, &stored->note)) {
-        stored->uses += old->uses;
-    } else if (competes && !old->was_used) {
+    if (old && !old->ambiguous && same_contents(&old->note, &stored->note)) {
+        stored->uses += stored->policy == NOTE_CONSUMED || is_pending(old, storage) ? old->uses : 0;
+    } else if (old && is_pending(old, storage)) {
         stored->ambiguous = true;
+        stored->uses = 1;
         drop_snapshots(stored);
     }
     notes_destroy(old);
@@ -177,9 +208,9 @@ void notes_end_call(Call *call)
         StoredNote *stored = detach(&call->notes);
         if (stored->was_found && call_ok(call)) {
             stored->was_used = true;
-            stored->uses--;
+            stored->uses -= stored->uses > 0;
         }
-        if (stored->was_found ? stored->uses > 0 : call_ok(call))
+        if (stored->was_found ? stored->uses > 0 || stored->policy != NOTE_CONSUMED : call_ok(call))
             attach(stored->carrier->storage, stored);
         else
             notes_destroy(stored);

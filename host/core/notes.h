@@ -31,9 +31,12 @@ typedef struct {
     int tensor_count;
 } Note;
 
+/* Under any of them, a forward call is pending until a backward call has answered it. Two different
+ * ones that are pending under one key make the note ambiguous. */
 typedef enum {
-    NOTE_NEWEST_WINS,
-    NOTE_CONSUMED /* by backward; two different ones under a key are an error then */
+    NOTE_CONSUMED,   /* it goes with the last answer */
+    NOTE_OF_SHAPE,   /* it lasts, and passes to copies of the carrier */
+    NOTE_OF_CONTENTS /* likewise, but a call is no longer pending once the carrier is overwritten */
 } NotePolicy;
 
 int64_t note_identity(Tensor tensor);
@@ -46,6 +49,11 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
  * call, naming explicit_form, if the note is ambiguous or may have been dropped for lack of room.
  */
 const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char *explicit_form);
+
+bool note_is_ambiguous(Tensor carrier, const NoteKey *key);
+
+/* Gives a copy the lasting notes of its source, but for those that hold tensors. */
+void notes_copy(Call *call, Tensor copy, Tensor source);
 
 /* For call_end and for dying storage. */
 void notes_end_call(Call *call);

@@ -1,6 +1,7 @@
 #include "core/pool.h"
 
 #include "base/numbers.h"
+#include "core/free_blocks.h"
 #include "core/guard.h"
 
 #include <inttypes.h>
@@ -17,28 +18,9 @@
 struct Chunk {
     BufferRange range;
     bool for_small_blocks;
-    Block *free_blocks;
+    Block *free_blocks; /* a tree */
     Chunk *next;
 };
-
-static void add_free(Block *block)
-{
-    block->previous_free = NULL;
-    block->next_free = block->chunk->free_blocks;
-    if (block->next_free)
-        block->next_free->previous_free = block;
-    block->chunk->free_blocks = block;
-}
-
-static void remove_free(Block *block)
-{
-    if (block->previous_free)
-        block->previous_free->next_free = block->next_free;
-    else
-        block->chunk->free_blocks = block->next_free;
-    if (block->next_free)
-        block->next_free->previous_free = block->previous_free;
-}
 
 /* The best fit in the oldest chunk that has one. Newer chunks cannot change the choice, so a loop
  * repeats the placements of its first pass, and needs no memory that the first pass did not. */
@@ -48,12 +30,7 @@ static Block *find_free(const Pool *pool, uint64_t bytes, bool in_any_chunk)
     for (const Chunk *chunk = pool->chunks; chunk && !best; chunk = chunk->next) {
         if (!in_any_chunk && chunk->for_small_blocks != (bytes <= SMALL_BLOCK_BYTES))
             continue;
-        for (Block *block = chunk->free_blocks; block; block = block->next_free) {
-            if (block->range.bytes == bytes)
-                return block;
-            if (block->range.bytes > bytes && (!best || block->range.bytes < best->range.bytes))
-                best = block;
-        }
+        best = free_blocks_best_fit(chunk->free_blocks, bytes);
     }
     return best;
 }
@@ -97,7 +74,7 @@ static Block *add_chunk(Pool *pool, uint64_t bytes, bool for_small_blocks, Error
     *last = chunk;
     pool->reserved += bytes;
     *block = (Block){.range = chunk->range, .chunk = chunk};
-    add_free(block);
+    free_blocks_add(&chunk->free_blocks, block);
     return block;
 }
 
@@ -121,7 +98,7 @@ static Block *grow(Pool *pool, uint64_t bytes, Error *error)
     return block;
 }
 
-/* Leaves block with `bytes`, and the rest of it free. */
+/* Leaves block, which is in no tree, with `bytes`, and the rest of it free. */
 static bool split(Block *block, uint64_t bytes)
 {
     Block *rest = malloc(sizeof *rest);
@@ -135,7 +112,7 @@ static bool split(Block *block, uint64_t bytes)
         rest->after->before = rest;
     block->after = rest;
     block->range.bytes = bytes;
-    add_free(rest);
+    free_blocks_add(&rest->chunk->free_blocks, rest);
     return true;
 }
 
@@ -153,11 +130,12 @@ static Block *take_block(Pool *pool, uint64_t bytes, Error *error)
         block = pool->unpooled ? add_chunk(pool, bytes, false, error) : grow(pool, bytes, error);
     if (!block)
         return NULL;
+    free_blocks_remove(&block->chunk->free_blocks, block);
     if (block->range.bytes > bytes && !split(block, bytes)) {
+        free_blocks_add(&block->chunk->free_blocks, block);
         error_out_of_host_memory(error);
         return NULL;
     }
-    remove_free(block);
     block->references = 1;
     pool->in_use += bytes;
     pool->peak_in_use = MAX(pool->peak_in_use, pool->in_use);
@@ -191,7 +169,6 @@ Block *pool_enclose(Pool *pool, BufferRange range, Error *error)
 static void absorb_next(Block *block)
 {
     Block *next = block->after;
-    remove_free(next);
     block->range.bytes += next->range.bytes;
     block->after = next->after;
     if (block->after)
@@ -211,11 +188,17 @@ void pool_release(Pool *pool, Block *block)
     if (block->guard.bytes)
         guard_remove(pool, block);
     pool->in_use -= block->range.bytes;
-    add_free(block);
-    if (block->after && block->after->references == 0)
+    Block **tree = &block->chunk->free_blocks;
+    if (block->after && block->after->references == 0) {
+        free_blocks_remove(tree, block->after);
         absorb_next(block);
-    if (block->before && block->before->references == 0)
-        absorb_next(block->before);
+    }
+    if (block->before && block->before->references == 0) {
+        block = block->before;
+        free_blocks_remove(tree, block);
+        absorb_next(block);
+    }
+    free_blocks_add(tree, block);
     if (pool->unpooled)
         pool_trim(pool);
 }

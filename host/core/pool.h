@@ -28,9 +28,9 @@ typedef struct Block {
     BufferRange range; /* whole multiples of BACKEND_ALIGNMENT, unless unpooled */
     int references;    /* 0 while it is free */
     Chunk *chunk;      /* NULL in the application's buffer, where the range ends with the tensor */
-    struct Block *before, *after; /* neighbours in the chunk */
-    struct Block *previous_free, *next_free;
-    struct Block *next_scratch; /* for the call that holds it */
+    struct Block *before, *after;   /* neighbours in the chunk */
+    struct Block *smaller, *larger; /* in the chunk's tree of free blocks */
+    struct Block *next_scratch;     /* for the call that holds it */
     BlockGuard guard;
 } Block;
 

@@ -1,8 +1,8 @@
 /* The work that one thread enqueues between two waits, and whether it went well.
  *
  * Kernels that check their data share the segment's fault record, where the first bad value is
- * noted. Every tensor written in a batch points to its segment, and is poisoned if that fails. The
- * device's lock guards all of it. */
+ * noted. Their results, and all that is computed from those, point to the segment, and are poisoned
+ * if it fails. The device's lock guards all of it. */
 #ifndef POLYOP_CORE_SEGMENT_H
 #define POLYOP_CORE_SEGMENT_H
 

@@ -2,7 +2,7 @@
 #ifndef POLYOP_CORE_SETTINGS_H
 #define POLYOP_CORE_SETTINGS_H
 
-#include "base/error.h"
+#include "base/versioned.h"
 
 #include <polyop/device.h>
 
@@ -23,10 +23,5 @@ typedef struct {
 Status settings_resolve(const PolyopDeviceOptions *options, Settings *settings, Error *error);
 
 bool settings_equal(const Settings *a, const Settings *b);
-
-/* Structs that begin with struct_size may be older, and shorter, than ours, or newer and longer.
- * Reading fills what is missing with zeros and refuses fields that we do not know. */
-Status versioned_read(const char *name, const void *theirs, void *ours, size_t size, Error *error);
-Status versioned_write(const char *name, void *theirs, const void *ours, size_t size, Error *error);
 
 #endif

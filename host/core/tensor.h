@@ -17,10 +17,11 @@ typedef struct {
     uint64_t id;       /* never used twice, unlike an address */
     uint64_t version;  /* counts writes, for whatever is derived from the contents */
     Block *block;      /* NULL if empty. Snapshots share it, until a write moves to a new one */
-    Segment *producer; /* the batch that last wrote it */
+    Segment *producer; /* the batch whose data checks it depends on */
     StoredNote *notes;
     Derived *derived;
     unsigned dropped_note_kinds;
+    bool met_given_statistics; /* it was an operand of a norm that did not take its own */
     bool shared; /* the application knows the block and may write to it, so no snapshot shares it */
     bool read_only;
     bool allows_packing; /* see derived.h */
@@ -39,6 +40,7 @@ struct PolyopTensor {
 
     Tensor *destination; /* where the call that is making it will put it */
     Tensor next_output;
+    bool is_computed; /* by that call, from all of its inputs */
 };
 
 /* Typed device memory, as kernels take it. All zeros stands for an absent or empty tensor. */

@@ -1,7 +1,6 @@
 /* The public functions that make tensors and move their contents. */
-#include "core/transfer.h"
-
 #include "core/checks.h"
+#include "core/notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,7 +12,6 @@ static Status create(const char *function, PolyopDevice *device, DataType dtype,
     call_needs_output(&call, "tensor", result);
     check_is_dtype(&call, dtype);
     if (call_on_device(&call, device)) {
-        /* Not stamped: host data is sound whatever becomes of the batch. */
         Tensor tensor = tensor_allocate(call.device, dtype, &shape, &call.error);
         call_hand_over(&call, result, tensor);
         if (data)
@@ -41,7 +39,7 @@ static bool check_host_array(Call *call, Tensor tensor, const void *data, size_t
     return call_ok(call);
 }
 
-void call_await(Call *call, Tensor tensor)
+static void call_await(Call *call, Tensor tensor)
 {
     PolyopDevice *device = call->device;
     Segment *producer = segment_retain(tensor->storage->producer);
@@ -110,8 +108,8 @@ PolyopStatus polyop_tensor_copy(PolyopTensor *source, PolyopTensor *destination)
     if (!destination || destination->device == source->device) {
         Span target = call_overwrite(&call, "destination", destination);
         call_copy(&call, target, span_of(source));
-        if (source->storage->producer)
-            call_stamp(&call, destination);
+        call_share_fate(&call, destination, source);
+        notes_copy(&call, destination, source);
         return call_end(&call);
     }
     call_end(&call);
@@ -129,9 +127,12 @@ PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
 {
     if (!source || !copy || device == source->device) {
         Call call = call_begin(__func__);
-        if (call_input(&call, "source", source, TYPES_ALL) && source)
-            call_copy(&call, call_output(&call, "copy", copy, source->dtype, source->shape),
-                      span_of(source));
+        if (call_input(&call, "source", source, TYPES_ALL) &&
+            call_needs_output(&call, "copy", copy) && source) {
+            Tensor made = call_output_tensor(&call, copy, source->dtype, source->shape);
+            call_copy(&call, span_of(made), span_of(source));
+            notes_copy(&call, made, source);
+        }
         return call_end(&call);
     }
     void *data;

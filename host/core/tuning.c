@@ -133,19 +133,76 @@ void tuning_load(PolyopDevice *device)
                    tuning_state_text(file->state));
 }
 
-Status tuning_store(PolyopDevice *device, const TuningWinner *winners, int count, Error *error)
+/* The winner of the same problem, or NULL. */
+static const TuningWinner *rival_among(const TuningWinner *winners, int count,
+                                       const TuningWinner *winner)
 {
-    TuningFile *file = &device->tuning.file;
+    const TuningProblem *wanted = &winner->problem;
+    for (int i = 0; i < count; i++) {
+        const TuningProblem *own = &winners[i].problem;
+        if (own->decision == wanted->decision && own->dtype == wanted->dtype &&
+            memcmp(own->sizes, wanted->sizes, sizeof own->sizes) == 0)
+            return &winners[i];
+    }
+    return NULL;
+}
+
+static bool is_among(const TuningWinner *winners, int count, const TuningWinner *winner)
+{
+    const TuningWinner *rival = rival_among(winners, count, winner);
+    return rival && rival->percent == winner->percent &&
+           !strcmp(rival->candidate, winner->candidate);
+}
+
+/* Makes in `latest` the changes that lead from `old` to `winners`. Returns how many that leaves. */
+static int merge(const TuningFile *old, const TuningWinner *winners, int count,
+                 const TuningFile *latest, TuningWinner *merged)
+{
+    int kept = 0;
+    for (int i = 0; i < latest->count; i++) {
+        const TuningWinner *theirs = &latest->winners[i];
+        const TuningWinner *ours = rival_among(winners, count, theirs);
+        if (ours ? is_among(old->winners, old->count, ours)
+                 : !is_among(old->winners, old->count, theirs))
+            merged[kept++] = *theirs;
+    }
+    for (int i = 0; i < count; i++)
+        if (!is_among(old->winners, old->count, &winners[i]))
+            merged[kept++] = winners[i];
+    return kept;
+}
+
+/* Another tuner may have written the file since this one read it. */
+static Status store_changes(PolyopDevice *device, const TuningWinner *winners, int count,
+                            Error *error)
+{
+    TuningFile *file = &device->tuning.file, latest;
     const PolyopDeviceProperties *properties = &device->info.properties;
-    if (count == 0)
+    tuning_file_load(&device->settings, properties, &latest);
+    TuningWinner *merged = calloc((size_t)latest.count + (size_t)count + 1, sizeof *merged);
+    Status status = merged ? STATUS_SUCCESS : error_out_of_host_memory(error);
+    count = merged ? merge(file, winners, count, &latest, merged) : 0;
+    if (count > 0)
+        status = tuning_file_store(&device->settings, properties, file->path, merged, count, error);
+    else if (merged)
         os_file_remove(file->path);
-    else if (tuning_file_store(&device->settings, properties, file->path, winners, count, error))
-        return error->status;
+    free(merged);
+    free(latest.winners);
+    if (status)
+        return status;
     tuning_clear(&device->tuning);
     tuning_file_load(&device->settings, properties, file);
     if (file->state != (count ? TUNING_LOADED : TUNING_ABSENT))
         return error_set(error, STATUS_INVALID_ARGUMENT, "cannot change %.700s", file->path);
     return STATUS_SUCCESS;
+}
+
+Status tuning_store(PolyopDevice *device, const TuningWinner *winners, int count, Error *error)
+{
+    intptr_t lock = os_path_lock(device->tuning.file.path);
+    Status status = store_changes(device, winners, count, error);
+    os_path_unlock(lock);
+    return status;
 }
 
 void tuning_clear(Tuning *tuning)

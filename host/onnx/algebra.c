@@ -43,8 +43,7 @@ Value *value_cast(Context *c, Value *x, DataType dtype)
 
 Value *value_widened(Context *c, Value *x)
 {
-    c->float16 = false;
-    return x->dtype == TYPE_FLOAT16 ? value_cast(c, x, TYPE_FLOAT32) : x;
+    return is_floating(x->dtype) ? value_cast(c, x, dtype_real(x->dtype)) : x;
 }
 
 static Value *whole_unary(Context *c, PolyopUnary function, Value *x)
@@ -178,6 +177,16 @@ Value *value_times(Context *c, Value *x, double factor)
     return factor == 1 ? x : value_binary_with(c, POLYOP_BINARY_MUL, x, factor);
 }
 
+/* The quotient makes up for the rounding of u = 1 + x. */
+Value *value_log_one_plus(Context *c, Value *x)
+{
+    Value *u = value_plus(c, x, 1), *rounded = value_plus(c, u, -1);
+    Value *logarithm = value_unary(c, POLYOP_UNARY_LOG, u);
+    Value *y = value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 1), logarithm,
+                           value_mul(c, logarithm, value_div(c, x, rounded)));
+    return value_where(c, value_not(c, rounded), x, y);
+}
+
 Value *value_not(Context *c, Value *x)
 {
     return value_binary_with(c, POLYOP_BINARY_EQUAL, x, 0);
@@ -189,8 +198,7 @@ Value *value_clip(Context *c, Value *x, double low, double high)
         return value_binary_with(c, POLYOP_BINARY_MIN,
                                  value_binary_with(c, POLYOP_BINARY_MAX, x, low), high);
     Tensor y = NULL;
-    check(c, op_brelu_forward(tensor_as_it_lies(c, x), (float)storable(c, x->dtype, low),
-                              (float)storable(c, x->dtype, high), &y));
+    check(c, op_brelu_forward(tensor_as_it_lies(c, x), (float)low, (float)high, &y));
     return value_like(c, y, x);
 }
 
@@ -260,13 +268,34 @@ Value *value_reduce(Context *c, PolyopBinary function, Value *x, AxisSet axes)
     return x;
 }
 
+/* The sum of 64-bit integers may not fit, but those of their quotients and remainders do. */
+static Value *mean_of_wide_integers(Context *c, Value *x, AxisSet axes, double count)
+{
+    Value *whole =
+        value_reduce(c, POLYOP_BINARY_ADD, value_binary_with(c, POLYOP_BINARY_DIV, x, count), axes);
+    Value *rest = value_reduce(c, POLYOP_BINARY_ADD,
+                               value_binary_with(c, POLYOP_BINARY_FMOD, x, count), axes);
+    whole = value_add(c, whole, value_binary_with(c, POLYOP_BINARY_DIV, rest, count));
+    if (x->dtype == TYPE_UINT64)
+        return whole;
+    /* A remainder of the other sign takes it one step toward 0. */
+    Value *step =
+        value_unary(c, POLYOP_UNARY_SIGN, value_binary_with(c, POLYOP_BINARY_FMOD, rest, count));
+    Value *signs = value_mul(c, step, value_unary(c, POLYOP_UNARY_SIGN, whole));
+    return value_where(c, value_binary_with(c, POLYOP_BINARY_LESS, signs, 0),
+                       value_add(c, whole, step), whole);
+}
+
 Value *value_mean(Context *c, Value *x, AxisSet axes)
 {
     if (is_floating(x->dtype))
         return axes ? reduce_floating(c, polyop_mean, x, axes) : x;
     Shape reduced = shape_without(x->shape, ~axes);
-    return value_binary_with(c, POLYOP_BINARY_DIV, value_reduce(c, POLYOP_BINARY_ADD, x, axes),
-                             (double)MAX(shape_count(&reduced), 1));
+    double count = (double)MAX(shape_count(&reduced), 1);
+    if (dtype_width(x->dtype) == 64)
+        return mean_of_wide_integers(c, x, axes, count);
+    Value *sum = value_reduce(c, POLYOP_BINARY_ADD, value_cast(c, x, TYPE_INT64), axes);
+    return value_cast(c, value_binary_with(c, POLYOP_BINARY_DIV, sum, count), x->dtype);
 }
 
 Value *value_argmax(Context *c, Value *x, int axis)

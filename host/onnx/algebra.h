@@ -10,8 +10,7 @@ void require_floating(Context *c, const Value *x);
 void require_same_type(Context *c, const Value *a, const Value *b);
 
 Value *value_cast(Context *c, Value *x, DataType dtype); /* NULL for NULL */
-/* For what goes through squares or sums that float16 could not hold: x in float32 or better, in
- * which the rest of the node then works. */
+/* x in float32 or better, for a result that takes several steps, each of which would round. */
 Value *value_widened(Context *c, Value *x);
 Value *value_unary(Context *c, PolyopUnary function, Value *x);
 Value *value_binary(Context *c, PolyopBinary function, Value *a, Value *b);
@@ -25,6 +24,7 @@ Value *value_power(Context *c, Value *x, double exponent);
 #define value_div(c, a, b) value_binary(c, POLYOP_BINARY_DIV, a, b)
 Value *value_plus(Context *c, Value *x, double term);
 Value *value_times(Context *c, Value *x, double factor);
+Value *value_log_one_plus(Context *c, Value *x);
 Value *value_not(Context *c, Value *x);
 Value *value_clip(Context *c, Value *x, double low, double high);
 

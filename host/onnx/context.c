@@ -1,5 +1,7 @@
 #include "onnx/context.h"
 
+#include "base/numbers.h"
+#include "base/os.h"
 #include "onnx/graph.h"
 
 #include <stdio.h>
@@ -7,8 +9,9 @@
 
 Frame frame_begin(Context *c)
 {
-    check(c, polyop_scope_begin());
-    c->open_frames++;
+    Status status = polyop_scope_begin();
+    c->open_frames += !status;
+    check(c, status);
     return (Frame){c->temporaries};
 }
 
@@ -18,6 +21,7 @@ static void release_temporaries(Context *c, const Value *older)
         Value *value = c->temporaries;
         c->temporaries = value->next_temporary;
         c->temporary_count--;
+        value->is_temporary = false;
         value_release(value);
     }
 }
@@ -27,6 +31,24 @@ void frame_end(Context *c, Frame frame)
     release_temporaries(c, frame.older);
     polyop_scope_end();
     c->open_frames--;
+}
+
+void frame_end_keeping(Context *c, Frame frame, Value *const *kept, int count)
+{
+    for (int i = 0; i < count; i++)
+        value_retain(kept[i]);
+    frame_end(c, frame);
+    for (int i = 0; i < count; i++)
+        if (kept[i] && !kept[i]->is_temporary)
+            value_give_to_frame(c, kept[i]);
+        else
+            value_release(kept[i]);
+}
+
+void frame_restart(Context *c, Frame frame, Value *const *kept, int count)
+{
+    frame_end_keeping(c, frame, kept, count);
+    frame_begin(c); /* which `frame` still describes: its start is before those that were kept */
 }
 
 static void run_until_failure(Context *c, void (*work)(Context *, void *), void *argument)
@@ -42,6 +64,8 @@ Status context_try(Context *c, void (*work)(Context *, void *), void *argument)
     Status status = polyop_batch_begin(c->device);
     if (status)
         return error_set(&c->error, status, "%s", polyop_last_error());
+    c->stopping->asked_at = c->stopping->drained_at = os_seconds();
+    c->stopping->calls = 0;
     run_until_failure(c, work, argument);
     while (c->open_frames > 0)
         frame_end(c, (Frame){NULL});
@@ -67,10 +91,43 @@ void fail(Context *c, Status status, const char *format, ...)
     longjmp(c->escape, 1);
 }
 
-void check(Context *c, Status status)
+/* Work that is enqueued cannot be called back, so little of it is allowed to pile up. The number of
+ * calls between waits adapts, and a model that a device runs quickly soon has none. */
+static void drain_if_due(Context *c, double now)
 {
+    const double short_seconds = 0.1, long_seconds = 0.4;
+    Stopping *stopping = c->stopping;
+    if (++stopping->calls < stopping->calls_per_drain && now - stopping->drained_at < long_seconds)
+        return;
+    Status status = c->library->finish("waiting", c->device);
     if (status)
         fail(c, status, "%s", polyop_last_error());
+    double seconds = os_seconds() - stopping->drained_at;
+    if (seconds < short_seconds)
+        stopping->calls_per_drain = 2 * stopping->calls;
+    else if (seconds > long_seconds)
+        stopping->calls_per_drain = MAX(stopping->calls / 2, 1);
+    stopping->drained_at += seconds;
+    stopping->calls = 0;
+}
+
+void check(Context *c, Status status)
+{
+    const double seconds_between_asking = 0.05;
+    if (status)
+        fail(c, status, "%s", polyop_last_error());
+    Stopping *stopping = c->stopping;
+    if (!stopping->should_stop)
+        return;
+    double now = os_seconds();
+    drain_if_due(c, now);
+    if (now - stopping->asked_at < seconds_between_asking)
+        return;
+    stopping->asked_at = now;
+    if (stopping->should_stop(stopping->user_data)) {
+        c->node = NULL;
+        fail(c, STATUS_STOPPED, "should_stop asked it to stop");
+    }
 }
 
 void fail_to_allocate(Context *c, const Arena *arena)

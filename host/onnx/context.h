@@ -13,12 +13,24 @@
 
 typedef struct Value Value;
 typedef struct Node Node;
+typedef struct Watch Watch;
+
+/* How a load or a run lets its caller stop it. */
+typedef struct {
+    bool (*should_stop)(void *user_data); /* or NULL */
+    void *user_data;
+    double asked_at, drained_at;
+    int64_t calls, calls_per_drain;
+} Stopping;
 
 typedef struct {
     const PrivateInterface *library;
     PolyopDevice *device;
     int opset;
-    bool float16;     /* float32 is stored as float16; a node may turn this off for itself */
+    bool float16;  /* the node at work stores float32 as float16 */
+    Watch *watch;  /* in a run of a model that has such nodes; see watch.h */
+    Arena *buffer; /* in the load of one: working memory for deferred.h */
+    Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */
 
@@ -38,12 +50,16 @@ typedef struct {
 } Frame;
 Frame frame_begin(Context *c);
 void frame_end(Context *c, Frame frame);
+/* These spare a few values, any of which may be NULL. The first gives them to the enclosing frame.
+ * The second, for a loop's rounds, gives them to the same frame begun anew. */
+void frame_end_keeping(Context *c, Frame frame, Value *const *kept, int count);
+void frame_restart(Context *c, Frame frame, Value *const *kept, int count);
 
 _Noreturn void fail(Context *c, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
 #define REQUIRE(c, holds, ...) ((holds) ? (void)0 : fail(c, STATUS_INVALID_ARGUMENT, __VA_ARGS__))
 #define UNSUPPORTED(c, ...) fail(c, STATUS_NOT_SUPPORTED, __VA_ARGS__)
 
-/* Passes on the failure of one of polyop's functions. */
+/* Passes on the failure of one of polyop's functions. It is also where a caller can stop us. */
 void check(Context *c, Status status);
 
 _Noreturn void fail_to_allocate(Context *c, const Arena *arena);

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "onnx/node.h"
+#include "onnx/watch.h"
 
 void execute_node(Context *c, const Node *node)
 {
@@ -9,7 +10,9 @@ void execute_node(Context *c, const Node *node)
     Frame frame = frame_begin(c);
     bool float16 = c->float16;
     c->node = node;
+    watch_enter(c, &node->precision, node);
     node->handler->run(c);
+    watch_results(c, &node->precision, node);
     for (int i = 0; i < node->output_count; i++)
         if (is_wanted(c, i) && !node->outputs[i]->value)
             UNSUPPORTED(c, "its output %d is not supported", i);
@@ -28,17 +31,30 @@ static void release_inputs(const Graph *graph, const Node *node)
     }
 }
 
+/* Returns how many of the step's nodes are done. */
+static int execute_fused(Context *c, const Step *step)
+{
+    const Node *outer = c->node;
+    const NodePrecision *precision =
+        step->is_one_operator ? &step->precision : &step->nodes[0]->precision;
+    bool float16 = c->float16;
+    Frame frame = frame_begin(c);
+    c->node = step->nodes[0];
+    watch_enter(c, precision, c->node);
+    int done = step->fused(c, step);
+    if (done > 0)
+        watch_results(c, precision, step->nodes[done - 1]);
+    frame_end(c, frame);
+    c->float16 = float16;
+    c->node = outer;
+    return done;
+}
+
 static void execute_step(Context *c, const Graph *graph, const Step *step)
 {
-    int done = 0;
-    if (step->fused) {
-        const Node *outer = c->node;
-        Frame frame = frame_begin(c);
-        c->node = step->nodes[0];
-        done = step->fused(c, step);
-        frame_end(c, frame);
-        c->node = outer;
-    }
+    /* A survey must see the values between a product and its epilogue. */
+    bool fuses = step->fused && (step->is_one_operator || !watch_is_survey(c));
+    int done = fuses ? execute_fused(c, step) : 0;
     for (int i = 0; i < step->node_count; i++) {
         if (i >= done)
             execute_node(c, step->nodes[i]);

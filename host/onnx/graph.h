@@ -2,6 +2,7 @@
 #ifndef POLYOP_ONNX_GRAPH_H
 #define POLYOP_ONNX_GRAPH_H
 
+#include "onnx/sizes.h"
 #include "onnx/value.h"
 
 #include <polyop/onnx.h>
@@ -9,6 +10,26 @@
 typedef struct Graph Graph;
 typedef struct Slot Slot;
 typedef struct Step Step;
+
+/* What precision.c knows of a slot. */
+typedef struct {
+    bool is_weight; /* a float32 constant, or an input's default, of these sizes */
+    Sizes sizes;
+    int64_t weight_bytes; /* its own, or those on the way to it */
+    int demand;
+    bool is_half, has_wide_reader;
+    int record;       /* where a run notes its sizes, from 1 on; 0 if they do not matter */
+    bool may_be_zero; /* float32 has given all zeros too */
+} SlotPrecision;
+
+/* And of a node. Only float32 values are concerned. */
+typedef struct {
+    bool is_half;
+    bool is_as_input;  /* it only moves elements, in whatever precision its first input has */
+    bool can_overflow; /* or underflow */
+    bool is_held_wide; /* a run has shown that it does */
+    uint32_t settings; /* bit i: input i is read in float32 all the same */
+} NodePrecision;
 
 /* Where one of the graph's named values is kept. */
 struct Slot {
@@ -21,6 +42,7 @@ struct Slot {
     int uses_left; /* in this run */
     Node *reader;  /* one of those nodes */
     Slot *next;    /* of all the model's */
+    SlotPrecision precision;
 };
 
 /* A single number or text is a list of one. */
@@ -52,6 +74,7 @@ struct Node {
     bool has_reordered_gates; /* a recurrent layer whose weights are in polyop's order */
     int mark;                 /* for the pass at work */
     Step *step;               /* once it is fused */
+    NodePrecision precision;
 };
 
 enum {
@@ -66,6 +89,10 @@ struct Step {
      * their inputs; the others then run as usual. */
     int (*fused)(Context *c, const Step *step);
     const char *operation;
+    /* It stands for one operator of that name, and has a precision of its own. If its nodes run
+     * one by one, they do so in float32. */
+    bool is_one_operator;
+    NodePrecision precision;
     uint64_t launches;
     double seconds;
 };
@@ -83,6 +110,7 @@ typedef struct {
     PolyopModelPort description;
     bool is_typed;
     Slot *slot;
+    Value *fallback; /* of an optional input */
 } Port;
 
 /* All that a load makes. */
@@ -92,7 +120,8 @@ typedef struct {
     int opset;
     Graph graph;
     Port *inputs, *outputs;
-    int input_count, output_count;
+    int input_count, optional_count, output_count; /* optional inputs follow the others */
+    int record_count;                              /* of slots */
 } Program;
 
 Slot *slot_create(Context *c, Program *program, const Graph *graph, const char *name);
@@ -104,6 +133,11 @@ void graph_sort(Context *c, Graph *graph);
 
 /* Drops the nodes that no output depends on, and counts each slot's uses. */
 void graph_prune(Graph *graph);
+
+static inline bool is_setting(const Node *node, int index)
+{
+    return index < 32 && (node->precision.settings >> index & 1);
+}
 
 /* For patterns; each gives NULL or false for NULL. */
 bool node_is(const Node *node, const char *operation);

@@ -1,6 +1,7 @@
 /* The public functions. */
 #include "base/numbers.h"
 #include "base/os.h"
+#include "base/versioned.h"
 #include "onnx/prepare.h"
 #include "onnx/read_model.h"
 #include "onnx/run.h"
@@ -13,13 +14,15 @@
 /* What a model may take on the host beside its weights: this, and so much for each of its bytes. */
 enum {
     HOST_ALLOWANCE = 128 << 20,
-    HOST_BYTES_PER_BYTE = 48
+    HOST_BYTES_PER_BYTE = 48,
+    FIRST_CALLS_PER_DRAIN = 32
 };
 
 struct PolyopModel {
     Program program;
     Tensor anchor; /* keeps the device open */
     bool float16, profile;
+    Stopping stopping;
     Mutex lock;
 };
 
@@ -42,16 +45,13 @@ static Status refuse(const char *function, Status status, const char *format, ..
     return library() ? library()->report(function, status, error.text) : status;
 }
 
-static Status check_size(const char *function, const char *name, const size_t *struct_size,
-                         size_t needed)
+static Status describe(const char *function, const char *name, void *theirs, const void *ours,
+                       size_t size)
 {
-    if (!struct_size)
-        return refuse(function, STATUS_INVALID_ARGUMENT, "%s is NULL; it is required", name);
-    if (*struct_size < needed)
-        return refuse(function, STATUS_INVALID_ARGUMENT,
-                      "%s->struct_size is %zu; it must be its sizeof, %zu", name, *struct_size,
-                      needed);
-    return STATUS_SUCCESS;
+    Error error = {0};
+    if (versioned_write(name, theirs, ours, size, &error))
+        refuse(function, error.status, "%s", error.text);
+    return error.status;
 }
 
 void polyop_model_release(PolyopModel *model)
@@ -60,6 +60,8 @@ void polyop_model_release(PolyopModel *model)
         return;
     for (Slot *slot = model->program.slots; slot; slot = slot->next)
         slot_set(slot, NULL);
+    for (int i = 0; i < model->program.optional_count; i++)
+        value_release(model->program.inputs[model->program.input_count + i].fallback);
     arena_clear(&model->program.arena);
     polyop_tensor_release(model->anchor);
     mutex_destroy(&model->lock);
@@ -83,7 +85,11 @@ static const char *folder_of(Context *c, const char *path)
 static void read_file(Context *c, const char *path, ModelSource *source)
 {
     uint64_t bytes;
-    REQUIRE(c, os_file_size(path, &bytes), "there is no such file");
+    char resolved[4096];
+    REQUIRE(c, os_file_size(path, &bytes), "%s",
+            os_path_resolve(path, resolved, sizeof resolved)
+                ? "it is a folder or a device, not a file; name the model's .onnx file"
+                : "there is no such file");
     if (bytes > MAX_MODEL_BYTES)
         UNSUPPORTED(c, "it has %" PRIu64 " bytes; the limit, without external data, is %d", bytes,
                     MAX_MODEL_BYTES);
@@ -91,7 +97,6 @@ static void read_file(Context *c, const char *path, ModelSource *source)
     REQUIRE(c, os_file_read_part(path, 0, (size_t)bytes, data), "the file cannot be read");
     source->data = data;
     source->bytes = (size_t)bytes;
-    char resolved[4096];
     if (source->folders.folder)
         return;
     source->folders.folder = folder_of(c, path);
@@ -109,38 +114,44 @@ static void load_program(Context *c, void *argument)
     c->scratch.budget = source->messages.budget = load->program->arena.budget =
         (size_t)MIN(budget, SIZE_MAX / 2);
     read_model(c, source, load->program);
-    arena_clear(&source->messages);
+    if (!c->buffer) /* deferred weights are still in them */
+        arena_clear(&source->messages);
     arena_clear(&source->buffer);
     prepare_program(c, load->program);
 }
 
-static Status load_model(const char *function, Load *load, const PolyopModelOptions *options,
+static Status load_model(const char *function, Load *load, const PolyopModelOptions *given,
                          PolyopModel **result)
 {
-    static const PolyopModelOptions defaults = {.struct_size = sizeof defaults};
-    options = options ? options : &defaults;
+    PolyopModelOptions options = {0};
+    Error error = {0};
     if (!library())
         return STATUS_NOT_SUPPORTED;
     if (!result)
         return refuse(function, STATUS_INVALID_ARGUMENT, "model is NULL; it is required");
-    if (check_size(function, "options", &options->struct_size, sizeof *options))
-        return STATUS_INVALID_ARGUMENT;
+    if (given && versioned_read("options", given, &options, sizeof options, &error))
+        return refuse(function, error.status, "%s", error.text);
     PolyopModel *model = calloc(1, sizeof *model);
     if (!model)
         return refuse(function, STATUS_ALLOC_FAILED, "out of host memory");
-    model->float16 = options->float16;
-    model->profile = options->profile;
+    model->float16 = options.float16;
+    model->profile = options.profile;
+    model->stopping = (Stopping){options.should_stop, options.stop_user_data,
+                                 .calls_per_drain = FIRST_CALLS_PER_DRAIN};
     mutex_init(&model->lock);
 
     /* Constants are worked out in float32, whatever they are then stored in. */
-    Context c = {.library = library()};
+    Stopping stopping = model->stopping;
+    Context c = {.library = library(),
+                 .buffer = options.float16 ? &load->source.buffer : NULL,
+                 .stopping = &stopping};
     Status status =
-        polyop_tensor_create(options->device, TYPE_UINT8, shape_vector(0), NULL, &model->anchor);
+        polyop_tensor_create(options.device, TYPE_UINT8, shape_vector(0), NULL, &model->anchor);
     if (status) {
         error_set(&c.error, status, "%s", polyop_last_error());
     } else {
         c.device = polyop_tensor_device(polyop_tensor_keep(model->anchor));
-        load->source.folders.folder = options->data_folder;
+        load->source.folders.folder = options.data_folder;
         load->program = &model->program;
         status = context_try(&c, load_program, load);
         arena_clear(&load->source.messages);
@@ -180,6 +191,11 @@ int polyop_model_input_count(const PolyopModel *model)
     return model ? model->program.input_count : 0;
 }
 
+int polyop_model_optional_input_count(const PolyopModel *model)
+{
+    return model ? model->program.optional_count : 0;
+}
+
 int polyop_model_output_count(const PolyopModel *model)
 {
     return model ? model->program.output_count : 0;
@@ -202,17 +218,14 @@ static Status check_index(const char *function, const PolyopModel *model, int in
 
 static Status describe_port(const char *function, const Port *port, PolyopModelPort *description)
 {
-    if (check_size(function, "port", (const size_t *)description, sizeof *description))
-        return STATUS_INVALID_ARGUMENT;
-    size_t struct_size = description->struct_size;
-    *description = port->description;
-    description->struct_size = struct_size;
-    return STATUS_SUCCESS;
+    return describe(function, "port", description, &port->description, sizeof *description);
 }
 
 PolyopStatus polyop_model_describe_input(const PolyopModel *model, int index, PolyopModelPort *port)
 {
-    Status status = check_index(__func__, model, index, polyop_model_input_count(model));
+    Status status =
+        check_index(__func__, model, index,
+                    polyop_model_input_count(model) + polyop_model_optional_input_count(model));
     return status || !model ? status : describe_port(__func__, &model->program.inputs[index], port);
 }
 
@@ -229,14 +242,11 @@ PolyopStatus polyop_model_describe_step(PolyopModel *model, int index, PolyopMod
     Status status = check_index(__func__, model, index, polyop_model_step_count(model));
     if (status || !model)
         return status;
-    if (check_size(__func__, "step", (const size_t *)step, sizeof *step))
-        return STATUS_INVALID_ARGUMENT;
     const Step *own = model->program.graph.steps[index];
     mutex_lock(&model->lock);
-    *step = (PolyopModelStep){step->struct_size, own->nodes[0]->name, own->operation, own->launches,
-                              own->seconds};
+    PolyopModelStep latest = {0, own->nodes[0]->name, own->operation, own->launches, own->seconds};
     mutex_unlock(&model->lock);
-    return STATUS_SUCCESS;
+    return describe(__func__, "step", step, &latest, sizeof latest);
 }
 
 PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, int inputs_len,
@@ -247,10 +257,11 @@ PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, i
     Context c = {.library = library(),
                  .device = polyop_tensor_device(model->anchor),
                  .opset = model->program.opset,
-                 .float16 = model->float16};
+                 .stopping = &model->stopping};
     mutex_lock(&model->lock);
     Status status = run_program(
-        &c, &model->program, &(Exchange){inputs, inputs_len, outputs, outputs_len, model->profile});
+        &c, &model->program,
+        &(Exchange){inputs, inputs_len, outputs, outputs_len, model->profile, model->float16});
     mutex_unlock(&model->lock);
     return status ? refuse(__func__, status, "%s", c.error.text) : STATUS_SUCCESS;
 }

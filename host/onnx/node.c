@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "onnx/read_tensor.h"
+#include "onnx/watch.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ Value *optional_input(Context *c, int index)
     if (!slot)
         return NULL;
     REQUIRE(c, !slot->value->items, "input %d is a sequence; it must be a tensor", index);
-    return slot->value;
+    return watch_read(c, slot, c->float16 && !is_setting(c->node, index));
 }
 
 Value *input(Context *c, int index)
@@ -28,6 +29,11 @@ Value *input_of_rank(Context *c, int index, int lowest, int highest)
         fail(c, STATUS_DIMENSIONS_MISMATCH, "input %d is %s; it must have %d to %d dimensions",
              index, shape_text(&value->shape).text, lowest, highest);
     return value;
+}
+
+Value *widened_input(Context *c, int index)
+{
+    return value_widened(c, input(c, index));
 }
 
 Value *sequence_input(Context *c, int index)
@@ -56,6 +62,11 @@ void give(Context *c, int index, Value *output)
 {
     if (is_wanted(c, index))
         slot_set(c->node->outputs[index], output);
+}
+
+void give_in_input_type(Context *c, Value *output)
+{
+    give(c, 0, value_cast(c, output, input(c, 0)->dtype));
 }
 
 const Attribute *find_attribute(const Node *node, const char *name)

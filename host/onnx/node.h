@@ -10,11 +10,13 @@
 Value *input(Context *c, int index);
 Value *input_of_rank(Context *c, int index, int lowest, int highest);
 Value *optional_input(Context *c, int index); /* or NULL */
+Value *widened_input(Context *c, int index);  /* by value_widened */
 Value *sequence_input(Context *c, int index);
 Value **all_inputs(Context *c); /* one or more */
 
 bool is_wanted(const Context *c, int index);
 void give(Context *c, int index, Value *output);
+void give_in_input_type(Context *c, Value *output); /* the first, as the first */
 
 static inline int variant(const Context *c)
 {

@@ -1,6 +1,8 @@
 #include "onnx/prepare.h"
 
+#include "onnx/deferred.h"
 #include "onnx/execute.h"
+#include "onnx/precision.h"
 
 #include <string.h>
 
@@ -12,6 +14,15 @@ static bool is_foldable(const Node *node)
         if (node->inputs[i] && !node->inputs[i]->is_constant)
             return false;
     return true;
+}
+
+void withdraw_values(Context *c, Slot *const *slots, int count)
+{
+    for (int i = 0; c->buffer && i < count; i++) {
+        Frame frame = frame_begin(c);
+        deferred_withdraw(c, slots[i] ? slots[i]->value : NULL);
+        frame_end(c, frame);
+    }
 }
 
 static void fold_constants(Context *c, const Graph *graph)
@@ -29,6 +40,8 @@ static void fold_constants(Context *c, const Graph *graph)
             if (slot && slot->graph == graph && --slot->uses_left == 0)
                 slot_set(slot, NULL);
         }
+        withdraw_values(c, node->inputs, node->input_count);
+        withdraw_values(c, node->outputs, node->output_count);
     }
 }
 
@@ -54,7 +67,14 @@ void prepare_program(Context *c, Program *program)
         bool is_spent = slot->graph ? slot->uses == 0 : slot->value && !is_on_host(slot->value);
         if (is_spent)
             slot_set(slot, NULL);
+    }
+    if (c->buffer)
+        precision_choose(c, program);
+    for (Slot *slot = program->slots; slot; slot = slot->next)
         if (slot->value)
             value_make_weight(c, slot->value);
+    for (int i = 0; i < program->optional_count; i++) {
+        Port *port = &program->inputs[program->input_count + i];
+        port->fallback = value_retain(port->slot->value);
     }
 }

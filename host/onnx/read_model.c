@@ -29,6 +29,7 @@ typedef struct {
     Names functions;
     Lacks lacks;
     int node_count;
+    int64_t ir_version;
 } Reader;
 
 /* A function's body is read anew at each call, into the caller's graph. */
@@ -384,7 +385,8 @@ static Port read_port(Reader *r, const Pb__Port *message, Slot *slot)
     return port;
 }
 
-/* Older files list the weights among the inputs too. */
+/* An initializer that is listed among the inputs is that input's default. But before IR version 4
+ * every weight had to be listed. */
 static void define_inputs(Reader *r, const Pb__Graph *message, Body *body, bool is_main)
 {
     Program *program = r->program;
@@ -400,6 +402,16 @@ static void define_inputs(Reader *r, const Pb__Graph *message, Body *body, bool 
             program->inputs[program->input_count++] = read_port(r, message->input[i], slot);
         else
             lacks_add(r->c, &r->lacks, "subgraphs with inputs");
+    }
+    for (size_t i = 0; is_main && r->ir_version >= 4 && i < message->n_input; i++) {
+        const Definition *definition = names_find(&weights, message->input[i]->name);
+        Slot *slot = definition ? definition->meaning : NULL;
+        if (!slot || !slot->value || !slot->is_constant)
+            continue;
+        slot->is_constant = false;
+        Port *port = &program->inputs[program->input_count + program->optional_count++];
+        *port = read_port(r, message->input[i], slot);
+        port->description.dtype = slot->value->dtype;
     }
 }
 
@@ -454,6 +466,7 @@ void read_model(Context *c, ModelSource *source, Program *program)
     REQUIRE(c, model->n_opset_import > 0 || model->ir_version < 3,
             "the model names no opset; it may be truncated");
     REQUIRE(c, model->graph->n_output > 0, "the model has no outputs");
+    r->ir_version = model->ir_version;
     read_opset(r, model);
     r->functions = names_create(c, model->n_functions, NULL);
     for (size_t i = 0; i < model->n_functions; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/os.h"
+#include "onnx/deferred.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -180,6 +181,22 @@ static const void *listed_data(Context *c, const Pb__Tensor *message, DataType d
     return data;
 }
 
+const void *read_tensor_data(Context *c, const Pb__Tensor *message, DataFolders folders,
+                             Arena *buffer, int64_t count)
+{
+    DataType dtype;
+    element_type(message->data_type, &dtype);
+    uint64_t bytes = (uint64_t)count * polyop_dtype_size(dtype);
+    if (message->data_location == STORED_EXTERNALLY)
+        return external_data(c, message, folders, buffer, bytes);
+    if (message->raw_data.len == 0)
+        return listed_data(c, message, dtype, buffer, (size_t)count);
+    REQUIRE(c, message->raw_data.len == bytes,
+            "tensor \"%s\" has %zu bytes; its shape needs %" PRIu64, message->name,
+            message->raw_data.len, bytes);
+    return message->raw_data.data;
+}
+
 Value *read_tensor(Context *c, const Pb__Tensor *message, DataFolders folders, Arena *buffer)
 {
     DataType dtype;
@@ -195,15 +212,8 @@ Value *read_tensor(Context *c, const Pb__Tensor *message, DataFolders folders, A
         fail(c, error.status, "tensor \"%s\": %s", message->name, error.text);
 
     arena_clear(buffer);
-    uint64_t bytes = (uint64_t)shape_count(&shape) * polyop_dtype_size(dtype);
-    const void *data = message->raw_data.data;
-    if (message->data_location == STORED_EXTERNALLY)
-        data = external_data(c, message, folders, buffer, bytes);
-    else if (message->raw_data.len == 0)
-        data = listed_data(c, message, dtype, buffer, (size_t)shape_count(&shape));
-    else
-        REQUIRE(c, message->raw_data.len == bytes,
-                "tensor \"%s\" has %zu bytes; its shape needs %" PRIu64, message->name,
-                message->raw_data.len, bytes);
+    const void *data = read_tensor_data(c, message, folders, buffer, shape_count(&shape));
+    if (c->buffer && dtype == TYPE_FLOAT32 && shape_count(&shape) > HOST_ELEMENTS)
+        return value_deferred(c, shape, message, folders, data);
     return value_from_data(c, dtype, shape, data);
 }

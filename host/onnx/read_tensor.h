@@ -22,4 +22,8 @@ const char *element_type_name(int64_t code);
 Value *read_tensor(Context *c, const struct Pb__Tensor *message, DataFolders folders,
                    Arena *buffer);
 
+/* Its elements again, once read_tensor has accepted it. They may be in `buffer`. */
+const void *read_tensor_data(Context *c, const struct Pb__Tensor *message, DataFolders folders,
+                             Arena *buffer, int64_t count);
+
 #endif

@@ -122,7 +122,8 @@ Value *value_reshape(Context *c, Value *x, Shape shape)
     }
     Order order = NATURAL_ORDER;
     if (value_lies_in(x, order) || !strides_after_reshape(x, &shape, strides)) {
-        tensor_natural(c, x);
+        if (!value_lies_in(x, order))
+            tensor_natural(c, x);
         return value_view(c, x, shape, order);
     }
     for (int i = 1; i < shape.ndim; i++)
@@ -365,7 +366,6 @@ Value *value_pad(Context *c, Value *x, const Padding *padding, const char *mode,
         amounts[2 * i + 1] = (int)MAX(padding->after[x->order.axes[i]], 0);
     }
     Tensor y = NULL;
-    check(c, polyop_pad(tensor_as_it_lies(c, x), amounts, 2 * rank, mode,
-                        storable(c, x->dtype, fill), &y));
+    check(c, polyop_pad(tensor_as_it_lies(c, x), amounts, 2 * rank, mode, fill, &y));
     return value_like(c, y, x);
 }

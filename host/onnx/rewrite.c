@@ -127,6 +127,13 @@ static void replace_input(Context *c, Program *program, const Graph *graph, Slot
         slot_set(old, NULL);
 }
 
+static bool is_all_finite(Context *c, Value *x)
+{
+    Value *sizes = value_unary(c, POLYOP_UNARY_ABS, x);
+    return isfinite(
+        value_real(c, value_reduce(c, POLYOP_BINARY_MAX, sizes, axes_from(0, x->shape.ndim))));
+}
+
 /* The norm's node becomes the convolution, with scaled filters. */
 static void fold_batch_norm(Context *c, Program *program, const Graph *graph, Node *norm)
 {
@@ -149,7 +156,7 @@ static void fold_batch_norm(Context *c, Program *program, const Graph *graph, No
     for (int i = 1; i < 5; i++)
         terms[i] = constant_vector(node_input(norm, i), channels);
     for (int i = 0; i < 5; i++)
-        if (int_attribute(c, "training_mode", 0) || !(terms[i] = value_cast(c, terms[i], wide)))
+        if (batch_norm_trains(c) || !(terms[i] = value_cast(c, terms[i], wide)))
             return;
 
     Value *variance = value_plus(c, terms[4], real_attribute(c, "epsilon", 1e-5));
@@ -157,6 +164,11 @@ static void fold_batch_norm(Context *c, Program *program, const Graph *graph, No
     Value *shift = value_add(c, value_mul(c, value_sub(c, terms[0], terms[3]), factor), terms[2]);
     Value *scaled = value_mul(c, value_cast(c, filter->value, wide),
                               value_along(c, factor, is_transposed, filter->value->shape.ndim));
+    scaled = value_cast(c, scaled, dtype);
+    shift = value_cast(c, shift, dtype);
+    /* Infinite terms of both signs would sum to NaN, where the norm gives an infinity. */
+    if (!is_all_finite(c, scaled) || !is_all_finite(c, shift))
+        return;
     Slot **inputs = norm->inputs, **outputs = norm->outputs;
     for (int i = 1; i < 5; i++)
         inputs[i]->uses -= inputs[i]->graph == graph;
@@ -167,8 +179,8 @@ static void fold_batch_norm(Context *c, Program *program, const Graph *graph, No
     inputs[0] = conv->inputs[0];
     inputs[1] = filter;
     inputs[2] = bias;
-    replace_input(c, program, graph, &inputs[1], value_cast(c, scaled, dtype));
-    replace_input(c, program, graph, &inputs[2], value_cast(c, shift, dtype));
+    replace_input(c, program, graph, &inputs[1], scaled);
+    replace_input(c, program, graph, &inputs[2], shift);
 }
 
 static void reorder_constant_gates(Context *c, Program *program, const Graph *graph, Node *node)
@@ -194,6 +206,7 @@ void rewrite_graph(Context *c, Program *program, Graph *graph)
             fold_batch_norm(c, program, graph, node);
         else if (node_is(node, "LSTM") || node_is(node, "GRU"))
             reorder_constant_gates(c, program, graph, node);
+        withdraw_values(c, node->inputs, node->input_count);
         c->node = NULL;
         frame_end(c, frame);
     }

@@ -2,15 +2,17 @@
 
 #include "onnx/execute.h"
 #include "onnx/rearrange.h"
+#include "onnx/watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
-    const Program *program;
+    Program *program;
     const Exchange *exchange;
     Tensor *results;
+    bool is_survey, needs_survey;
 } Run;
 
 typedef struct {
@@ -49,9 +51,13 @@ static bool gives_only_a_type(const Slot *slot)
                                node_input(slot->reader, 1) == slot);
 }
 
-static void take_input(Context *c, int index, const Port *port, Tensor tensor)
+static void take_input(Context *c, int index, int required, const Port *port, Tensor tensor)
 {
     const PolyopModelPort *expected = &port->description;
+    if (!tensor && index >= required) {
+        slot_set(port->slot, port->fallback);
+        return;
+    }
     if (!tensor)
         fail(c, STATUS_UNINITIALIZED_OBJECT, "input %d is NULL; it must be %s", index,
              port_text(expected).text);
@@ -82,26 +88,43 @@ static Tensor copy_output(Context *c, const Port *port)
 
 static void run_graph(Context *c, void *argument)
 {
-    const Run *run = argument;
-    const Program *program = run->program;
+    Run *run = argument;
+    Program *program = run->program;
     const Exchange *exchange = run->exchange;
     int given = exchange->inputs ? exchange->input_count : 0;
     if (given >= 0 && given < program->input_count)
         fail(c, STATUS_INVALID_ARGUMENT,
              "there are %d inputs; the model has %d, and the next is %s", given,
              program->input_count, port_text(&program->inputs[given].description).text);
-    REQUIRE(c, given == program->input_count, "there are %d inputs; the model has %d", given,
-            program->input_count);
+    int most = program->input_count + program->optional_count;
+    REQUIRE(c, given >= 0 && given <= most, "there are %d inputs; the model has %d", given, most);
     REQUIRE(c, exchange->outputs && exchange->output_count == program->output_count,
             "there is room for %d outputs; the model has %d",
             exchange->outputs ? exchange->output_count : 0, program->output_count);
     Frame frame = frame_begin(c);
-    for (int i = 0; i < given; i++)
-        take_input(c, i, &program->inputs[i], exchange->inputs[i]);
+    for (int i = 0; i < most; i++)
+        take_input(c, i, program->input_count, &program->inputs[i],
+                   i < given ? exchange->inputs[i] : NULL);
     frame_end(c, frame);
+    if (exchange->float16)
+        watch_begin(c, program, run->is_survey);
+    /* If the nodes fail, an overflow may have become a bad index or shape. */
+    run->needs_survey = !run->is_survey && program->record_count > 0;
     execute_graph(c, &program->graph, exchange->profile);
     for (int i = 0; i < program->output_count; i++)
         run->results[i] = copy_output(c, &program->outputs[i]);
+    if (run->is_survey)
+        watch_learn(c, program);
+    else
+        run->needs_survey = watch_has_alarm(c, program);
+}
+
+static void attempt(Context *c, Run *run)
+{
+    context_try(c, run_graph, run);
+    for (Slot *slot = run->program->slots; slot; slot = slot->next)
+        if (!slot->is_constant)
+            slot_set(slot, NULL);
 }
 
 /* As views that are made outside our own scopes, the results join the caller's. */
@@ -125,13 +148,21 @@ static void hand_over(Context *c, Tensor *results, Tensor *outputs, int count)
 
 Status run_program(Context *c, Program *program, const Exchange *exchange)
 {
-    Run run = {program, exchange, calloc(2 * (size_t)program->output_count, sizeof(Tensor))};
+    Run run = {program, exchange,
+               .results = calloc(2 * (size_t)program->output_count, sizeof(Tensor))};
     if (!run.results)
         return error_out_of_host_memory(&c->error);
-    context_try(c, run_graph, &run);
-    for (Slot *slot = program->slots; slot; slot = slot->next)
-        if (!slot->is_constant)
-            slot_set(slot, NULL);
+    Context fresh = *c;
+    attempt(c, &run);
+    Status status = c->error.status;
+    if (run.needs_survey &&
+        (!status || status == STATUS_INVALID_ARGUMENT || status == STATUS_DIMENSIONS_MISMATCH)) {
+        for (int i = 0; i < program->output_count; i++)
+            polyop_tensor_replace(&run.results[i], NULL);
+        *c = fresh;
+        run.is_survey = true;
+        attempt(c, &run);
+    }
     hand_over(c, run.results, exchange->outputs, program->output_count);
     free(run.results);
     return c->error.status;

@@ -10,7 +10,7 @@ typedef struct {
     int input_count;
     Tensor *outputs;
     int output_count;
-    bool profile;
+    bool profile, float16;
 } Exchange;
 
 /* A failure is left in c->error. */

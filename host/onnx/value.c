@@ -1,9 +1,9 @@
 #include "onnx/value.h"
 
 #include "base/numbers.h"
+#include "onnx/deferred.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +48,8 @@ void value_release(Value *value)
         return;
     for (int i = 0; i < value->item_count; i++)
         value_release(value->items[i]);
+    value_release(value->twin);
+    deferred_release(value->deferred);
     polyop_tensor_release(value->tensor);
     free(value->items);
     free(value->numbers);
@@ -57,6 +59,7 @@ void value_release(Value *value)
 void value_make_weight(Context *c, Value *value)
 {
     value->is_weight = true;
+    deferred_place(c, value, TYPE_FLOAT32);
     if (value->tensor)
         check(c, polyop_tensor_allow_packing(value->tensor));
     for (int i = 0; i < value->item_count; i++)
@@ -79,16 +82,23 @@ int64_t checked_count(Context *c, const Shape *shape)
     return shape_count(shape);
 }
 
-static Value *create(Context *c, DataType dtype, Shape shape, Order order)
+void value_give_to_frame(Context *c, Value *value)
+{
+    value->is_temporary = true;
+    value->next_temporary = c->temporaries;
+    c->temporaries = value;
+    c->temporary_count++;
+}
+
+Value *value_create(Context *c, DataType dtype, Shape shape, Order order)
 {
     shape.layout = LAYOUT_CHANNELS_FIRST;
     checked_count(c, &shape);
     if (c->temporary_count == MAX_TEMPORARIES)
         UNSUPPORTED(c, "it takes more than %d operations", MAX_TEMPORARIES);
     Value *value = zeroed(c, 0, sizeof *value);
-    *value = (Value){dtype, shape, order, .references = 1, .next_temporary = c->temporaries};
-    c->temporaries = value;
-    c->temporary_count++;
+    *value = (Value){dtype, shape, order, .references = 1};
+    value_give_to_frame(c, value);
     return value;
 }
 
@@ -97,7 +107,7 @@ Value *value_of(Context *c, Tensor tensor, DataType dtype, Order order)
     Shape stored = polyop_tensor_shape(tensor), shape = {.ndim = stored.ndim};
     for (int i = 0; i < stored.ndim; i++)
         shape.dims[order.axes[i]] = stored.dims[i];
-    Value *value = create(c, dtype, shape, order);
+    Value *value = value_create(c, dtype, shape, order);
     value->tensor = polyop_tensor_retain(tensor);
     return value;
 }
@@ -109,7 +119,7 @@ Value *value_like(Context *c, Tensor tensor, const Value *like)
 
 Value *value_on_host(Context *c, DataType dtype, Shape shape)
 {
-    Value *value = create(c, dtype, shape, NATURAL_ORDER);
+    Value *value = value_create(c, dtype, shape, NATURAL_ORDER);
     value->numbers = zeroed(c, value_count(value), sizeof(Number));
     return value;
 }
@@ -130,7 +140,7 @@ static void load_numbers(Context *c, Value *value, DataType stored, const char *
 
 Value *value_from_data(Context *c, DataType dtype, Shape shape, const void *data)
 {
-    Value *value = create(c, dtype, shape, NATURAL_ORDER);
+    Value *value = value_create(c, dtype, shape, NATURAL_ORDER);
     if (value_count(value) <= HOST_ELEMENTS) {
         load_numbers(c, value, dtype, data);
         return value;
@@ -143,7 +153,7 @@ Value *value_from_data(Context *c, DataType dtype, Shape shape, const void *data
 
 Value *value_sequence(Context *c, Value *const *items, int count)
 {
-    Value *value = create(c, TYPE_FLOAT32, (Shape){0}, NATURAL_ORDER);
+    Value *value = value_create(c, TYPE_FLOAT32, (Shape){0}, NATURAL_ORDER);
     value->items = zeroed(c, count, sizeof(Value *));
     for (; value->item_count < count; value->item_count++)
         value->items[value->item_count] = value_retain(items[value->item_count]);
@@ -155,73 +165,34 @@ DataType stored_type(const Context *c, DataType dtype)
     return c->float16 && dtype == TYPE_FLOAT32 ? TYPE_FLOAT16 : dtype;
 }
 
-double storable(const Context *c, DataType dtype, double real)
-{
-    if (stored_type(c, dtype) == dtype || !isfinite(real) || real == 0)
-        return real;
-    return copysign(fmax(fmin(fabs(real), dtype_largest(TYPE_FLOAT16)), 0x1p-24), real);
-}
-
 static Tensor uploaded(Context *c, const Value *value, DataType stored)
 {
     size_t size = polyop_dtype_size(stored);
     char *data = SCRATCH(c, char, (size_t)value_count(value) * size);
-    for (int64_t i = 0; i < value_count(value); i++) {
-        Number number = value->numbers[i];
-        if (stored != value->dtype)
-            number.real = storable(c, value->dtype, number.real);
-        number_store(stored, number, data + (size_t)i * size);
-    }
+    for (int64_t i = 0; i < value_count(value); i++)
+        number_store(stored, value->numbers[i], data + (size_t)i * size);
     Tensor tensor = NULL;
     check(c, polyop_tensor_create(c->device, stored, value->shape, data, &tensor));
     return tensor;
 }
 
-/* A weight must not be poisoned by what goes wrong later in this run. */
-static void replace_tensor(Context *c, Value *value, Tensor tensor)
-{
-    if (value->is_weight) {
-        const Node *node = c->node;
-        c->node = NULL; /* what this finds is some earlier node's fault */
-        check(c, c->library->settle("on the device", tensor));
-        c->node = node;
-        check(c, polyop_tensor_allow_packing(tensor));
-    }
-    polyop_tensor_replace(&value->tensor, tensor);
-}
-
 static void put_on_device(Context *c, Value *value)
 {
-    DataType stored = stored_type(c, value->dtype);
-    if (value->tensor && polyop_tensor_dtype(value->tensor) == stored)
+    if (value->tensor)
         return;
-    if (value->numbers && value_lies_in(value, NATURAL_ORDER)) {
-        polyop_tensor_replace(&value->tensor, uploaded(c, value, stored));
-        return;
-    }
-    Tensor source = value->tensor, converted = NULL;
-    float largest = (float)dtype_largest(TYPE_FLOAT16);
-    if (value->is_weight && stored == TYPE_FLOAT16)
-        check(c, op_brelu_forward(value->tensor, -largest, largest, &source));
-    check(c, polyop_cast(source, stored, &converted));
-    replace_tensor(c, value, converted);
+    value->tensor =
+        polyop_tensor_keep(value->deferred ? deferred_upload(c, value->deferred, TYPE_FLOAT32)
+                                           : uploaded(c, value, stored_type(c, value->dtype)));
 }
 
 Value *value_view(Context *c, Value *value, Shape shape, Order order)
 {
-    put_on_device(c, value);
-    Value *view = create(c, value->dtype, shape, order);
+    if (!value->deferred)
+        put_on_device(c, value);
+    Value *view = value_create(c, value->dtype, shape, order);
     view->tensor = polyop_tensor_retain(value->tensor);
+    view->deferred = deferred_retain(value->deferred);
     return view;
-}
-
-void value_assign(Value *value, const Value *other)
-{
-    free(value->numbers);
-    value->numbers = NULL;
-    value->order = other->order;
-    polyop_tensor_release(value->tensor);
-    value->tensor = polyop_tensor_retain(other->tensor);
 }
 
 /* Axes of length 1 can be anywhere. */
@@ -276,8 +247,12 @@ static void rearrange(Context *c, Value *value, Order order)
     put_on_device(c, value);
     if (value_lies_in(value, order))
         return;
-    replace_tensor(c, value, permuted(c, value, order));
+    polyop_tensor_replace(&value->tensor, permuted(c, value, order));
     value->order = order;
+    deferred_release(value->deferred);
+    value->deferred = NULL;
+    if (value->is_weight)
+        check(c, polyop_tensor_allow_packing(value->tensor));
 }
 
 Tensor tensor_in_order(Context *c, Value *value, int rank, Order order)
@@ -325,7 +300,7 @@ Tensor tensor_copy(Context *c, Value *value)
 {
     if (value->numbers)
         return uploaded(c, value, value->dtype);
-    if (stored_type(c, value->dtype) == value->dtype)
+    if (!is_stored_as_half(value))
         return permuted(c, value, NATURAL_ORDER);
     Tensor copy = NULL;
     check(c, polyop_cast(tensor_natural(c, value), value->dtype, &copy));
@@ -353,8 +328,7 @@ const Number *value_numbers(Context *c, Value *value)
     REQUIRE(c, value_count(value) <= READABLE_ELEMENTS,
             "a setting has shape %s; it may have at most %d elements",
             shape_text(&value->shape).text, READABLE_ELEMENTS);
-    /* An input that float16 would round is read as it was given. */
-    Tensor tensor = value_lies_in(value, NATURAL_ORDER) ? value->tensor : tensor_natural(c, value);
+    Tensor tensor = tensor_natural(c, value);
     char *data = SCRATCH(c, char, polyop_tensor_bytes(tensor));
     check(c, polyop_tensor_read(tensor, data, polyop_tensor_bytes(tensor)));
     load_numbers(c, value, polyop_tensor_dtype(tensor), data);

@@ -27,6 +27,8 @@ Order channels_last_order(int rank);
 Order transposed_order(int rank); /* the last two axes exchanged */
 int position_in(Order order, int axis);
 
+typedef struct Deferred Deferred;
+
 struct Value {
     DataType dtype;
     Shape shape;
@@ -35,8 +37,11 @@ struct Value {
     Number *numbers; /* in natural order; or NULL */
     Value **items;   /* for a sequence, which has none of the above */
     int item_count;
+    Deferred *deferred; /* during a load, its elements if they are not on the device yet */
+    Value *twin;        /* float32 in its other precision, once a node has needed that */
 
-    bool is_weight; /* it outlives the run */
+    bool is_weight;    /* it outlives the run */
+    bool is_temporary; /* a frame has one of the references */
     int references;
     Value *next_temporary;
 };
@@ -44,6 +49,12 @@ struct Value {
 /* New values belong to the frame, and are kept beyond it by a reference. Both ignore NULL. */
 Value *value_retain(Value *value);
 void value_release(Value *value);
+
+/* The frame takes over a reference. */
+void value_give_to_frame(Context *c, Value *value);
+
+/* It has no elements yet. */
+Value *value_create(Context *c, DataType dtype, Shape shape, Order order);
 
 /* For a constant, once the load is done with it. */
 void value_make_weight(Context *c, Value *value);
@@ -60,10 +71,6 @@ Value *value_sequence(Context *c, Value *const *items, int count);
 
 /* The same elements, which are taken to lie in that order. `numbers` is not carried over. */
 Value *value_view(Context *c, Value *value, Shape shape, Order order);
-
-/* Gives a value that nothing else refers to the tensor of another, of its type and shape. A loop
- * carries results out of its rounds' frames so. */
-void value_assign(Value *value, const Value *other);
 
 /* Fails unless a tensor can have that shape. */
 int64_t checked_count(Context *c, const Shape *shape);
@@ -84,9 +91,10 @@ bool value_lies_in(const Value *value, Order order);
 Order order_with_natural_end(const Value *value, int first);
 DataType stored_type(const Context *c, DataType dtype);
 
-/* Where float32 is stored as float16, a constant becomes neither infinite nor zero: masks multiply
- * the lowest number by 0, and epsilons are divided by. */
-double storable(const Context *c, DataType dtype, double real);
+static inline bool is_stored_as_half(const Value *value)
+{
+    return value->dtype == TYPE_FLOAT32 && polyop_tensor_dtype(value->tensor) == TYPE_FLOAT16;
+}
 
 /* The elements as a tensor, which lasts as the frame does; NULL for NULL. A value that has to be
  * moved stays so, and a weight is therefore moved once. `rank` may be above the value's own, which

@@ -2,9 +2,8 @@
 
 #include "base/numbers.h"
 #include "core/checks.h"
-#include "ops/move.h"
+#include "ops/keys.h"
 
-#include <math.h>
 #include <polyop/reduce.h>
 
 /* How many candidates one invocation looks at in a stage. */
@@ -16,14 +15,8 @@ enum {
 
 static void find_maxima(Call *call, Span result, Span x, AxisView view)
 {
-    uint64_t infinity = dtype_in(x.dtype, TYPES_FLOATING) ? dtype_bits(x.dtype, INFINITY) : 0;
-    ArgmaxStageArgs args = {.x = span_as_bits(x),
-                            .inner_length = view.inner,
-                            .axis = view.axis,
-                            .candidates = view.axis,
-                            .infinity_bits =
-                                (uint32_t)(infinity << (64 - dtype_width(x.dtype)) >> 32),
-                            .sign_bit = dtype_in(x.dtype, TYPES_SIGNED_INTEGER) ? 0x80000000u : 0};
+    ArgmaxStageArgs args = {KEY_ARGUMENTS(x), .inner_length = view.inner, .axis = view.axis,
+                            .candidates = view.axis};
     uint32_t team = view.inner == 1 ? device_team_for(call, TYPE_FLOAT32, view.axis) : 1;
     uint32_t lanes = (uint32_t)device_lanes(call, TYPE_FLOAT32);
     args.by_vectors =

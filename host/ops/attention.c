@@ -1,9 +1,10 @@
+#include "ops/attention.h"
+
 #include "base/numbers.h"
 #include "core/checks.h"
 #include "ops/attention_engine.h"
 
 #include <math.h>
-#include <polyop/attention.h>
 
 static bool take_operand(Call *call, const char *name, Tensor tensor, Tensor query)
 {
@@ -46,8 +47,9 @@ static bool plan_shapes(Call *call, Tensor query, Tensor key, Tensor value, Atte
 
 static bool plan_mask(Call *call, Tensor mask, Tensor query, Attention *problem)
 {
-    if (!call_optional_input(call, "mask", mask, TYPE_BIT(query->dtype) | TYPE_BIT(TYPE_BOOL)) ||
-        !mask)
+    TypeSet types =
+        TYPE_BIT(query->dtype) | TYPE_BIT(dtype_real(query->dtype)) | TYPE_BIT(TYPE_BOOL);
+    if (!call_optional_input(call, "mask", mask, types) || !mask)
         return call_ok(call);
     Shape scores = {.ndim = 4,
                     .dims = {problem->batches, problem->heads, problem->queries, problem->keys}};
@@ -60,33 +62,54 @@ static bool plan_mask(Call *call, Tensor mask, Tensor query, Attention *problem)
     shape_broadcast_strides(&mask->shape, &scores, strides);
     for (int axis = 0; axis < scores.ndim; axis++)
         problem->mask_strides[axis] = scores.dims[axis] > 1 ? strides[axis] : 0;
-    problem->mask = span_of(mask);
+    *(mask->dtype == TYPE_BOOL ? &problem->keeps : &problem->addends) = span_of(mask);
     return true;
+}
+
+/* Ends the call. */
+static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, Tensor *output)
+{
+    Tensor query = job->query, key = job->key, value = job->value;
+    const PolyopAttentionOptions *options = &job->options;
+    if (!take_operand(call, "query", query, query) || !take_operand(call, "key", key, query) ||
+        !take_operand(call, "value", value, query))
+        return call_end(call);
+    Attention problem = {span_of(query),
+                         span_of(key),
+                         span_of(value),
+                         .keeps.dtype = TYPE_BOOL,
+                         .fill = job->fill,
+                         .rule = rule,
+                         .heads_last = options->heads_last};
+    double largest = dtype_largest(dtype_real(query->dtype));
+    if (!plan_shapes(call, query, key, value, &problem) ||
+        !plan_mask(call, job->keeps, query, &problem) ||
+        !plan_mask(call, job->addends, query, &problem) ||
+        !check_between(call, "options->scale", options->scale, -largest, largest))
+        return call_end(call);
+    problem.scale = options->scale != 0 ? options->scale : 1 / sqrt((double)MAX(problem.depth, 1));
+    problem.first_sees =
+        options->causal ? clamp(options->causal_offset, -problem.queries - 1, problem.keys - 1) + 1
+                        : problem.keys;
+    Shape shape = query->shape;
+    shape.dims[3] = problem.width;
+    problem.output = call_output(call, "output", output, query->dtype, shape);
+    attention_run(call, &problem);
+    return call_end(call);
 }
 
 Status polyop_attention(Tensor query, Tensor key, Tensor value, Tensor mask,
                         const PolyopAttentionOptions *options, Tensor *output)
 {
     Call call = call_begin(__func__);
-    PolyopAttentionOptions own = {0};
-    if (!take_operand(&call, "query", query, query) || !take_operand(&call, "key", key, query) ||
-        !take_operand(&call, "value", value, query) ||
-        (options && versioned_read("options", options, &own, sizeof own, &call.error)))
-        return call_end(&call);
-    Attention problem = {span_of(query), span_of(key), span_of(value),
-                         .heads_last = own.heads_last};
-    double largest = dtype_largest(dtype_real(query->dtype));
-    if (!plan_shapes(&call, query, key, value, &problem) ||
-        !plan_mask(&call, mask, query, &problem) ||
-        !check_between(&call, "options->scale", own.scale, -largest, largest))
-        return call_end(&call);
-    problem.scale = own.scale != 0 ? own.scale : 1 / sqrt((double)MAX(problem.depth, 1));
-    problem.first_sees = own.causal
-                             ? clamp(own.causal_offset, -problem.queries - 1, problem.keys - 1) + 1
-                             : problem.keys;
-    Shape shape = query->shape;
-    shape.dims[3] = problem.width;
-    problem.output = call_output(&call, "output", output, query->dtype, shape);
-    attention_run(&call, &problem);
-    return call_end(&call);
+    LiteralAttention job = {query, key, value, mask, .fill = -INFINITY};
+    if (options)
+        versioned_read("options", options, &job.options, sizeof job.options, &call.error);
+    return attend(&call, &job, SOFTMAX_EXCLUDING, output);
+}
+
+Status attention_literally(const char *function, const LiteralAttention *job, Tensor *output)
+{
+    Call call = call_begin(function);
+    return attend(&call, job, job->is_guarded ? SOFTMAX_GUARDED : SOFTMAX_PLAIN, output);
 }

@@ -1,7 +1,6 @@
 #include "ops/attention_engine.h"
 
 #include "base/numbers.h"
-#include "kernels/attention.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
 #include "ops/contraction_gpu_tiles.h"
@@ -136,17 +135,15 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
                         int64_t first_key, Parts parts)
 {
     DataType dtype = problem->query.dtype;
-    bool is_bool = problem->mask.dtype == TYPE_BOOL;
-    Span addends = is_bool ? (Span){0} : problem->mask;
-    Span allowed = is_bool ? problem->mask : (Span){.dtype = TYPE_BOOL};
     Work work = work_teams(problem->batches * problem->key_heads * tiling->shares * tiling->slices *
                                tiling->tiles,
                            tiling->team);
     work.multiply_adds = (double)(work.items * tiling->tile_rows) * (double)tiling->share_keys *
                          (double)(problem->depth + MIN(problem->width, tiling->slice_columns));
 #define ARGUMENTS                                                                                  \
-    .query = problem->query, .key = problem->key, .value = problem->value, .addends = addends,     \
-    .allowed = allowed, .result = problem->output, .partials = parts.means,                        \
+    .query = problem->query, .key = problem->key, .value = problem->value,                         \
+    .addends = problem->addends, .allowed = problem->keeps, .fill = problem->fill,                 \
+    .softmax_rule = problem->rule, .result = problem->output, .partials = parts.means,             \
     .totals = parts.totals, .lines = lines_of(problem), .width = problem->width,                   \
     .scale = problem->scale, .group = problem->heads / problem->key_heads,                         \
     .key_heads = problem->key_heads, .tiles = tiling->tiles, .slices = tiling->slices,             \
@@ -192,6 +189,7 @@ static void run_in_parts(Call *call, const Attention *problem, const Tiling *til
         launch_attention_merge(call, dtype, work_items(lines_of(problem) * vectors),
                                &(AttentionMergeArgs){.part_means = own.means,
                                                      .part_totals = own.totals,
+                                                     .softmax_rule = problem->rule,
                                                      .result = problem->output,
                                                      .partials = next.means,
                                                      .totals = next.totals,

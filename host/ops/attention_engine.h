@@ -2,15 +2,16 @@
 #ifndef POLYOP_OPS_ATTENTION_ENGINE_H
 #define POLYOP_OPS_ATTENTION_ENGINE_H
 
-#include "core/call.h"
+#include "kernels/attention.h"
 
 typedef struct {
-    Span query, key, value, mask, output;
+    Span query, key, value, keeps, addends, output;
     int64_t batches, heads, key_heads, queries, keys;
     int64_t depth, width;    /* of a query or a key, and of a value */
     int64_t mask_strides[4]; /* for batch, head, query and key */
     int64_t first_sees; /* how many keys query 0 sees: -queries to keys. Each next sees one more */
-    double scale;
+    double scale, fill;
+    SoftmaxRule rule;
     bool heads_last;
 } Attention;
 

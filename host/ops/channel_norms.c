@@ -1,4 +1,5 @@
 /* Batch, group and instance norm, whose scale and bias go by channel. */
+#include "base/numbers.h"
 #include "core/checks.h"
 #include "core/notes.h"
 #include "ops/normalization.h"
@@ -107,6 +108,20 @@ static NoteKey note_key(const Request *request)
     return (NoteKey){NOTE_NORM_STATISTICS, {request->kind, note_identity(request->scale)}};
 }
 
+/* With `marks`, they all have now. */
+static bool any_met_given_statistics(const Request *request, bool marks)
+{
+    const Tensor operands[] = {request->input, request->scale, request->mean, request->variance};
+    bool any_has = false;
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        if (operands[i]) {
+            operands[i]->storage->met_given_statistics |= marks;
+            any_has |= operands[i]->storage->met_given_statistics;
+        }
+    }
+    return any_has;
+}
+
 /* momentum is NULL unless batch norm is training. */
 static Status forward(const char *function, const Request *request, const float *momentum,
                       Tensor *output, Tensor *mean, Tensor *variance)
@@ -120,20 +135,25 @@ static Status forward(const char *function, const Request *request, const float 
     Tensor input = request->input;
     DataType real = dtype_real(input->dtype);
     Span normalized = call_output(&call, "output", output, input->dtype, input->shape);
-    Statistics result = {call_optional_output(&call, mean, real, plan.statistics),
-                         call_optional_output(&call, variance, real, plan.statistics)};
+    bool is_running = momentum || constant;
+    Statistics result = {
+        is_running ? call_successor(&call, mean, request->mean, real, plan.statistics)
+                   : call_optional_output(&call, mean, real, plan.statistics),
+        is_running ? call_successor(&call, variance, request->variance, real, plan.statistics)
+                   : call_optional_output(&call, variance, real, plan.statistics)};
     Span moments = normalization_forward(&call, &plan.norm, span_of(request->bias), normalized);
 
     Statistics given = {span_of(request->mean), span_of(request->variance)};
     int64_t length = normalization_length(&plan.norm);
-    if (momentum || constant) /* an empty batch, too, leaves them as they were */
+    if (is_running) /* an empty batch, too, leaves them as they were */
         statistics_update(&call, result, given, momentum && length > 0 ? *momentum : 0, moments,
                           length - 1);
     else
         statistics_store(&call, result, moments, length);
     if (request->kind != NORM_INSTANCE) {
         NoteKey key = note_key(request);
-        note_leave(&call, input, &key, NOTE_NEWEST_WINS, &(Note){.values = {constant}});
+        note_leave(&call, input, &key, NOTE_OF_CONTENTS, &(Note){.values = {constant}});
+        any_met_given_statistics(request, constant && call_ok(&call));
     }
     return call_end(&call);
 }
@@ -141,7 +161,15 @@ static Status forward(const char *function, const Request *request, const float 
 static void follow_note(Call *call, const Request *request, const char *explicit_form, Plan *plan)
 {
     NoteKey key = note_key(request);
+    bool has_statistics = request->mean || request->variance;
+    if (!has_statistics && note_is_ambiguous(request->input, &key))
+        return; /* of those calls, only one that took its own statistics can be meant */
     const Note *note = note_find(call, request->input, &key, explicit_form);
+    if (!note && has_statistics && any_met_given_statistics(request, false))
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "no forward call had this input and scale, so it is unknown whether it "
+                  "normalised by mean and variance; pass the same tensors, or use %s",
+                  explicit_form);
     if (note && note->values[0] && !use_given_statistics(call, request, plan))
         call_fail(call, STATUS_INVALID_ARGUMENT,
                   "mean and variance are absent, but the forward call normalised by given ones; "

@@ -25,18 +25,19 @@ static bool describe(const Gemm *gemm, ContractionOperand operand, Span span, in
 }
 
 /* The `gemm` option, if it is set, overrules the tuning. */
-static bool prefers_library(Call *call, const Gemm *gemm)
+static bool prefers_library(Call *call, const Gemm *gemm, const LibraryGemm *product)
 {
     static const char *const names[] = {"builtin", "clblast"};
     PolyopDevice *device = call->device;
     TuningQuestion question = {gemm_tuning_problem(gemm, DECIDE_GEMM_PROVIDER), .names = names,
                                .count = COUNT_OF(names),
                                .usual = device->info.properties.gemm == POLYOP_GEMM_CLBLAST};
-    if (device->settings.options.gemm != POLYOP_GEMM_AUTO ||
-        !tuning_may_overrule(device, &question.problem))
-        return question.usual;
-    question.unfit = device->backend->has_library_gemm() ? 0 : 1u << 1;
-    return tuning_choose(device, &question, &call->error);
+    bool is_open = device->settings.options.gemm == POLYOP_GEMM_AUTO &&
+                   tuning_may_overrule(device, &question.problem);
+    bool fits = (is_open || question.usual) && device->backend->has_library_gemm() &&
+                device->backend->library_is_sound(device->driver, product);
+    question.unfit = fits ? 0 : 1u << 1;
+    return is_open ? tuning_choose(device, &question, &call->error) : fits;
 }
 
 bool gemm_by_library(Call *call, const Gemm *given)
@@ -55,7 +56,7 @@ bool gemm_by_library(Call *call, const Gemm *given)
                            .batches = (size_t)gemm.batches};
     if (!describe(&gemm, OPERAND_A, problem->a, problem->a_offset, AXIS_M, AXIS_K, &product.a) ||
         !describe(&gemm, OPERAND_B, problem->b, problem->b_offset, AXIS_K, AXIS_N, &product.b) ||
-        !prefers_library(call, &gemm))
+        !prefers_library(call, &gemm, &product))
         return false;
 
     bool direct =

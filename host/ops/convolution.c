@@ -33,7 +33,7 @@ static void note_shape(Call *call, NoteKind kind, const ConvGeometry *geometry, 
     Note note = {0};
     for (int i = 0; i < noted->ndim; i++)
         note.values[i] = noted->dims[i];
-    note_leave(call, carrier, &key, NOTE_NEWEST_WINS, &note);
+    note_leave(call, carrier, &key, NOTE_OF_SHAPE, &note);
 }
 
 static Shape recall_shape(Call *call, NoteKind kind, const ConvGeometry *geometry,

@@ -3,7 +3,8 @@
  *
  * Tiles of the image and the filter are transformed to 5x5. Each of the 25 elements is then a GEMM
  * over the channels, or for the filter's gradient over the tiles. Tiles go by in chunks, which
- * bound the scratch memory and keep it in a CPU's cache. */
+ * bound the scratch memory and keep it in a CPU's cache. Results that a huge, infinite or NaN
+ * neighbour may have spoilt are summed again directly. */
 #include "ops/convolution_paths.h"
 
 #include "base/numbers.h"
@@ -22,6 +23,7 @@ enum {
     CPU_CHUNK_FLOATS = 1 << 20,
     GPU_CHUNK_FLOATS = 16 << 20,
     MAX_FILTER_FLOATS = 64 << 20,
+    MENDED_PIXELS = 16384, /* in one launch */
     SKEW = 16 /* floats between the elements, which would otherwise share a cache's sets */
 };
 
@@ -154,16 +156,22 @@ static Taps taps_of(const Shape *filter, bool rows_are_inputs, bool reversed)
                   {sign * spatial[0], sign * spatial[1]}};
 }
 
-#define FILTER_ARGUMENTS(form, taps, filter)                                                       \
-    .weights = (filter), .rows = (form)->rows, .columns = (form)->columns,                         \
-    .filter_start = (taps).start, .filter_row_stride = (taps).row_stride,                          \
+#define TAP_ARGUMENTS(taps, filter)                                                                \
+    .weights = (filter), .filter_start = (taps).start, .filter_row_stride = (taps).row_stride,     \
     .filter_column_stride = (taps).column_stride,                                                  \
     .tap_strides = {(taps).tap_strides[0], (taps).tap_strides[1]}
 
-static Transformed transform_filter(Call *call, const ConvJob *job, int64_t rows, int64_t columns)
+#define FILTER_ARGUMENTS(form, taps, filter)                                                       \
+    TAP_ARGUMENTS(taps, filter), .rows = (form)->rows, .columns = (form)->columns
+
+#define SOURCE_ARGUMENTS(source, shape, before)                                                    \
+    .image = (source), .image_height = conv_extent_from_end(shape, 1),                             \
+    .image_width = conv_extent_from_end(shape, 0), .padding = {(before)[0], (before)[1]}
+
+static Transformed transform_filter(Call *call, const ConvJob *job, Taps taps, int64_t rows,
+                                    int64_t columns)
 {
-    bool is_forward = job->direction == CONV_FORWARD, is_filled;
-    Taps taps = taps_of(&job->plan->filter, is_forward, !is_forward);
+    bool is_filled;
     Transformed form = packed_form(call, rows, columns);
     uint64_t key = key_with(key_with(key_with('W', rows), taps.row_stride), taps.tap_strides[0]);
     form.span = call_derived(call, job->filter, key, TYPE_FLOAT32, floats_of(&form), &is_filled);
@@ -186,19 +194,51 @@ static void convolve(Call *call, const ConvJob *job)
          target = is_forward ? job->output : job->input;
     const int64_t *before = plan->geometry.padding_begin, turned[] = {2 - before[0], 2 - before[1]};
     Tiles tiles = tiles_over(call, plan, to);
-    Transformed filter = transform_filter(call, job, conv_channels(from), conv_channels(to));
+    const int64_t *padding = is_forward ? before : turned;
+    Taps taps = taps_of(&plan->filter, is_forward, !is_forward);
+    Transformed filter = transform_filter(call, job, taps, conv_channels(from), conv_channels(to));
     Transformed data = in_scratch(call, plain_form(call, tiles.chunk, filter.rows));
     Transformed sums = in_scratch(call, plain_form(call, tiles.chunk, filter.columns));
     int64_t vectors = vectors_of(call, &sums);
     for (int64_t first = 0; first < tiles.count && call_ok(call); first += tiles.chunk) {
         data.rows = sums.rows = MIN(tiles.chunk, tiles.count - first);
-        transform_image(call, &data, &tiles, first, source, from, is_forward ? before : turned);
+        transform_image(call, &data, &tiles, first, source, from, padding);
         multiply(call, &sums, &data, false, &filter, false);
-        launch_winograd_to_image(call, TYPE_FLOAT32, work_items(sums.rows * vectors),
-                                 &(WinogradToImageArgs){MATRIX_ARGUMENTS(call, &sums),
-                                                        TILE_ARGUMENTS(&tiles, first, to, vectors),
-                                                        CONV_OUTPUT_ARGUMENTS(job, target)});
+        Work work = work_items(sums.rows * vectors);
+        work.multiply_adds =
+            conv_multiply_adds(plan) * (double)sums.rows / (double)tiles.count; /* at the worst */
+        launch_winograd_to_image(
+            call, TYPE_FLOAT32, work,
+            &(WinogradToImageArgs){
+                MATRIX_ARGUMENTS(call, &sums), TILE_ARGUMENTS(&tiles, first, to, vectors),
+                CONV_OUTPUT_ARGUMENTS(job, target), TAP_ARGUMENTS(taps, job->filter),
+                SOURCE_ARGUMENTS(source, from, padding), .image_channels = filter.rows});
     }
+}
+
+static void finish_filter_gradient(Call *call, const ConvJob *job, const Transformed *sums)
+{
+    const ConvPlan *plan = job->plan;
+    Taps taps = taps_of(&plan->filter, false, false);
+    Work work = work_items(sums->rows * vectors_of(call, sums));
+    Span suspects = call_scratch(call, TYPE_UINT32, work.items);
+    launch_winograd_to_filter(call, TYPE_FLOAT32, work,
+                              &(WinogradToFilterArgs){MATRIX_ARGUMENTS(call, sums),
+                                                      FILTER_ARGUMENTS(sums, taps, job->filter),
+                                                      .suspects = suspects});
+    int64_t pixels = shape_count(&plan->output) / sums->rows;
+    work.multiply_adds =
+        (double)shape_count(&plan->filter) * (double)MIN(pixels, MENDED_PIXELS); /* at the worst */
+    for (int64_t first = 0; first < pixels && call_ok(call); first += MENDED_PIXELS)
+        launch_winograd_mend_filter(
+            call, TYPE_FLOAT32, work,
+            &(WinogradMendFilterArgs){
+                MATRIX_ARGUMENTS(call, sums), FILTER_ARGUMENTS(sums, taps, job->filter),
+                SOURCE_ARGUMENTS(job->input, &plan->input, plan->geometry.padding_begin),
+                .suspects = suspects, .gradient = job->output,
+                .height = conv_extent_from_end(&plan->output, 1),
+                .width = conv_extent_from_end(&plan->output, 0), .first_pixel = first,
+                .end_pixel = MIN(first + MENDED_PIXELS, pixels)});
 }
 
 /* The sums' columns are the filter's inputs, which lie closer together in it. */
@@ -219,10 +259,7 @@ static void sum_filter_gradient(Call *call, const ConvJob *job)
         multiply(call, &sums, &gradient, true, &data, first > 0);
         call_rewind_scratch(call, mark);
     }
-    Taps taps = taps_of(&plan->filter, false, false);
-    launch_winograd_to_filter(call, TYPE_FLOAT32, work_items(sums.rows * vectors_of(call, &sums)),
-                              &(WinogradToFilterArgs){MATRIX_ARGUMENTS(call, &sums),
-                                                      FILTER_ARGUMENTS(&sums, taps, job->filter)});
+    finish_filter_gradient(call, job, &sums);
 }
 
 void conv_by_winograd(Call *call, const ConvJob *job)
@@ -241,6 +278,14 @@ static bool edges_are_reached(const ConvJob *job, int axis)
     return (is_turned ? 2 - MIN(before, after) : MAX(before, after)) <= 1 &&
            MIN(conv_extent_from_end(&plan->input, axis),
                conv_extent_from_end(&plan->output, axis)) >= TILE_SIDE;
+}
+
+/* Whether an invocation may go round its loops often enough to sum a whole tile directly. */
+static bool can_mend_tiles(const Call *call, const ConvJob *job)
+{
+    const Shape *source = job->direction == CONV_FORWARD ? &job->plan->input : &job->plan->output;
+    return job->direction == CONV_BACKWARD_FILTER || !call->device->info.max_loop_iterations ||
+           81 * (conv_channels(source) + 1) <= MAX_LOOP_ITERATIONS;
 }
 
 static bool is_possible(const ConvJob *job)
@@ -263,7 +308,7 @@ bool conv_suits_winograd(Call *call, const ConvJob *job)
     static const Decision decisions[] = {[CONV_FORWARD] = DECIDE_CONV_FORWARD,
                                          [CONV_BACKWARD_DATA] = DECIDE_CONV_BACKWARD_DATA,
                                          [CONV_BACKWARD_FILTER] = DECIDE_CONV_BACKWARD_FILTER};
-    if (!is_possible(job))
+    if (!is_possible(job) || !can_mend_tiles(call, job))
         return false;
     const ConvPlan *plan = job->plan;
     const Shape *image = job->direction == CONV_BACKWARD_DATA ? &plan->input : &plan->output;

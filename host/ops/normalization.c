@@ -316,7 +316,8 @@ void statistics_update(Call *call, Statistics result, Statistics old, double mom
                        int64_t divisor)
 {
     blend(call, result,
-          (NormStatisticsArgs){.moments = moments,
+          (NormStatisticsArgs){.fault_record = call_fault_record(call),
+                               .moments = moments,
                                .old_mean = span_as_real(call, old.mean),
                                .old_variance = span_as_real(call, old.variance),
                                .keep = 1 - momentum,
@@ -326,7 +327,10 @@ void statistics_update(Call *call, Statistics result, Statistics old, double mom
 
 void statistics_store(Call *call, Statistics result, Span moments, int64_t length)
 {
-    statistics_update(call, result, (Statistics){0}, length > 0 ? 1 : NAN, moments, length);
+    blend(call, result,
+          (NormStatisticsArgs){.moments = moments,
+                               .take = length > 0 ? 1 : NAN,
+                               .to_variance = 1 / (double)MAX(length, 1)});
 }
 
 bool check_norm_operand(Call *call, const char *name, Tensor operand, Tensor input,

@@ -42,7 +42,7 @@ typedef struct {
 } Statistics;
 
 /* result = (1 - momentum) * old + momentum * measured, where the measured variance is the moments'
- * spread over `divisor`. Absent old statistics are 0 and 1. */
+ * spread over `divisor`. Absent old statistics are 0 and 1. A batch that has failed keeps them. */
 void statistics_update(Call *call, Statistics result, Statistics old, double momentum, Span moments,
                        int64_t divisor);
 

@@ -124,6 +124,7 @@ static void run_step(Call *call, const Step *step, Span new_param, const Span *n
         .state0 = span_of(step->state[0]),
         .state1 = span_of(step->state[1]),
         .state2 = span_of(step->state[2]),
+        .fault_record = call_fault_record(call),
         .new_param = new_param,
         .new_state0 = new_state[0],
         .new_state1 = new_state[1],
@@ -152,13 +153,14 @@ typedef struct {
 /* Ends the call. */
 static Status step_into(Call *call, const Step *step, Destinations out)
 {
-    if (!plan_step(call, step))
+    if (!plan_step(call, step) || !call_needs_output(call, "param_out", out.param))
         return call_end(call);
-    Span param = call_output(call, "param_out", out.param, step->param->dtype, step->param->shape);
+    Span param =
+        call_successor(call, out.param, step->param, step->param->dtype, step->param->shape);
     Span state[MAX_STATES] = {0};
     for (int i = 0; i < MAX_STATES && step->state[i]; i++)
-        state[i] =
-            call_optional_output(call, out.state[i], step->state[i]->dtype, step->state[i]->shape);
+        state[i] = call_successor(call, out.state[i], step->state[i], step->state[i]->dtype,
+                                  step->state[i]->shape);
     run_step(call, step, param, state);
     Status status = call_end(call);
     for (int i = 0; i < 2; i++)

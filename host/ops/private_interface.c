@@ -1,8 +1,8 @@
 #include "ops/private_interface.h"
 
 #include "base/numbers.h"
+#include "core/device_list.h"
 #include "core/last_error.h"
-#include "core/transfer.h"
 #include "kernels/hfloat32.h"
 #include "ops/conv_tbc.h"
 #include "ops/peak.h"
@@ -57,14 +57,6 @@ static Status finish(const char *function, PolyopDevice *device)
     Call call = call_begin(function);
     if (call_on_device(&call, device))
         device_finish(call.device, &call.error);
-    return call_end(&call);
-}
-
-static Status settle(const char *function, Tensor tensor)
-{
-    Call call = call_begin(function);
-    if (call_input(&call, "tensor", tensor, TYPES_ALL))
-        call_await(&call, tensor);
     return call_end(&call);
 }
 
@@ -221,9 +213,24 @@ static void set_listener(PolyopDevice *device, TuningListener listener, void *co
 const PrivateInterface *polyop_private_interface(int version)
 {
     static const PrivateInterface functions = {
-        upload,          download,       copy,          finish,
-        settle,          report_failure, plan_conv_tbc, run_conv_tbc,
-        peak_arithmetic, peak_copy,      tuning_of,     store_tuning,
-        force,           set_listener,   decision_name, tuning_state_text};
+        .upload = upload,
+        .download = download,
+        .copy = copy,
+        .finish = finish,
+        .attend = attention_literally,
+        .measure = magnitude_measure,
+        .report = report_failure,
+        .plan_conv_tbc = plan_conv_tbc,
+        .run_conv_tbc = run_conv_tbc,
+        .peak_arithmetic = peak_arithmetic,
+        .peak_copy = peak_copy,
+        .device_advice = device_advice,
+        .tuning = tuning_of,
+        .store_tuning = store_tuning,
+        .force = force,
+        .listen = set_listener,
+        .decision_name = decision_name,
+        .tuning_state_text = tuning_state_text,
+    };
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
 }

@@ -5,6 +5,8 @@
 #define POLYOP_OPS_PRIVATE_INTERFACE_H
 
 #include "core/tuning.h"
+#include "ops/attention.h"
+#include "ops/magnitude.h"
 
 #include <polyop/types.h>
 
@@ -41,8 +43,6 @@ typedef struct {
     Status (*download)(const char *function, void *to, Address from, size_t bytes);
     Status (*copy)(const char *function, Address to, Address from, size_t bytes);
     Status (*finish)(const char *function, PolyopDevice *device);
-    /* If this succeeds, no later failure of the open batch can poison the tensor. */
-    Status (*settle)(const char *function, Tensor tensor);
 
     /* Sets polyop_last_error, and returns the status. */
     Status (*report)(const char *function, Status status, const char *text);
@@ -59,8 +59,14 @@ typedef struct {
     Status (*peak_arithmetic)(const char *function, PolyopDevice *device, DataType dtype);
     Status (*peak_copy)(const char *function, Tensor source, Tensor target);
 
+    /* For models. */
+    Status (*attend)(const char *function, const LiteralAttention *job, Tensor *output);
+    Status (*measure)(const char *function, Tensor x, Tensor records, int record, Tensor *narrowed);
+
+    Error (*device_advice)(PolyopBackend api);
+
     /* For the tuner, whose device is its own and is not NULL. The file changes only when it is
-     * stored; storing no winners removes it. */
+     * stored, and keeps what another tuner has stored meanwhile. With no winners left it goes. */
     const TuningFile *(*tuning)(PolyopDevice *device);
     Status (*store_tuning)(const char *function, PolyopDevice *device, const TuningWinner *winners,
                            int count);

@@ -158,6 +158,11 @@ static NoteKey cell_key(const Network *cell)
     return (NoteKey){NOTE_CELL_INPUT, {note_identity(cell->parts[PART_WEIGHT_IH][0])}};
 }
 
+static Note describe_cell(const Network *cell)
+{
+    return (Note){.values = {cell->kind, cell->activation, cell->gate_activation}};
+}
+
 static Status standard_cell_forward(const char *function, Network cell,
                                     PolyopRecurrentOptions options, bool is_train,
                                     Tensor *next_hidden)
@@ -169,8 +174,10 @@ static Status standard_cell_forward(const char *function, Network cell,
         cell_forward(&call, &cell, next_hidden);
     if (is_train && call_ok(&call)) {
         NoteKey key = cell_key(&cell);
-        note_leave(&call, hidden, &key, NOTE_CONSUMED,
-                   &(Note){.tensors = (Tensor[]){cell.input, hidden}, .tensor_count = 2});
+        Note note = describe_cell(&cell);
+        note.tensors = (Tensor[]){cell.input, hidden};
+        note.tensor_count = 2;
+        note_leave(&call, hidden, &key, NOTE_CONSUMED, &note);
     }
     return call_end(&call);
 }
@@ -187,7 +194,13 @@ static Status standard_cell_backward(const char *function, Network cell,
         return call_end(&call);
     NoteKey key = cell_key(&cell);
     const Note *note = note_find(&call, hidden, &key, explicit_form);
-    if (note) {
+    Note now = describe_cell(&cell);
+    if (note && memcmp(now.values, note->values, sizeof now.values) != 0) {
+        call_fail(
+            &call, STATUS_INVALID_ARGUMENT,
+            "the training call with this hidden and weight_ih had other settings; the kind of "
+            "cell and the activations must be the same");
+    } else if (note) {
         cell.input = note->tensors[0];
         cell.parts[PART_HIDDEN] = &note->tensors[1];
         cell_backward(&call, &cell, &gradients);
@@ -251,10 +264,7 @@ static Note describe(const Network *network)
 static Tensor private_tensor(Call *call, DataType dtype, int64_t count)
 {
     Shape shape = shape_vector(count);
-    Tensor tensor =
-        call_ok(call) ? tensor_allocate(call->device, dtype, &shape, &call->error) : NULL;
-    call_stamp(call, tensor);
-    return tensor;
+    return call_ok(call) ? tensor_allocate(call->device, dtype, &shape, &call->error) : NULL;
 }
 
 static Tensor output_bound_for(const Call *call, const Tensor *destination)
@@ -292,7 +302,7 @@ static Status standard_forward(const char *function, Network network,
             tensors[NOTED_STATES + number] = tensor_for_layer(network.parts[PART_HIDDEN], number);
         Tensor carrier = output_bound_for(&call, out_hiddens[0]);
         note.values[NOTED_CARRIER_VERSION] = carrier ? (int64_t)carrier->storage->version : 0;
-        note_leave(&call, carrier, &network_key, NOTE_NEWEST_WINS, &note);
+        note_leave(&call, carrier, &network_key, NOTE_OF_CONTENTS, &note);
     }
     tensor_unreference(mask ? NULL : drawn);
     tensor_unreference(workspace);

@@ -1,5 +1,6 @@
 /* polyop_sum, polyop_mean and polyop_max. */
 #include "core/checks.h"
+#include "kernels/mean.h"
 #include "ops/arithmetic.h"
 #include "ops/reduction.h"
 #include "ops/walk.h"
@@ -16,7 +17,7 @@ typedef enum {
 typedef struct {
     AxisSet axes;
     Shape kept, dropped; /* the result's shape, with and without the reduced axes */
-    double scale;
+    double divisor;
 } ReducePlan;
 
 static bool plan_reduce(Call *call, Statistic statistic, Tensor input, const int *axes,
@@ -39,7 +40,7 @@ static bool plan_reduce(Call *call, Statistic statistic, Tensor input, const int
     }
     if (plan->dropped.ndim == shape->ndim)
         plan->dropped.layout = shape->layout;
-    plan->scale = statistic != STATISTIC_MEAN ? 1 : length ? 1 / (double)length : NAN;
+    plan->divisor = statistic != STATISTIC_MEAN ? 1 : length ? (double)length : NAN;
     if (statistic == STATISTIC_MAX && length == 0)
         call_fail(call, STATUS_INVALID_ARGUMENT, "input is %s; an axis of length 0 has no maximum",
                   shape_text(shape).text);
@@ -57,7 +58,15 @@ static Status forward(const char *function, Statistic statistic, Tensor input, c
         call_output(&call, "output", output, input->dtype, keep_dims ? plan.kept : plan.dropped);
     ReductionKind kind = statistic == STATISTIC_MAX ? REDUCE_MAX : REDUCE_SUM;
     Span totals = reduce_axes(&call, kind, span_of(input), &input->shape, plan.axes);
-    convert_scaled(&call, result, totals, 0, plan.scale);
+    DataType real = dtype_real(result.dtype);
+    if (plan.divisor == 1)
+        convert_scaled(&call, result, totals, 0, 1);
+    else
+        launch_means_of_sums(&call, real, work_vectors(&call, real, span_count(result)),
+                             &(MeansOfSumsArgs){.sums = totals,
+                                                .means = result,
+                                                .terms = plan.divisor,
+                                                .count = span_count(result)});
     return call_end(&call);
 }
 
@@ -92,7 +101,7 @@ static Status backward(const char *function, Statistic statistic, Tensor grad_ou
     } else {
         Walk walk = walk_over(&input->shape);
         walk_broadcast(&walk, 1, &plan.kept);
-        walk_copy(&call, &walk, gradient, span_of(grad_out), plan.scale);
+        walk_copy(&call, &walk, gradient, span_of(grad_out), 1 / plan.divisor);
     }
     return call_end(&call);
 }

@@ -58,7 +58,7 @@ static Status forward(const char *function, bool takes_log, Tensor x, int axis, 
     Softmax softmax = softmax_prepare(&call, source, view);
     launch_softmax_forward(
         &call, dtype, softmax.stage.work,
-        &(SoftmaxForwardArgs){SOFTMAX_ARGUMENTS(softmax), .y = result, .takes_log = takes_log});
+        &(SoftmaxForwardArgs){SOFTMAX_ARGUMENTS(softmax), .y = result, .TAKES_LOG = takes_log});
     return call_end(&call);
 }
 

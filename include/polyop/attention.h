@@ -18,9 +18,10 @@ typedef struct {
  * key and value at h / (H / Hkv). All three have one floating type; 16-bit types accumulate in
  * float32. Layouts play no part, and the output has query's.
  *
- * mask broadcasts to [B,H,Lq,Lk], or is NULL. It has query's type, or is bool, where true stands
- * for 0 and false for -inf. A key that -inf or `causal` excludes has weight 0 whatever its score,
- * but its value must be finite. A query with no key left gives zeros.
+ * mask broadcasts to [B,H,Lq,Lk], or is NULL. It has query's type, or is float32 beside a 16-bit
+ * type, or is bool, where true stands for 0 and false for -inf. A key that -inf or `causal`
+ * excludes has weight 0 whatever its score, but its value must be finite. A query with no key left
+ * gives zeros.
  *
  * Shapes that disagree: DIMENSIONS_MISMATCH. A scale that is not finite: INVALID_ARGUMENT. */
 POLYOP_API PolyopStatus polyop_attention(PolyopTensor *query, PolyopTensor *key,

@@ -31,8 +31,8 @@ typedef enum {
 
 /* Who multiplies plain float32 and float64 matrices. */
 typedef enum {
-    POLYOP_GEMM_AUTO = 0, /* $POLYOP_GEMM ("builtin" or "clblast"), else CLBlast on OpenCL GPUs
-                             where it is installed, else the built-in kernels */
+    POLYOP_GEMM_AUTO = 0, /* $POLYOP_GEMM ("builtin" or "clblast"), else the built-in kernels,
+                             but for sizes at which `polyop tune` found CLBlast right and faster */
     POLYOP_GEMM_BUILTIN,
     POLYOP_GEMM_CLBLAST /* an OpenCL device fails to open without it; Vulkan ignores it */
 } PolyopGemmProvider;
@@ -113,6 +113,7 @@ typedef struct {
     bool float64;
     PolyopKernelShape kernels; /* in use on an open device; AUTO in a listing */
     PolyopGemmProvider gemm;   /* likewise */
+    bool special_values; /* the driver promises to keep NaN, infinities and the sign of zero */
 } PolyopDeviceProperties;
 
 typedef struct {
@@ -162,8 +163,10 @@ POLYOP_API PolyopStatus polyop_memory_trim(PolyopDevice *device);
  * result, or using it from another thread, waits too.
  *
  * Argument errors are still returned at once. An error found on the device, such as a label out of
- * range, is returned by whatever waits, and by the outermost end. It poisons the results enqueued
- * since the last wait: using one fails; releasing or overwriting it works. */
+ * range, is returned by the outermost end. It poisons the results of the calls that checked data
+ * since the last wait, and all that is computed from them: using one fails; releasing or
+ * overwriting it works. Optimizers and batch norm's running statistics skip their update after it,
+ * so weights and state keep their last good values. */
 POLYOP_API PolyopStatus polyop_batch_begin(PolyopDevice *device);
 POLYOP_API PolyopStatus polyop_batch_end(PolyopDevice *device);
 

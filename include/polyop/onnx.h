@@ -13,14 +13,23 @@
 
 typedef struct PolyopModel PolyopModel;
 
+typedef bool (*PolyopStopCallback)(void *user_data);
+
 /* Zero is every field's default, and NULL options are all defaults. */
 typedef struct {
     size_t struct_size;   /* set to sizeof(PolyopModelOptions) */
     PolyopDevice *device; /* NULL is the default one; the model keeps it alive */
     /* Where external data is looked for. NULL is a file's own folder, and none for memory. */
     const char *data_folder;
-    bool float16; /* keep float32 values as float16; inputs and outputs keep their types */
+    /* Keep weights, and the values around products and convolutions, as float16. Inputs and outputs
+     * keep their types. A run then waits for the device, even in a batch, to learn whether all fit.
+     */
+    bool float16;
     bool profile; /* wait after each step, and time it */
+    /* Asked about 20 times a second during the load and each run, on the calling thread. If it
+     * answers true, that call ends with STOPPED, and the model stays usable. May be NULL. */
+    PolyopStopCallback should_stop;
+    void *stop_user_data;
 } PolyopModelOptions;
 
 /* Reads a model and puts its weights on the device. A file that cannot be read, or a malformed
@@ -44,16 +53,19 @@ typedef struct {
     const char *dim_names[POLYOP_MAX_DIMS]; /* such as "batch"; "" if there is none */
 } PolyopModelPort;
 
-/* Weights are not inputs, even where the file lists them so. For NULL the counts are 0. An index
- * that does not exist is OUT_OF_RANGE. */
+/* Optional inputs are those for which the file has a default. They are numbered after the others,
+ * and are not in the first count. For NULL the counts are 0. An index that does not exist is
+ * OUT_OF_RANGE. */
 POLYOP_ONNX_API int polyop_model_input_count(const PolyopModel *model);
+POLYOP_ONNX_API int polyop_model_optional_input_count(const PolyopModel *model);
 POLYOP_ONNX_API int polyop_model_output_count(const PolyopModel *model);
 POLYOP_ONNX_API PolyopStatus polyop_model_describe_input(const PolyopModel *model, int index,
                                                          PolyopModelPort *port);
 POLYOP_ONNX_API PolyopStatus polyop_model_describe_output(const PolyopModel *model, int index,
                                                           PolyopModelPort *port);
 
-/* Runs the model as one batch. Both arrays are whole and in the model's order (INVALID_ARGUMENT).
+/* Runs the model as one batch. Both arrays are whole and in the model's order (INVALID_ARGUMENT),
+ * but for optional inputs, which may be NULL or left off the end.
  * Inputs are on the model's device, and have the declared type (TYPE_MISMATCH) and dimensions
  * (DIMENSIONS_MISMATCH); their layout plays no part, nor the shape of one that is not read. Outputs
  * are new tensors, and are untouched on failure. A form of an operator that polyop lacks may show

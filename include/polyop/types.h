@@ -37,7 +37,8 @@ typedef enum {
     POLYOP_STATUS_OUT_OF_RANGE,         /* a softmax axis or device index that does not exist */
     POLYOP_STATUS_INTERNAL_ERROR,       /* a fault in polyop or the driver */
     POLYOP_STATUS_UNINITIALIZED_OBJECT, /* a required tensor is NULL */
-    POLYOP_STATUS_DEVICE_LOST           /* close the device and open it again */
+    POLYOP_STATUS_DEVICE_LOST,          /* close the device and open it again */
+    POLYOP_STATUS_STOPPED               /* the caller's should_stop asked for it */
 } PolyopStatus;
 
 typedef enum {
@@ -108,6 +109,7 @@ typedef PolyopTensor *Tensor;
 #define STATUS_INTERNAL_ERROR POLYOP_STATUS_INTERNAL_ERROR
 #define STATUS_UNINITIALIZED_OBJECT POLYOP_STATUS_UNINITIALIZED_OBJECT
 #define STATUS_DEVICE_LOST POLYOP_STATUS_DEVICE_LOST
+#define STATUS_STOPPED POLYOP_STATUS_STOPPED
 #define STATUS_INVALID_ARGRUMENT POLYOP_STATUS_INVALID_ARGUMENT /* as Annex A often spells it */
 
 #define TYPE_INT8 POLYOP_TYPE_INT8

@@ -37,6 +37,11 @@ typedef struct {
     void (*lock_queue)(void *user_data);
     void (*unlock_queue)(void *user_data);
     void *queue_user_data;
+
+    /* More of what the device was created with. Without the first, the driver is free to mistreat
+     * NaN, infinities and the sign of zero; without the second, reductions are slower. */
+    bool shader_float_controls; /* VK_KHR_shader_float_controls, or Vulkan 1.2 */
+    bool subgroup_size_control; /* the features subgroupSizeControl and computeFullSubgroups */
 } PolyopVulkanContext;
 
 /* options may be NULL. Its selector and validation are ignored: the application chose both. */

@@ -91,6 +91,8 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "optimizer_step": {"state": (), "kind": REQUIRED},
     # General tensor operators
     "sum* mean* max* slice": optional("axes steps"),
+    "top_k": {"axis": -1, "smallest": False},
+    "cumulative_*": {"exclusive": False, "reverse": False},
     "permute broadcast": {"layout": LayoutOf("input")},
     "concat gather *_elements": {"axis": 0},
     "pad": {"mode": "constant", "value": 0.0},

@@ -3,14 +3,18 @@
  * the keys. It goes through its keys once, and rescales its sums whenever the largest score rises. */
 @include lib/attention_output.inc
 @include lib/transpose.inc
-@read T query, T key, T value, T addends?, any allowed? /* the mask is one of the last two */
-@param real scale
+/* The two masks have the same strides. Where `allowed` is false, `fill` takes a score's place; then
+ * the addends are added. */
+@read T query, T key, T value, any addends?, any allowed?
+@param real scale, real fill
 @param Divisor group, Divisor key_heads, Divisor tiles, Divisor slices, Divisor shares
 @param uint queries, uint keys, uint depth, uint heads_last, uint mask_strides[4]
 @param uint tile_rows, uint first_key, uint share_keys
 @param uint ahead, uint behind /* query i sees i + ahead - behind keys */
 
 #define HAS_MASK (present(addends) || present(allowed))
+#define FIRST_MASK (present(allowed) ? 0u : 1u)
+#define FOR_EACH_MASK(adds) NO_UNROLL for (uint adds = FIRST_MASK; adds < (present(addends) ? 2u : 1u); adds++)
 #define ROWS_SHARE_MASK (args.mask_strides[2] == 0u && (args.mask_strides[1] == 0u || args.group.value == 1u))
 #define KEY_STEP (args.heads_last != 0u ? args.key_heads.value : 1u)
 
@@ -75,27 +79,28 @@ Tile tile_of(uint item, uint tile_rows)
 #define key_vector(tile, index, column) row_vector(key, tile.key_line + (index) * KEY_STEP, args.depth, column)
 #define value_vector(tile, index, column) row_vector(value, tile.key_line + (index) * KEY_STEP, args.width, column)
 
-/* What the mask adds to the score of the tile's key `index`, for a row's `mask`. */
-real addend_at(uint mask, uint index)
+/* What one of the masks adds to the score of the tile's key `index`, for a row's `mask`. */
+real addend_at(uint adds, uint mask, uint index)
 {
     uint at = mask + index * args.mask_strides[3];
-    if (present(allowed))
+    if (adds == 0u)
         return load_bits(allowed, at).x != 0u ? 0.0 : -REAL_INFINITY;
     return load(addends, at);
 }
 
 /* The same for `count` keys from there on. */
-realv addends_from(uint mask, uint index, uint count)
+realv addends_from(uint adds, uint mask, uint index, uint count)
 {
     if (args.mask_strides[3] == 0u)
-        return splat(addend_at(mask, 0u));
-    if (present(allowed))
+        return splat(addend_at(adds, mask, 0u));
+    if (adds == 0u)
         return where(is_equal(loadv(allowed, mask + index, count), 0.0), -REAL_INFINITY, 0.0);
     return loadv(addends, mask + index, count);
 }
 
-/* -inf excludes a key whatever its score is. */
-realv masked(realv score, realv addend)
+/* -inf stands for the fill, whatever the score is, unless it is added as a model's nodes would. */
+realv masked(uint adds, realv score, realv addend)
 {
-    return where(is_less(addend, -REAL_MAX), addend, score + addend);
+    real replaces_below = adds != 0u && args.softmax_rule != SOFTMAX_EXCLUDING ? -REAL_INFINITY : -REAL_MAX;
+    return where(is_less(addend, replaces_below), args.fill, score + addend);
 }

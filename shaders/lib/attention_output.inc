@@ -3,7 +3,12 @@
  * [part][line][width], and `totals` is [part][line][the largest score, the sum of the weights]. */
 @include lib/math.inc
 @write T result?, real partials?, real totals?
-@param uint lines, uint width
+@param uint lines, uint width, uint softmax_rule
+/* What becomes of a row whose weights are undefined, as its scores are all -inf, or one is +inf or NaN:
+ *   EXCLUDING   zeros in the first case, and NaN in the others
+ *   PLAIN       NaN
+ *   GUARDED     its weights are 0 */
+@enum SoftmaxRule SOFTMAX_EXCLUDING SOFTMAX_PLAIN SOFTMAX_GUARDED
 
 /* A running maximum starts here and not at -inf, so that no score less it is ever NaN. */
 #define NO_MAXIMUM (-REAL_MAX)
@@ -34,10 +39,20 @@ realv weight_of(realv score, realv most)
 #endif
 }
 
+/* An undefined weight spoils only the total, so that the sums still show a value that is not finite. */
+realv usable(realv weight)
+{
+    return where(is_nan(weight), 0.0, weight);
+}
+
 /* What makes weighted sums means. A query that sees no key has the total 0, and any other 1 or more. */
 realv mean_of(realv sums, realv total)
 {
-    return where(is_equal(total, 0.0), 0.0, sums * (1.0 / total));
+    maskv is_defined = both(not(is_nan(total)), is_less(0.0, total));
+    realv means = sums * where(is_defined, 1.0 / total, 0.0);
+    if (!present(partials) && args.softmax_rule != SOFTMAX_GUARDED)
+        means = where(is_defined, means, REAL_NAN);
+    return args.softmax_rule == SOFTMAX_EXCLUDING ? where(is_equal(total, 0.0), 0.0, means) : means;
 }
 
 void store_means(uint part, uint line, uint column, realv means)

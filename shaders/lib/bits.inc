@@ -79,7 +79,7 @@ Bits read_bits(global uchar *at, uint bytes, uint count, bool whole)
 void write_bits(global uchar *at, uint bytes, uint count, bool whole, Bits bits)
 {
 #if CPU_SHAPE && defined(__clang__) && defined(__x86_64__)
-    if (whole && bytes == 4u && args.present_buffers >> 31 != 0u && (size_t)at % sizeof(uintv) == 0u) {
+    if (whole && bytes == 4u && args.launch_flags >> 31 != 0u && (size_t)at % sizeof(uintv) == 0u) {
         __builtin_nontemporal_store(bits.low, (global uintv *)at);
         return;
     }

@@ -183,3 +183,11 @@ realv logarithm(realv x)
 }
 
 #endif
+
+realv log_one_plus(realv x)
+{
+    PRECISE realv sum = 1.0 + x;
+    PRECISE realv lost = x - (sum - 1.0);
+    maskv ordinary = both(is_less(0.0, sum), is_less(sum, 1e18));
+    return logarithm(sum) + where(ordinary, lost / sum, 0.0);
+}

@@ -21,7 +21,9 @@
  *   SUM_PAIR      sum        another sum
  *   MAX           maximum
  *   MOMENTS       mean       sum of squared deviations      count
- *   LOG_SUM_EXP   maximum    sum of exp(x - maximum)
+ *   LOG_SUM_EXP   maximum    sum of exp(x - maximum), less 1
+ *
+ * That 1 is the maximum's own term, which would swallow those of a near-certain class's rivals.
  */
 struct Term {
     realv value, second, weight;
@@ -48,7 +50,7 @@ Term pair_term(realv value, realv second)
 /* The term of one element, for any kind. */
 Term single_term(realv value)
 {
-    return pair_term(value, splat(REDUCTION == REDUCE_LOG_SUM_EXP ? 1.0 : 0.0));
+    return pair_term(value, splat(0.0));
 }
 
 Chunk chunk_of(uint item)
@@ -180,14 +182,18 @@ Term chunk_moments(Chunk chunk)
 
 Term chunk_log_sum_exp(Chunk chunk)
 {
-    realv most = chunk_maximum(chunk), sums = splat(0.0);
+    realv most = chunk_maximum(chunk), sums = splat(0.0), maxima = splat(0.0);
     /* A chunk that is all -inf must add 0 to the others, not NaN. */
     realv shift = where(is_less(most, -REAL_MAX), 0.0, most);
     FOR_EACH_POSITION(position, chunk) {
         Term each = term(looking_ahead(chunk), position);
-        sums += inside(each.second * exp_of_negative(each.value - shift), chunk, position, 0.0);
+        realv below = each.value - shift;
+        maskv is_maximum = is_equal(below, 0.0);
+        sums += inside(where(is_maximum, each.second, (1.0 + each.second) * exp_of_negative(below)), chunk, position, 0.0);
+        maxima += inside(where(is_maximum, 1.0, 0.0), chunk, position, 0.0);
     }
-    return pair_term(most, chunk_total(sums));
+    PRECISE realv rest = chunk_total(sums) + (chunk_total(maxima) - 1.0);
+    return pair_term(most, rest);
 }
 
 /* Along rows, every lane of every invocation in the team gets the result. */

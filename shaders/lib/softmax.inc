@@ -12,19 +12,27 @@ Term term(Chunk chunk, uint position)
 /* An exponential costs a CPU more than a trip along a row in its cache, and a GPU less. */
 #define KEEPS_EXPONENTIALS (CPU_SHAPE != 0u && ALONG_ROWS != 0u && T_TYPE == REAL_TYPE && !present(totals))
 
-/* The line's maximum and its sum of exp(x - maximum). */
+/* The line's maximum and its sum of exp(x - maximum); unless the softmax follows, that sum less 1,
+ * as in chunk_log_sum_exp. */
 Term line_totals(Chunk chunk, bool softmax_follows)
 {
     if (present(totals))
-        return pair_term(line_load(totals, 0u, chunk), line_load(totals, args.line_count, chunk));
-    realv most = chunk_maximum(chunk), sums = splat(0.0);
+        return pair_term(line_load(totals, 0u, chunk), line_load(totals, args.line_count, chunk) + to_real(softmax_follows));
+    realv most = chunk_maximum(chunk), sums = splat(0.0), maxima = splat(0.0);
     FOR_EACH_POSITION(position, chunk) {
-        realv each = exp_of_negative(inside(chunk_load(x, looking_ahead(chunk), position) - most, chunk, position, 0.0));
+        realv below = inside(chunk_load(x, looking_ahead(chunk), position) - most, chunk, position, -1.0), each = exp_of_negative(below);
         if (softmax_follows && KEEPS_EXPONENTIALS)
             chunk_store(y, chunk, position, each);
+        if (!softmax_follows) {
+            maxima += where(is_equal(below, 0.0), 1.0, 0.0);
+            each = where(is_equal(below, 0.0), 0.0, each);
+        }
         sums += inside(each, chunk, position, 0.0);
     }
-    return pair_term(most, chunk_total(sums));
+    PRECISE realv total = chunk_total(sums);
+    if (!softmax_follows)
+        total += chunk_total(maxima) - 1.0;
+    return pair_term(most, total);
 }
 
 /* y = scale * (softmax - one-hot). `hot` counts from the chunk's beginning, which makes it exact as

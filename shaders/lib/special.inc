@@ -31,14 +31,6 @@ realv exp_minus_one(realv x)
     return less_one(x, exponential(x));
 }
 
-realv log_one_plus(realv x)
-{
-    PRECISE realv sum = 1.0 + x;
-    PRECISE realv lost = x - (sum - 1.0);
-    maskv ordinary = both(is_less(0.0, sum), is_less(sum, 1e18));
-    return logarithm(sum) + where(ordinary, lost / sum, 0.0);
-}
-
 /* ln(1 + e^x), without the cases that log_one_plus must tell apart. */
 realv soft_ramp(realv x)
 {

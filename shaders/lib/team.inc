@@ -8,9 +8,19 @@
 @constant SUBGROUP
 @shared real team_values[GROUP_SIZE]
 
-/* On a device without shuffles, the Vulkan backend takes them out of the module. */
+/* Neither API says which invocations share a subgroup. So where they shuffle, they are numbered by
+ * their places in the subgroups, all of which are full. */
 #if GLSL
 #extension GL_KHR_shader_subgroup_shuffle : require
+#undef local_id
+#define local_id (SUBGROUP > 1u && TEAM > 1u ? gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID : gl_LocalInvocationID.x)
+#elif SUBGROUP > 1 && TEAM > 1
+#undef local_id
+#define local_id (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
+#endif
+
+/* On a device without shuffles, the Vulkan backend takes them out of the module. */
+#if GLSL
 #if REAL_TYPE == FLOAT64
 #define shuffled(value, mask) packDouble2x32(subgroupShuffleXor(unpackDouble2x32(value), mask))
 #else

@@ -191,7 +191,7 @@ static Status dispatch(BackendDevice *device, BackendKernel *kernel, const Buffe
                        const void *parameters, GroupGrid grid, Error *error)
 {
     REQUIRE(grid.columns > 0 && grid.columns <= MAX_GROUPS);
-    REQUIRE(grid.rows > 0 && (uint64_t)grid.first_row + grid.rows <= MAX_GROUPS);
+    REQUIRE(grid.rows > 0 && grid.rows <= MAX_GROUPS);
     for (int i = 0; i < kernel->binding_count; i++) {
         check_range(device, bindings[i]);
         REQUIRE(bindings[i].offset % BACKEND_ALIGNMENT == 0);

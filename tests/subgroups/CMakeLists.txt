@@ -4,6 +4,6 @@ add_suite(subgroups.vulkan.gpu test_subgroups ${vulkan.gpu})
 # lavapipe's subgroups are as wide as its vectors.
 add_suite(subgroups.vulkan.of_4 test_subgroups ${vulkan.gpu} LP_NATIVE_VECTOR_WIDTH=128)
 
-add_executable(test_host_strip_shuffles test_strip_shuffles.c)
-target_link_libraries(test_host_strip_shuffles PRIVATE polyop_objects)
-add_suite(host_strip_shuffles test_host_strip_shuffles)
+add_executable(test_host_adapt_module test_adapt_module.c)
+target_link_libraries(test_host_adapt_module PRIVATE polyop_objects)
+add_suite(host_adapt_module test_host_adapt_module)

@@ -58,7 +58,8 @@ static VkDevice open_device(VkInstance instance)
         .pNext = &statistics,
         .storageBuffer16BitAccess = VK_TRUE};
     const VkPhysicalDeviceFeatures features = {.shaderFloat64 = VK_TRUE};
-    const char *extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+    const char *extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+                                VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                            .queueCount = 1,
@@ -67,8 +68,8 @@ static VkDevice open_device(VkInstance instance)
                                      .pNext = &storage16,
                                      .queueCreateInfoCount = 1,
                                      .pQueueCreateInfos = &queue,
-                                     .enabledExtensionCount = 1,
-                                     .ppEnabledExtensionNames = &extension,
+                                     .enabledExtensionCount = 2,
+                                     .ppEnabledExtensionNames = extensions,
                                      .pEnabledFeatures = &features};
     VkDevice device;
     MUST(vkCreateDevice, physical, &info, NULL, &device);

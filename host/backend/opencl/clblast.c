@@ -9,6 +9,7 @@ enum {
     ROW_MAJOR = 101,
     AS_STORED = 111,
     TRANSPOSED = 112,
+    LARGEST_TILE = 128,
     MAX_BATCHES_PER_CALL = 65535 /* a batch is a workgroup in the third dimension */
 };
 
@@ -82,13 +83,9 @@ bool opencl_has_library_gemm(void)
 Status opencl_choose_gemm(OpenclDevice *device, Error *error)
 {
     PolyopDeviceProperties *properties = &device->info.properties;
-    PolyopGemmProvider asked = device->options.gemm;
-    bool is_gpu = properties->kind == POLYOP_DEVICE_DISCRETE_GPU ||
-                  properties->kind == POLYOP_DEVICE_INTEGRATED_GPU;
-    bool wanted = asked == POLYOP_GEMM_CLBLAST || (asked == POLYOP_GEMM_AUTO && is_gpu);
-    properties->gemm =
-        wanted && opencl_has_library_gemm() ? POLYOP_GEMM_CLBLAST : POLYOP_GEMM_BUILTIN;
-    if (asked == POLYOP_GEMM_CLBLAST && properties->gemm != asked)
+    bool wanted = device->options.gemm == POLYOP_GEMM_CLBLAST;
+    properties->gemm = wanted ? POLYOP_GEMM_CLBLAST : POLYOP_GEMM_BUILTIN;
+    if (wanted && !opencl_has_library_gemm())
         return error_set(error, STATUS_NOT_SUPPORTED,
                          "CLBlast was asked for, but version 1.4 or later does not load (install "
                          "libclblast1)");
@@ -130,6 +127,23 @@ static Status measure_scratch(OpenclDevice *device, const LibraryGemm *gemm, siz
                        gemm->k, 1, gemm->a.leading, 1, gemm->b.leading, 1, gemm->c.leading,
                        &device->queue, bytes);
     return code ? opencl_fail(device, "CLBlastGemmTempBufferSize", code, error) : STATUS_SUCCESS;
+}
+
+/* Up to 1.6.2, CLBlast's tiled kernel mixes up its two sizes when it pads them to whole tiles, and
+ * then gives wrong products and writes out of bounds. No function tells its version. So it gets
+ * only products that need no padding, or that go to its direct kernel. */
+bool opencl_library_is_sound(BackendDevice *handle, const LibraryGemm *gemm)
+{
+    if (gemm->m % LARGEST_TILE == 0 && gemm->n % LARGEST_TILE == 0)
+        return true;
+    LibraryGemm dense = *gemm;
+    dense.c.leading = gemm->n;
+    size_t scratch_bytes = 0;
+    Error ignored;
+    mutex_lock(&clblast.lock);
+    Status status = measure_scratch((OpenclDevice *)handle, &dense, &scratch_bytes, &ignored);
+    mutex_unlock(&clblast.lock);
+    return !status && scratch_bytes == 0;
 }
 
 static Status reserve_scratch(OpenclDevice *device, size_t bytes, Error *error)

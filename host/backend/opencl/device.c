@@ -116,6 +116,7 @@ const Backend opencl_backend = {
     .copy = opencl_copy,
     .zero = opencl_zero,
     .has_library_gemm = opencl_has_library_gemm,
+    .library_is_sound = opencl_library_is_sound,
     .library_gemm = opencl_timed_library_gemm,
     .read = opencl_read,
     .submit = opencl_submit,

@@ -88,6 +88,7 @@ void opencl_timers_release(OpenclDevice *device);
 bool opencl_has_library_gemm(void);
 Status opencl_choose_gemm(OpenclDevice *device, Error *error);
 void opencl_release_gemm(OpenclDevice *device);
+bool opencl_library_is_sound(BackendDevice *handle, const LibraryGemm *gemm);
 Status opencl_library_gemm(BackendDevice *handle, const LibraryGemm *gemm, Error *error);
 
 #endif

@@ -216,10 +216,9 @@ Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
         return opencl_fail(device, "clSetKernelArg", code, error);
 
     const size_t global[2] = {grid.columns * kernel->group_size, grid.rows};
-    const size_t offset[2] = {0, grid.first_row};
     const size_t local[2] = {kernel->group_size, 1};
     cl_event event = NULL;
-    code = opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, offset, global, local, 0,
+    code = opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, NULL, global, local, 0,
                                          NULL, &event);
     uint64_t bytes = 0;
     for (int i = 0; i < kernel->binding_count; i++)

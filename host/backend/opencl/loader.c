@@ -21,6 +21,7 @@ static struct {
     OpenclAdapter adapters[BACKEND_MAX_DEVICES];
     int count;
     int unusable;
+    bool has_idle_rusticl;
     Error why_none;
 } found = {.lock = MUTEX_INITIALIZER};
 
@@ -75,24 +76,42 @@ static const struct {
     ENTRY(clWaitForEvents),
 };
 
-static Status load_functions(Error *error)
+/* Android has no common loader: each vendor names its own, and a stub may come first. */
+static const char *const library_names[] = {
+    "libOpenCL.so.1",
+    "libOpenCL.so",
+    "OpenCL.dll",
+    "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+    "libOpenCL-pixel.so",
+    "libOpenCL-car.so",
+    "libOpenCL_adreno.so",
+    "libGLES_mali.so",
+    "libmali.so",
+    "libPVROCL.so",
+#ifdef __ANDROID__
+#define VENDOR_LIBRARY(name) (sizeof(void *) == 8 ? "/vendor/lib64/" name : "/vendor/lib/" name)
+    VENDOR_LIBRARY("libOpenCL.so"),
+    VENDOR_LIBRARY("egl/libGLES_mali.so"),
+    VENDOR_LIBRARY("libPVROCL.so"),
+#endif
+};
+
+/* False if a function is missing. Google's libraries must be woken, and hand out theirs. */
+static bool load_functions(void *library, cl_icd_dispatch *functions)
 {
-    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll",
-                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
-    void *library = os_library_open(names);
-    if (!library)
-        return error_set(error, STATUS_NOT_SUPPORTED,
-                         "no OpenCL loader (install ocl-icd-libopencl1, and a driver such as "
-                         "pocl-opencl-icd)");
+    OsFunction enable = os_library_function(library, "enableOpenCL");
+    OsFunction (*look_up)(const char *) =
+        (OsFunction(*)(const char *))os_library_function(library, "loadOpenCLPointer");
+    if (enable)
+        enable();
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        OsFunction function = os_library_function(library, entries[i].name);
+        const char *name = entries[i].name;
+        OsFunction function = look_up ? look_up(name) : os_library_function(library, name);
         if (!function)
-            return error_set(error, STATUS_NOT_SUPPORTED,
-                             "the OpenCL loader lacks %s (install ocl-icd-libopencl1)",
-                             entries[i].name);
-        memcpy((char *)&opencl + entries[i].offset, &function, sizeof function);
+            return false;
+        memcpy((char *)functions + entries[i].offset, &function, sizeof function);
     }
-    return STATUS_SUCCESS;
+    return true;
 }
 
 /* A query that fails gives 0 or "". */
@@ -209,6 +228,7 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
                 .max_bindings = BACKEND_MAX_BINDINGS,
                 .unified_memory = unified_memory,
                 .float64 = device_ulong(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                .special_values = device_ulong(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_INF_NAN,
             },
         .cpu_vector_floats = 4,
     };
@@ -229,7 +249,10 @@ static void add_platform(cl_platform_id platform)
     cl_device_id ids[BACKEND_MAX_DEVICES];
     cl_uint count = 0;
     if (opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT_OF(ids), ids, &count))
-        return;
+        count = 0;
+    char name[TEXT_SIZE];
+    platform_text(platform, CL_PLATFORM_NAME, name);
+    found.has_idle_rusticl |= count == 0 && strcmp(name, "rusticl") == 0;
     for (size_t i = 0; i < MIN(count, COUNT_OF(ids)) && found.count < BACKEND_MAX_DEVICES; i++) {
         if (is_usable(ids[i]))
             found.adapters[found.count++] =
@@ -239,23 +262,46 @@ static void add_platform(cl_platform_id platform)
     }
 }
 
-static void search(void)
+static cl_uint add_platforms(void)
 {
-    if (load_functions(&found.why_none))
-        return;
-    found.loaded = true;
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     if (opencl.clGetPlatformIDs(COUNT_OF(platforms), platforms, &count))
         count = 0;
     for (size_t i = 0; i < MIN(count, COUNT_OF(platforms)); i++)
         add_platform(platforms[i]);
-    error_set(&found.why_none, STATUS_NOT_SUPPORTED,
-              "%s (install pocl-opencl-icd for the CPU, or intel-opencl-icd, mesa-opencl-icd or "
-              "nvidia-opencl-icd for a GPU)",
-              found.unusable ? "no OpenCL device is available with version 1.2 and a compiler"
-              : count        ? "no OpenCL driver has a device"
-                             : "no OpenCL driver");
+    return count;
+}
+
+/* The first library that has a driver is kept. */
+static void search(void)
+{
+    cl_uint drivers = 0;
+    for (size_t i = 0; i < COUNT_OF(library_names) && drivers == 0; i++) {
+        void *library = os_library_open((const char *const[]){library_names[i], NULL});
+        cl_icd_dispatch functions = {0};
+        if (library && load_functions(library, &functions)) {
+            opencl = functions;
+            found.loaded = true;
+            drivers = add_platforms();
+        }
+    }
+    if (!found.loaded)
+        error_set(&found.why_none, STATUS_NOT_SUPPORTED,
+                  "no OpenCL loader of version 1.2 or later (install ocl-icd-libopencl1, and a "
+                  "driver such as pocl-opencl-icd)");
+    else if (found.has_idle_rusticl)
+        error_set(&found.why_none, STATUS_NOT_SUPPORTED,
+                  "the OpenCL driver Rusticl shows a GPU only if RUSTICL_ENABLE names its driver "
+                  "(set it to radeonsi, iris, panfrost, freedreno, asahi, v3d or nouveau)");
+    else if (found.count == 0)
+        error_set(
+            &found.why_none, STATUS_NOT_SUPPORTED,
+            "%s (install pocl-opencl-icd for the CPU, or intel-opencl-icd, mesa-opencl-icd or "
+            "nvidia-opencl-icd for a GPU)",
+            found.unusable ? "no OpenCL device is available with version 1.2 and a compiler"
+            : drivers      ? "no OpenCL driver has a device"
+                           : "no OpenCL driver");
 }
 
 static void search_once(void)
@@ -272,7 +318,7 @@ int opencl_list(BackendInfo devices[BACKEND_MAX_DEVICES], Error *why_none)
     search_once();
     for (int i = 0; i < found.count; i++)
         devices[i] = found.adapters[i].info;
-    if (found.count == 0)
+    if (found.why_none.status)
         *why_none = found.why_none;
     return found.count;
 }

@@ -1,6 +1,7 @@
 #include "backend/vulkan/adapters.h"
 
 #include "backend/vulkan/matrix_units.h"
+#include "backend/vulkan/quirks.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 
 enum {
     MAX_QUEUE_FAMILIES = 32,
-    VENDOR_INTEL = 0x8086,
+    MAX_SUBGROUP = 128, /* every workgroup is a multiple of it */
     LLVMPIPE_LOOP_LIMIT = 65535
 };
 
@@ -30,6 +31,8 @@ typedef struct {
     VkPhysicalDeviceDriverProperties driver;
     VkPhysicalDeviceSubgroupProperties subgroup;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes;
+    VkPhysicalDeviceFloatControlsProperties float_controls;
+    VkPhysicalDeviceShaderIntegerDotProductProperties dot_products;
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
 } Details;
@@ -48,6 +51,11 @@ static void query_properties(VulkanAdapter *adapter, const VkExtensionProperties
         {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
          &details->subgroup_sizes},
+        {VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES, &details->float_controls},
+        {VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES,
+         &details->dot_products},
         {VK_KHR_MAINTENANCE_4_EXTENSION_NAME,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, &details->buffer},
         {VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME,
@@ -93,15 +101,28 @@ static Status query_extensions(VulkanAdapter *adapter, bool is_adopted, Details 
                                                    : STATUS_NOT_SUPPORTED;
 }
 
-static void query_features(VulkanAdapter *adapter)
+static void query_features(VulkanAdapter *adapter, const Details *details)
 {
+    VkPhysicalDeviceSubgroupSizeControlFeatures sizes = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
     VkPhysicalDevice16BitStorageFeatures storage16 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES};
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
+        .pNext = details->subgroup_sizes.sType ? &sizes : NULL};
     VkPhysicalDeviceFeatures2 chain = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                        .pNext = &storage16};
     vkGetPhysicalDeviceFeatures2(adapter->physical, &chain);
     adapter->info.properties.float64 = chain.features.shaderFloat64;
     adapter->info.storage16 = storage16.storageBuffer16BitAccess;
+    /* Only in full subgroups can invocations be numbered by their places there. */
+    const VkPhysicalDeviceSubgroupProperties *subgroup = &details->subgroup;
+    adapter->module_features = (ModuleFeatures){
+        .shuffles = (subgroup->supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+                    (subgroup->supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) &&
+                    sizes.subgroupSizeControl && sizes.computeFullSubgroups &&
+                    details->subgroup_sizes.maxSubgroupSize <= MAX_SUBGROUP,
+        .preserves_float32 = details->float_controls.shaderSignedZeroInfNanPreserveFloat32,
+        .preserves_float64 = details->float_controls.shaderSignedZeroInfNanPreserveFloat64,
+    };
 }
 
 /* A family without graphics runs beside the desktop's drawing instead of holding it up. */
@@ -175,19 +196,17 @@ static void describe_memory(VulkanAdapter *adapter, const Details *details)
         VULKAN_MAX_DESCRIPTORS);
 }
 
-/* The least size, as a driver may choose one for each kernel. Intel's did so before they could
- * tell.
- */
-static uint32_t subgroup_of(const VulkanAdapter *adapter, const Details *details)
+static void describe_subgroups(VulkanAdapter *adapter, const Details *details)
 {
-    const VkPhysicalDeviceSubgroupProperties *subgroup = &details->subgroup;
-    if (!(subgroup->supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) ||
-        !(subgroup->supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT))
-        return 0;
-    uint32_t least = details->subgroup_sizes.minSubgroupSize;
-    if (!least)
-        least = adapter->properties.vendorID == VENDOR_INTEL ? 8 : subgroup->subgroupSize;
-    return MIN(least, subgroup->subgroupSize);
+    uint32_t least =
+        details->subgroup_sizes.minSubgroupSize; /* a driver picks one for each kernel */
+    Quirks quirks = vulkan_quirks((DriverIdentity){
+        adapter->properties.vendorID, details->driver.driverID, least,
+        details->dot_products.integerDotProduct4x8BitPackedMixedSignednessAccelerated});
+    adapter->info.subgroup =
+        adapter->module_features.shuffles && !quirks.shuns_shuffles ? least : 0;
+    if (quirks.shuns_matrix_units)
+        adapter->info.matrix_units = (MatrixUnits){0};
 }
 
 static void describe(VulkanAdapter *adapter, const Details *details)
@@ -206,7 +225,8 @@ static void describe(VulkanAdapter *adapter, const Details *details)
                                      device->limits.maxComputeWorkGroupSize[0]);
     properties->shared_memory_bytes = device->limits.maxComputeSharedMemorySize;
     adapter->info.cpu_vector_floats = 4;
-    adapter->info.subgroup = subgroup_of(adapter, details);
+    properties->special_values = adapter->module_features.preserves_float32;
+    describe_subgroups(adapter, details);
     if (details->driver.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ||
         strstr(device->deviceName, "llvmpipe"))
         adapter->info.max_loop_iterations = LLVMPIPE_LOOP_LIMIT;
@@ -229,7 +249,7 @@ static Status examine(VkInstance instance, VkPhysicalDevice physical, bool is_ad
     if (status)
         return status;
     vkGetPhysicalDeviceMemoryProperties(physical, &adapter->memory);
-    query_features(adapter);
+    query_features(adapter, &details);
     describe(adapter, &details);
     return STATUS_SUCCESS;
 }
@@ -259,7 +279,7 @@ static void search(void)
         error_out_of_host_memory(&found.why_none);
     else
         error_set(&found.why_none, STATUS_NOT_SUPPORTED, "%s " VULKAN_DRIVER_ADVICE,
-                  count ? "no device has Vulkan 1.1 with 16 storage buffers a stage"
+                  count ? "no device has Vulkan 1.1 with 12 storage buffers a stage"
                         : "no Vulkan driver has a device");
 }
 
@@ -300,7 +320,7 @@ Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adap
         return error_out_of_host_memory(error);
     if (status)
         return error_set(error, STATUS_NOT_SUPPORTED,
-                         "the instance or device lacks Vulkan 1.1 with 16 storage buffers a stage; "
+                         "the instance or device lacks Vulkan 1.1 with 12 storage buffers a stage; "
                          "polyop needs that");
     VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
     uint32_t count = COUNT_OF(families), family = context->queue_family;
@@ -314,6 +334,11 @@ Status vulkan_adapter_of(const PolyopVulkanContext *context, VulkanAdapter *adap
     adapter->push_descriptors &= context->push_descriptor;
     adapter->info.storage16 &= context->storage_buffer_16bit_access;
     adapter->info.properties.float64 &= context->shader_float64;
+    adapter->info.properties.special_values &= context->shader_float_controls;
+    adapter->module_features.preserves_float32 &= context->shader_float_controls;
+    adapter->module_features.preserves_float64 &= context->shader_float_controls;
+    if (!context->subgroup_size_control)
+        adapter->info.subgroup = 0;
     return STATUS_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #ifndef POLYOP_VULKAN_ADAPTERS_H
 #define POLYOP_VULKAN_ADAPTERS_H
 
+#include "backend/vulkan/adapt_module.h"
 #include "backend/vulkan/instance.h"
 
 /* Its macro is in the beta header. */
@@ -19,6 +20,7 @@ typedef struct {
     VkPhysicalDeviceIDProperties identity;
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t queue_family, timestamp_bits;
+    ModuleFeatures module_features;
     bool push_descriptors;
     bool portability_subset;
 } VulkanAdapter;

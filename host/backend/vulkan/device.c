@@ -25,7 +25,12 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
         .storageBuffer16BitAccess = device->info.storage16,
     };
-    const char *extensions[2 + MATRIX_EXTENSION_COUNT];
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroups = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+        .subgroupSizeControl = VK_TRUE,
+        .computeFullSubgroups = VK_TRUE,
+    };
+    const char *extensions[4 + MATRIX_EXTENSION_COUNT];
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &storage16,
@@ -38,6 +43,13 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         extensions[info.enabledExtensionCount++] = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
     if (device->adapter.portability_subset)
         extensions[info.enabledExtensionCount++] = PORTABILITY_SUBSET_EXTENSION;
+    const ModuleFeatures *modules = &device->adapter.module_features;
+    if (modules->preserves_float32 || modules->preserves_float64)
+        extensions[info.enabledExtensionCount++] = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
+    if (device->info.subgroup) {
+        storage16.pNext = &subgroups;
+        extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    }
     MatrixFeatures matrix_features;
     if (device->info.matrix_units.m) {
         info.pNext = vulkan_matrix_features(&matrix_features, &storage16);

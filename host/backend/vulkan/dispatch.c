@@ -162,8 +162,7 @@ Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     if (vulkan_push_bytes(kernel))
         push_parameters(device, kernel, parameters);
     vulkan_stamp(device, false);
-    device->vk.vkCmdDispatchBase(device->recording, 0, grid.first_row, 0, grid.columns, grid.rows,
-                                 1);
+    device->vk.vkCmdDispatch(device->recording, grid.columns, grid.rows, 1);
     vulkan_stamp(device, true);
     return timeline_end_command(&device->timeline, bytes, error);
 }

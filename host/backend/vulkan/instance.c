@@ -2,6 +2,7 @@
 
 #include "backend/shared/complaints.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +17,42 @@ void vulkan_enter(VkInstance instance)
         volkLoadInstanceOnly(instance);
 }
 
+/* macOS searches neither Homebrew's folders nor the SDK's. */
+static const char *const loader_names[] = {
+#if defined(_WIN32)
+    "vulkan-1.dll",
+#elif defined(__APPLE__)
+    "libvulkan.1.dylib",
+    "/opt/homebrew/lib/libvulkan.1.dylib",
+    "/usr/local/lib/libvulkan.1.dylib",
+    "/opt/local/lib/libvulkan.1.dylib",
+    "libMoltenVK.dylib",
+    "/opt/homebrew/lib/libMoltenVK.dylib",
+    "/usr/local/lib/libMoltenVK.dylib",
+#else
+    "libvulkan.so.1", "libvulkan.so",
+#endif
+    NULL};
+
+static void *open_loader_of_sdk(void)
+{
+    char *sdk = os_environment("VULKAN_SDK"), path[1024];
+    bool fits =
+        sdk && (size_t)snprintf(path, sizeof path, "%s/lib/%s", sdk, loader_names[0]) < sizeof path;
+    free(sdk);
+    return fits ? os_library_open((const char *const[]){path, NULL}) : NULL;
+}
+
 static Status open_loader(Error *error)
 {
-    if (volkInitialize() == VK_SUCCESS)
-        return STATUS_SUCCESS;
-    return error_set(
-        error, STATUS_NOT_SUPPORTED,
-        "no Vulkan loader (install libvulkan1, and a driver such as mesa-vulkan-drivers)");
+    void *library = os_library_open(loader_names);
+    if (!library)
+        library = open_loader_of_sdk();
+    OsFunction entry = library ? os_library_function(library, "vkGetInstanceProcAddr") : NULL;
+    if (!entry)
+        return error_set(error, STATUS_NOT_SUPPORTED, "no Vulkan loader " VULKAN_LOADER_ADVICE);
+    volkInitializeCustom((PFN_vkGetInstanceProcAddr)entry);
+    return STATUS_SUCCESS;
 }
 
 Status vulkan_enter_foreign(const PolyopVulkanContext *context, Error *error)

@@ -7,7 +7,14 @@
 #include "base/os.h"
 
 #define VULKAN_VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+#ifdef __APPLE__
+#define VULKAN_LOADER_ADVICE                                                                       \
+    "(install vulkan-loader and molten-vk with Homebrew, or set VULKAN_SDK)"
+#define VULKAN_DRIVER_ADVICE "(install molten-vk, or set VK_DRIVER_FILES to its MoltenVK_icd.json)"
+#else
+#define VULKAN_LOADER_ADVICE "(install libvulkan1, and a driver such as mesa-vulkan-drivers)"
 #define VULKAN_DRIVER_ADVICE "(install mesa-vulkan-drivers, or nvidia-vulkan-icd for NVIDIA)"
+#endif
 
 /* volk keeps the instance-level functions in globals, which suit one instance at a time. They may
  * be used only between these two, as may everything in this header that has no note to the

@@ -2,7 +2,6 @@
 #include "backend/vulkan/device.h"
 
 #include "backend/shared/limits.h"
-#include "backend/vulkan/strip_shuffles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,30 +54,23 @@ static bool suits_driver(const VulkanDevice *device, const Blob *cached)
            memcmp(header.pipelineCacheUUID, properties->pipelineCacheUUID, VK_UUID_SIZE) == 0;
 }
 
-static Status create_pipeline(VulkanDevice *device, const KernelSpec *spec, VkShaderModule module,
-                              VulkanKernel *kernel, Error *error)
+typedef struct {
+    VkShaderModule handle;
+    VkPipelineShaderStageCreateFlags flags;
+} Module;
+
+static Status create_pipeline(VulkanDevice *device, Module module, VulkanKernel *kernel,
+                              Error *error)
 {
-    VkSpecializationMapEntry entries[BACKEND_MAX_CONSTANTS];
-    uint32_t values[BACKEND_MAX_CONSTANTS];
-    uint32_t count = (uint32_t)spec->constant_count;
-    for (uint32_t i = 0; i < count; i++) {
-        entries[i] = (VkSpecializationMapEntry){i, i * (uint32_t)sizeof *values, sizeof *values};
-        values[i] = spec->constants[i].value;
-    }
-    const VkSpecializationInfo constants = {count, entries, count * sizeof *values, values};
     const VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
         .stage =
             {
                 .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .flags = spec->uses_matrix_units
-                             ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT
-                             : 0,
+                .flags = module.flags,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                .module = module,
+                .module = module.handle,
                 .pName = "main",
-                .pSpecializationInfo = &constants,
             },
         .layout = kernel->layout,
         .basePipelineIndex = -1,
@@ -88,8 +80,8 @@ static Status create_pipeline(VulkanDevice *device, const KernelSpec *spec, VkSh
 }
 
 /* Leaves no cache behind if it fails, so that it can be tried again from nothing. */
-static Status compile(VulkanDevice *device, const KernelSpec *spec, VkShaderModule module,
-                      Blob cached, VulkanKernel *kernel, Error *error)
+static Status compile(VulkanDevice *device, Module module, Blob cached, VulkanKernel *kernel,
+                      Error *error)
 {
     const VkPipelineCacheCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
@@ -98,7 +90,7 @@ static Status compile(VulkanDevice *device, const KernelSpec *spec, VkShaderModu
     };
     Status status = VULKAN_CREATE(device, error, vkCreatePipelineCache, &info, kernel->cache);
     if (!status)
-        status = create_pipeline(device, spec, module, kernel, error);
+        status = create_pipeline(device, module, kernel, error);
     if (status) {
         device->vk.vkDestroyPipelineCache(device->handle, kernel->cache, NULL);
         kernel->cache = VK_NULL_HANDLE;
@@ -106,40 +98,42 @@ static Status compile(VulkanDevice *device, const KernelSpec *spec, VkShaderModu
     return status;
 }
 
-static Status create_module(VulkanDevice *device, const KernelSpec *spec, VkShaderModule *module,
+static Status create_module(VulkanDevice *device, const KernelSpec *spec, Module *module,
                             Error *error)
 {
-    VkShaderModuleCreateInfo info = {
+    ModuleFeatures features = device->adapter.module_features;
+    features.shuffles = device->info.subgroup != 0;
+    Blob code;
+    if (adapt_module(spec, &features, &code, error))
+        return error->status;
+    /* Full subgroups alone would hold Intel's driver to its widest, which runs out of registers. */
+    if (features.shuffles || spec->uses_matrix_units)
+        module->flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+    if (features.shuffles && !spec->uses_matrix_units)
+        module->flags |= VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT_EXT;
+    const VkShaderModuleCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = spec->spirv_bytes,
-        .pCode = spec->spirv,
+        .codeSize = code.bytes,
+        .pCode = code.data,
     };
-    uint32_t *stripped = NULL;
-    if (!device->info.subgroup) {
-        info.pCode = stripped = malloc(spec->spirv_bytes);
-        if (!stripped)
-            return error_out_of_host_memory(error);
-        info.codeSize = strip_shuffles(spec->spirv, spec->spirv_bytes, stripped);
-    }
-    Status status = VULKAN_CREATE(device, error, vkCreateShaderModule, &info, *module);
-    free(stripped);
+    Status status = VULKAN_CREATE(device, error, vkCreateShaderModule, &info, module->handle);
+    free(code.data);
     return status;
 }
 
 static Status build(VulkanDevice *device, const KernelSpec *spec, const Blob *cached,
                     VulkanKernel *kernel, bool *used_cache, Error *error)
 {
-    VkShaderModule module = VK_NULL_HANDLE;
+    Module module = {0};
     Status status = create_layouts(device, kernel, error);
     if (!status)
         status = create_module(device, spec, &module, error);
     if (status)
         return status;
-    *used_cache =
-        suits_driver(device, cached) && !compile(device, spec, module, *cached, kernel, error);
+    *used_cache = suits_driver(device, cached) && !compile(device, module, *cached, kernel, error);
     if (!*used_cache)
-        status = compile(device, spec, module, (Blob){0}, kernel, error);
-    device->vk.vkDestroyShaderModule(device->handle, module, NULL);
+        status = compile(device, module, (Blob){0}, kernel, error);
+    device->vk.vkDestroyShaderModule(device->handle, module.handle, NULL);
     return status;
 }
 

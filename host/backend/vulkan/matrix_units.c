@@ -32,7 +32,7 @@ typedef VkResult(VKAPI_PTR *GetShapes)(VkPhysicalDevice, uint32_t *count, Matrix
 
 const char *const vulkan_matrix_extensions[MATRIX_EXTENSION_COUNT] = {
     "VK_KHR_cooperative_matrix", VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME,
-    VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
+    VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME};
 
 /* Once the memory model is on, other kernels' atomics need its device scope. */
 void *vulkan_matrix_features(MatrixFeatures *features, void *next)
@@ -43,10 +43,8 @@ void *vulkan_matrix_features(MatrixFeatures *features, void *next)
         .memory_model = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES,
                          &features->float16, .vulkanMemoryModel = VK_TRUE,
                          .vulkanMemoryModelDeviceScope = VK_TRUE},
-        .float16 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES,
-                    &features->subgroups, .shaderFloat16 = VK_TRUE},
-        .subgroups = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT, next,
-                      .computeFullSubgroups = VK_TRUE}};
+        .float16 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, next,
+                    .shaderFloat16 = VK_TRUE}};
     return &features->matrices;
 }
 
@@ -57,8 +55,7 @@ static bool has_features(VkPhysicalDevice physical)
                                        .pNext = vulkan_matrix_features(&has, NULL)};
     vkGetPhysicalDeviceFeatures2(physical, &chain);
     return has.matrices.cooperativeMatrix && has.memory_model.vulkanMemoryModel &&
-           has.memory_model.vulkanMemoryModelDeviceScope && has.float16.shaderFloat16 &&
-           has.subgroups.computeFullSubgroups;
+           has.memory_model.vulkanMemoryModelDeviceScope && has.float16.shaderFloat16;
 }
 
 static uint32_t subgroup_size(VkPhysicalDevice physical)

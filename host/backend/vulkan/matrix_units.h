@@ -1,11 +1,11 @@
-/* VK_KHR_cooperative_matrix, and the features that a shader needs beside it. */
+/* VK_KHR_cooperative_matrix, and the features that a shader needs beside it and full subgroups. */
 #ifndef POLYOP_VULKAN_MATRIX_UNITS_H
 #define POLYOP_VULKAN_MATRIX_UNITS_H
 
 #include "backend/vulkan/instance.h"
 
 enum {
-    MATRIX_EXTENSION_COUNT = 4
+    MATRIX_EXTENSION_COUNT = 3
 };
 
 extern const char *const vulkan_matrix_extensions[MATRIX_EXTENSION_COUNT];
@@ -21,7 +21,6 @@ typedef struct {
     CooperativeMatrixFeatures matrices;
     VkPhysicalDeviceVulkanMemoryModelFeatures memory_model;
     VkPhysicalDeviceShaderFloat16Int8Features float16;
-    VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups;
 } MatrixFeatures;
 
 /* Asks for them all, and returns a chain of them that goes on to `next`. */

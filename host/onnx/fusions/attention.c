@@ -8,16 +8,13 @@
 
 #include "onnx/execute.h"
 #include "onnx/handlers/handlers.h"
+#include "onnx/watch.h"
 
 #include <math.h>
 
-/* A score that is replaced by the first, or less, has no weight beside one that is kept. Added to
- * the second in float32, it is lost altogether. */
-#define MASKING_VALUE (-1e9)
-#define ABSORBING_VALUE (-1e30)
-
 typedef struct {
-    Value *query, *key, *value, *mask;
+    Value *query, *key, *value;
+    Masking masking;
     Shape scores;
     double scale;
 } Attention;
@@ -28,16 +25,16 @@ static Value *unscaled_operand(Context *c, const Step *step, const Slot *slot, d
     const Node *scaling = slot->producer;
     if (scaling && scaling->step == step) {
         for (int i = 0; i < 2; i++) {
-            Value *factor = other_value(scaling, scaling->inputs[i]),
-                  *x = scaling->inputs[i]->value;
-            if (is_host_scalar(factor, x->shape.ndim) && factor->dtype == x->dtype) {
+            const Slot *x = scaling->inputs[i];
+            Value *factor = scaling->inputs[1 - i]->value;
+            if (is_host_scalar(factor, x->value->shape.ndim) && factor->dtype == x->value->dtype) {
                 *scale *= value_real(c, factor);
-                return x;
+                return watch_read(c, x, c->float16);
             }
         }
         execute_node(c, scaling);
     }
-    return slot->value;
+    return watch_read(c, slot, c->float16);
 }
 
 static bool operands_fit(Attention *a)
@@ -65,26 +62,27 @@ static bool covers_scores(const Attention *a, const Value *mask, DataType dtype)
            shape_same_dims(&both, &a->scores);
 }
 
+/* The kernel has one choice and then one addition. Any more choices go into the addends, with the
+ * scores that they replace made 0. */
 static bool take_choice(Context *c, Attention *a, const Slot *scores)
 {
     bool keeps_where_true = node_input(c->node, 1) == scores;
     Value *condition = input(c, 0), *fill = input(c, keeps_where_true ? 2 : 1);
-    if (!covers_scores(a, condition, TYPE_BOOL) || !is_host_scalar(fill, a->scores.ndim) ||
-        fill->dtype != a->query->dtype || !(value_real(c, fill) <= MASKING_VALUE))
+    if (!covers_scores(a, condition, TYPE_BOOL) || !covers_scores(a, fill, a->query->dtype))
         return false;
-    double real = value_real(c, fill);
-    if (isfinite(real) && storable(c, fill->dtype, real) > ABSORBING_VALUE) {
-        /* A row that is masked whole weighs its keys equally, which a query of zeros does too. */
-        Value *keeps = keeps_where_true ? condition : value_not(c, condition);
-        int rank = keeps->shape.ndim;
-        keeps = value_cast(c, keeps, fill->dtype);
-        a->query =
-            value_mul(c, a->query,
-                      rank ? value_reduce(c, POLYOP_BINARY_MAX, keeps, 1u << (rank - 1)) : keeps);
+    Masking *masking = &a->masking;
+    Value *keeps = keeps_where_true ? condition : value_not(c, condition);
+    if (!masking->keeps && !masking->addends && is_host_scalar(fill, a->scores.ndim)) {
+        *masking = (Masking){.keeps = keeps, .fill = value_real(c, fill)};
+        return true;
     }
-    Value *kept = a->mask ? a->mask : value_scalar(c, fill->dtype, 0);
-    a->mask = keeps_where_true ? value_where(c, condition, kept, fill)
-                               : value_where(c, condition, fill, kept);
+    Value *zero = value_scalar(c, fill->dtype, 0),
+          *earlier = masking->addends ? masking->addends : zero;
+    if (masking->keeps && masking->fill != 0)
+        earlier = value_where(c, masking->keeps, earlier, value_plus(c, earlier, masking->fill));
+    *masking = (Masking){
+        .keeps = masking->keeps ? value_binary(c, POLYOP_BINARY_AND, masking->keeps, keeps) : keeps,
+        .addends = value_where(c, keeps, earlier, fill)};
     return true;
 }
 
@@ -92,24 +90,47 @@ static bool take_choice(Context *c, Attention *a, const Slot *scores)
 static bool take_stage(Context *c, Attention *a, const Slot *scores)
 {
     const Node *node = c->node;
-    Value *other = other_value(node, scores);
+    Value *other = other_value(c, node, scores);
     int rank = a->scores.ndim;
     if (node_is(node, "Cast"))
         return type_attribute(c, "to", TYPE_BOOL) == a->query->dtype;
     if (node_is(node, "Softmax"))
         return axis_attribute(c, c->opset < 13 ? 1 : -1, rank) == rank - 1;
+    if (node_is(node, "Where") && node_is(scores->producer, "IsNaN"))
+        return a->masking.is_guarded = is_host_scalar(input(c, 1), rank);
     if (node_is(node, "Where"))
-        return node_is(scores->producer, "IsNaN") ? is_host_scalar(input(c, 1), rank)
-                                                  : take_choice(c, a, scores);
+        return take_choice(c, a, scores);
+    Value **addends = &a->masking.addends;
     if (node_is(node, "Add") && covers_scores(a, other, a->query->dtype)) {
-        a->mask = a->mask ? value_add(c, a->mask, other) : other;
+        *addends = *addends ? value_add(c, *addends, other) : other;
         return true;
     }
-    if ((node_is(node, "Mul") || node_is(node, "Div")) && !a->mask && is_host_scalar(other, rank)) {
+    if ((node_is(node, "Mul") || node_is(node, "Div")) && !*addends && !a->masking.keeps &&
+        is_host_scalar(other, rank)) {
         a->scale *= node_is(node, "Mul") ? value_real(c, other) : 1 / value_real(c, other);
         return true;
     }
     return node_is(node, "IsNaN");
+}
+
+/* c->float16 is off meanwhile, as masks hold numbers that float16 does not. */
+static bool take_stages(Context *c, Attention *a, const Step *step, int first)
+{
+    bool float16 = c->float16, fits = true;
+    c->float16 = false;
+    for (int index = first; fits && index < step->node_count - 1; index++) {
+        c->node = step->nodes[index];
+        fits = take_stage(c, a, step->nodes[index - 1]->outputs[0]);
+    }
+    Masking *masking = &a->masking;
+    if (fits && masking->keeps && masking->addends) {
+        Shape both = broadcast_shapes(c, &masking->keeps->shape, &masking->addends->shape);
+        masking->keeps = value_broadcast(c, masking->keeps, both);
+        masking->addends = value_broadcast(c, masking->addends, both);
+    }
+    masking->is_literal = true;
+    c->float16 = float16;
+    return fits;
 }
 
 static Value *with_four_axes(Context *c, Value *x)
@@ -125,21 +146,14 @@ static int run_attention(Context *c, const Step *step)
     while (!node_is(step->nodes[index], "MatMul"))
         index++;
     const Node *product = step->nodes[index];
-    Attention a = {.value = step->nodes[last]->inputs[1]->value, .scale = 1};
+    Attention a = {.value = watch_read(c, step->nodes[last]->inputs[1], c->float16), .scale = 1};
     a.query = unscaled_operand(c, step, product->inputs[0], &a.scale);
     a.key = unscaled_operand(c, step, product->inputs[1], &a.scale);
-    if (!operands_fit(&a))
-        return 0;
-    for (index++; index < last; index++) {
-        c->node = step->nodes[index];
-        if (!take_stage(c, &a, step->nodes[index - 1]->outputs[0]))
-            return 0;
-    }
-    if (!isnormal((float)a.scale))
+    if (!operands_fit(&a) || !take_stages(c, &a, step, index + 1) || !isnormal((float)a.scale))
         return 0;
     Value *key = value_transpose(c, with_four_axes(c, a.key), ORDER(0, 1, 3, 2));
     Value *y = value_attention(c, with_four_axes(c, a.query), key, with_four_axes(c, a.value),
-                               a.mask, (PolyopAttentionOptions){.scale = a.scale});
+                               a.masking, (PolyopAttentionOptions){.scale = a.scale});
     a.scores.dims[a.scores.ndim - 1] = y->shape.dims[3];
     slot_set(step->nodes[last]->outputs[0], value_reshape(c, y, a.scores));
     return step->node_count;
@@ -155,7 +169,7 @@ static bool is_score_stage(const Node *node, const Slot *scores)
            (node_is(node, "Cast") || (node_is(node, "Div") && other_input(node, scores)));
 }
 
-/* Where(IsNaN(p), 0, p) clears the rows that are masked whole, as the kernel does by itself. */
+/* Where(IsNaN(p), 0, p) clears the rows that are masked whole. */
 static Node *add_guard(Step *step, Node *softmax)
 {
     const Slot *weights = softmax->outputs[0];
@@ -202,6 +216,7 @@ bool match_attention(Node *first, Step *step)
         next = only_reader(last);
     }
     step->fused = run_attention;
+    step->is_one_operator = true;
     step->operation = "Attention";
     return is_product(next) && next->inputs[0] == last->outputs[0] && step_add(step, next);
 }

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "onnx/handlers/handlers.h"
+#include "onnx/watch.h"
 
 #include <math.h>
 #include <string.h>
@@ -49,10 +50,12 @@ bool match_epilogue(Node *first, Step *step)
     return step->node_count > 1;
 }
 
-Value *other_value(const Node *node, const Slot *slot)
+Value *other_value(Context *c, const Node *node, const Slot *slot)
 {
     const Slot *other = other_input(node, slot);
-    return other && other->value && !other->value->items ? other->value : NULL;
+    if (!other || !other->value || other->value->items)
+        return NULL;
+    return watch_read(c, other, c->float16 && !is_setting(node, node->inputs[1] == other));
 }
 
 bool is_host_scalar(const Value *value, int rank)
@@ -92,8 +95,8 @@ static bool take_activation(Context *c, Epilogue *epilogue, DataType dtype)
         for (int i = 1; i <= 2; i++)
             if (optional_input(c, i) && !is_host_scalar(input(c, i), 1))
                 return false;
-        alpha = storable(c, dtype, real_setting(c, "min", 1, -INFINITY));
-        beta = storable(c, dtype, real_setting(c, "max", 2, INFINITY));
+        alpha = clip_bound(c, dtype, false);
+        beta = clip_bound(c, dtype, true);
         if (!(alpha <= beta) || dtype == TYPE_FLOAT64)
             return false;
     }
@@ -114,8 +117,10 @@ Epilogue epilogue_of(Context *c, const Step *step, Value *bias, DataType dtype, 
     Epilogue epilogue = {.bias = bias, .last = first, .node_count = 1};
     for (; step && epilogue.node_count < step->node_count; epilogue.node_count++) {
         c->node = step->nodes[epilogue.node_count];
+        if (c->node->precision.is_half != first->precision.is_half)
+            break;
         if (node_is(c->node, "Add")) {
-            Value *term = other_value(c->node, epilogue.last->outputs[0]);
+            Value *term = other_value(c, c->node, epilogue.last->outputs[0]);
             if (!term || term->dtype != dtype ||
                 !take_addition(&epilogue, term, shape, channel_axis, takes_residual))
                 break;

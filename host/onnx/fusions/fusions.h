@@ -30,7 +30,7 @@ Epilogue epilogue_of(Context *c, const Step *step, Value *bias, DataType dtype, 
 int epilogue_give(const Epilogue *epilogue, Value *result);
 
 /* The value of a node's input that is not the given slot's. */
-Value *other_value(const Node *node, const Slot *slot);
+Value *other_value(Context *c, const Node *node, const Slot *slot);
 
 /* Whether it is one number, known on the host, whose shape changes no result of that rank. */
 bool is_host_scalar(const Value *value, int rank);

@@ -30,11 +30,11 @@ static int first_averaged_axis(Context *c, const Node *mean, int rank)
 }
 
 /* The constant that a node of the step applies, if it has the shape of a row; or NULL. */
-static Value *row_parameter(const Step *step, int index, const Value *x, int axis)
+static Value *row_parameter(Context *c, const Step *step, int index, const Value *x, int axis)
 {
     if (index >= step->node_count)
         return NULL;
-    Value *parameter = other_value(step->nodes[index], step->nodes[index - 1]->outputs[0]);
+    Value *parameter = other_value(c, step->nodes[index], step->nodes[index - 1]->outputs[0]);
     Shape row = shape_without(x->shape, axes_from(0, axis));
     return parameter && parameter->dtype == x->dtype && shape_same_dims(&parameter->shape, &row)
                ? parameter
@@ -44,7 +44,7 @@ static Value *row_parameter(const Step *step, int index, const Value *x, int axi
 /* What a node adds to a mean, if it is a number that a norm can take; or else NaN. */
 static double epsilon_between(Context *c, const Node *mean, const Node *sum, const Value *x)
 {
-    Value *given = other_value(sum, mean->outputs[0]);
+    Value *given = other_value(c, sum, mean->outputs[0]);
     double epsilon =
         is_host_scalar(given, x->shape.ndim) && is_floating(x->dtype) ? value_real(c, given) : NAN;
     return epsilon >= 0 && isfinite(epsilon) ? epsilon : NAN;
@@ -57,8 +57,8 @@ static int run_layer_norm(Context *c, const Step *step)
     double epsilon = epsilon_between(c, step->nodes[VARIANCE], step->nodes[ADD_EPSILON], x);
     if (axis < 0 || axis != first_averaged_axis(c, step->nodes[VARIANCE], rank) || isnan(epsilon))
         return 0;
-    Value *scale = row_parameter(step, SCALE, x, axis);
-    Value *bias = scale ? row_parameter(step, SHIFT, x, axis) : NULL;
+    Value *scale = row_parameter(c, step, SCALE, x, axis);
+    Value *bias = scale ? row_parameter(c, step, SHIFT, x, axis) : NULL;
     int last = bias ? SHIFT : scale ? SCALE : DIVIDE;
     slot_set(step->nodes[last]->outputs[0], value_layer_norm(c, x, scale, bias, epsilon, axis));
     return last + 1;
@@ -92,6 +92,7 @@ bool match_layer_norm(Node *first, Step *step)
     if (follow(step, "Mul", true))
         follow(step, "Add", true);
     step->fused = run_layer_norm;
+    step->is_one_operator = true;
     step->operation = "LayerNormalization";
     return true;
 }
@@ -117,6 +118,7 @@ bool match_rms_norm(Node *first, Step *step)
         !follow(step, "Add", true) || !follow(step, "Sqrt", false))
         return false;
     step->fused = run_rms_norm;
+    step->is_one_operator = true;
     step->operation = "RMSNormalization";
     if (follow(step, "Div", true)) {
         const Slot *dividend = step->nodes[4]->inputs[0];

@@ -1,5 +1,6 @@
 #include "onnx/handlers/handlers.h"
 
+#include <float.h>
 #include <math.h>
 
 static float coefficient(Context *c, const char *name, double otherwise)
@@ -57,8 +58,9 @@ static void relu(Context *c)
 
 static void mish(Context *c)
 {
-    Value *x = input(c, 0);
-    give(c, 0, value_mul(c, x, value_map(c, polyop_tanh_forward, value_map(c, softplus, x))));
+    Value *x = widened_input(c, 0);
+    give_in_input_type(
+        c, value_mul(c, x, value_map(c, polyop_tanh_forward, value_map(c, softplus, x))));
 }
 
 static void hard_sigmoid(Context *c)
@@ -81,22 +83,24 @@ static Status unit_elu(Tensor x, Tensor *y)
 
 static void celu(Context *c)
 {
-    Value *x = input(c, 0);
+    Value *x = widened_input(c, 0);
     double alpha = real_attribute(c, "alpha", 1);
     if (!(alpha > 0))
         UNSUPPORTED(c, "alpha is %g; only one above 0 is supported", alpha);
-    give(c, 0, value_times(c, value_map(c, unit_elu, value_times(c, x, 1 / alpha)), alpha));
+    give_in_input_type(c,
+                       value_times(c, value_map(c, unit_elu, value_times(c, x, 1 / alpha)), alpha));
 }
 
 /* ELU is that below 0, and above it, e^x - 1 is -e^x (e^-x - 1). */
 static void exp_minus_one(Context *c)
 {
-    Value *x = input(c, 0),
+    Value *x = widened_input(c, 0),
           *below = value_unary(c, POLYOP_UNARY_NEG, value_unary(c, POLYOP_UNARY_ABS, x));
     Value *small = value_map(c, unit_elu, below);
     Value *large =
         value_mul(c, value_unary(c, POLYOP_UNARY_EXP, x), value_unary(c, POLYOP_UNARY_NEG, small));
-    give(c, 0, value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 0), large, small));
+    give_in_input_type(
+        c, value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 0), large, small));
 }
 
 static void shrink(Context *c)
@@ -132,19 +136,29 @@ static void prelu(Context *c)
     give(c, 0, value_of_layout(c, y, x->dtype));
 }
 
+/* A bound that is left out is the largest finite number, of float32 while bounds were attributes.
+ */
+double clip_bound(Context *c, DataType dtype, bool is_upper)
+{
+    double largest = c->opset < 11 ? FLT_MAX : dtype_largest(dtype);
+    return is_upper ? real_setting(c, "max", 2, largest) : real_setting(c, "min", 1, -largest);
+}
+
 static void clip(Context *c)
 {
     Value *x = input(c, 0), *low = optional_input(c, 1), *high = optional_input(c, 2);
     if (is_floating(x->dtype) && (!low || low->numbers) && (!high || high->numbers)) {
-        give(c, 0,
-             value_clip(c, x, real_setting(c, "min", 1, -INFINITY),
-                        real_setting(c, "max", 2, INFINITY)));
+        give(c, 0, value_clip(c, x, clip_bound(c, x->dtype, false), clip_bound(c, x->dtype, true)));
         return;
     }
-    if (low)
-        x = value_binary(c, POLYOP_BINARY_MAX, x, value_reshape(c, low, (Shape){0}));
-    if (high)
-        x = value_binary(c, POLYOP_BINARY_MIN, x, value_reshape(c, high, (Shape){0}));
+    for (int is_upper = 0; is_upper < 2; is_upper++) {
+        Value *bound = is_upper ? high : low;
+        if (!bound && is_floating(x->dtype))
+            bound = value_scalar(c, x->dtype, clip_bound(c, x->dtype, is_upper));
+        if (bound)
+            x = value_binary(c, is_upper ? POLYOP_BINARY_MIN : POLYOP_BINARY_MAX, x,
+                             value_reshape(c, bound, (Shape){0}));
+    }
     give(c, 0, x);
 }
 
@@ -178,8 +192,10 @@ static void along_axis(Context *c)
 static void dropout(Context *c)
 {
     Value *x = input(c, 0), *is_training = optional_input(c, 2);
-    if (is_training && value_whole(c, is_training) && real_setting(c, "ratio", 1, 0.5) != 0)
-        UNSUPPORTED(c, "training_mode is on, which is not supported");
+    bool trains = is_training ? value_whole(c, is_training) : !int_attribute(c, "is_test", 1);
+    if (trains && real_setting(c, "ratio", 1, 0.5) != 0)
+        UNSUPPORTED(c, "%s, which is not supported",
+                    is_training ? "training_mode is on" : "is_test is 0");
     give(c, 0, x);
     if (is_wanted(c, 1))
         give(c, 1, value_filled(c, c->opset < 10 ? x->dtype : TYPE_BOOL, x->shape, 1));

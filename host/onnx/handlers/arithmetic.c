@@ -20,11 +20,7 @@ static Value *second_operand(Context *c)
 
 static void binary(Context *c)
 {
-    Value *b = second_operand(c);
-    if (variant(c) == POLYOP_BINARY_DIV && b->numbers && value_count(b) == 1 &&
-        storable(c, b->dtype, value_real(c, b)) != value_real(c, b))
-        c->float16 = false; /* a divisor that is held to its range would rescale the result */
-    give(c, 0, value_binary(c, (PolyopBinary)variant(c), input(c, 0), b));
+    give(c, 0, value_binary(c, (PolyopBinary)variant(c), input(c, 0), second_operand(c)));
 }
 
 static void modulo(Context *c)
@@ -41,43 +37,85 @@ static void shift(Context *c)
                       input(c, 0), input(c, 1)));
 }
 
+static DataType widest_real(Context *c)
+{
+    PolyopDeviceProperties device = {.struct_size = sizeof device};
+    check(c, polyop_device_properties(c->device, &device));
+    return device.float64 ? TYPE_FLOAT64 : TYPE_FLOAT32;
+}
+
+/* A large exponent may be rounded, but an even one stays even: so the sign comes from the rest. */
+static Value *power_by_integers(Context *c, Value *base, Value *exponent)
+{
+    Value *odd = value_binary_with(c, POLYOP_BINARY_FMOD, exponent, 2);
+    Value *even = value_cast(c, value_sub(c, exponent, odd), base->dtype);
+    return value_mul(c, value_binary(c, POLYOP_BINARY_POW, base, even),
+                     value_binary(c, POLYOP_BINARY_POW, base, value_cast(c, odd, base->dtype)));
+}
+
+static Value *power_of_integers(Context *c, Value *base, Value *exponent)
+{
+    DataType wide =
+        base->dtype == exponent->dtype || base->dtype == TYPE_UINT64 ? base->dtype : TYPE_INT64;
+    Value *y = value_binary(c, POLYOP_BINARY_POW, value_cast(c, base, wide),
+                            value_cast(c, exponent, wide));
+    if (!is_floating(exponent->dtype))
+        return y;
+    /* Whole exponents keep the exact result, which a rounded one could fall just short of. */
+    Value *is_whole = value_binary(c, POLYOP_BINARY_EQUAL, exponent,
+                                   value_unary(c, POLYOP_UNARY_FLOOR, exponent));
+    DataType real = widest_real(c);
+    Value *rounded = value_binary(c, POLYOP_BINARY_POW, value_cast(c, base, real),
+                                  value_cast(c, exponent, real));
+    return value_where(c, is_whole, y, value_cast(c, rounded, wide));
+}
+
 /* The result has the base's type, whatever the exponent's is. */
 static void power(Context *c)
 {
     Value *base = input(c, 0), *exponent = second_operand(c);
-    if (is_floating(base->dtype) && is_on_host(exponent) && value_count(exponent) == 1 &&
-        exponent->shape.ndim <= base->shape.ndim) {
-        give(c, 0, value_power(c, base, value_real(c, exponent)));
-        return;
+    bool is_single = is_on_host(exponent) && value_count(exponent) == 1 &&
+                     exponent->shape.ndim <= base->shape.ndim;
+    if (!is_floating(base->dtype)) {
+        give_in_input_type(c, power_of_integers(c, base, exponent));
+    } else if (is_single && fabs(value_real(c, exponent)) <= 0x1p24) {
+        give_in_input_type(c, value_power(c, is_on_host(base) ? value_widened(c, base) : base,
+                                          value_real(c, exponent)));
+    } else if (!is_floating(exponent->dtype)) {
+        give_in_input_type(c, power_by_integers(c, value_widened(c, base), exponent));
+    } else {
+        DataType both = base->dtype == exponent->dtype    ? base->dtype
+                        : exponent->dtype == TYPE_FLOAT64 ? widest_real(c)
+                                                          : dtype_real(base->dtype);
+        give_in_input_type(c, value_binary(c, POLYOP_BINARY_POW, value_cast(c, base, both),
+                                           value_cast(c, exponent, both)));
     }
-    Value *y = value_binary(c, POLYOP_BINARY_POW, base, value_cast(c, exponent, base->dtype));
-    if (!is_floating(base->dtype) && is_floating(exponent->dtype)) {
-        /* Whole exponents keep the exact result, which a rounded one could fall just short of. */
-        Value *is_whole = value_binary(c, POLYOP_BINARY_EQUAL, exponent,
-                                       value_unary(c, POLYOP_UNARY_FLOOR, exponent));
-        Value *real =
-            value_binary(c, POLYOP_BINARY_POW, value_cast(c, base, exponent->dtype), exponent);
-        y = value_where(c, is_whole, y, value_cast(c, real, base->dtype));
-    }
-    give(c, 0, y);
 }
 
-static Value *combine_inputs(Context *c)
+static Value *combine_inputs(Context *c, bool widens)
 {
-    Value *y = input(c, 0);
-    for (int i = 1; i < c->node->input_count; i++)
-        y = value_binary(c, (PolyopBinary)variant(c), y, input(c, i));
+    Frame frame = frame_begin(c);
+    Value *y = widens ? widened_input(c, 0) : input(c, 0);
+    for (int i = 1; i < c->node->input_count; i++) {
+        require_same_type(c, input(c, 0), input(c, i));
+        y = value_binary(c, (PolyopBinary)variant(c), y,
+                         widens ? widened_input(c, i) : input(c, i));
+        frame_restart(c, frame, &y, 1);
+    }
+    frame_end_keeping(c, frame, &y, 1);
     return y;
 }
 
 static void variadic(Context *c)
 {
-    give(c, 0, combine_inputs(c));
+    give_in_input_type(
+        c, combine_inputs(c, variant(c) == POLYOP_BINARY_ADD && c->node->input_count > 2));
 }
 
 static void mean(Context *c)
 {
-    give(c, 0, value_binary_with(c, POLYOP_BINARY_DIV, combine_inputs(c), c->node->input_count));
+    give_in_input_type(
+        c, value_binary_with(c, POLYOP_BINARY_DIV, combine_inputs(c, true), c->node->input_count));
 }
 
 static void logical_not(Context *c)
@@ -123,24 +161,20 @@ static void cast(Context *c)
 
 static void cast_like(Context *c)
 {
-    give(c, 0, value_cast(c, input(c, 0), input(c, 1)->dtype));
+    const Slot *like = node_input(c->node, 1); /* whose precision does not matter */
+    give(c, 0, value_cast(c, input(c, 0), (like ? like->value : input(c, 1))->dtype));
 }
 
-/* The quotient makes up for the rounding of u = 1 + x. */
 static void log_one_plus(Context *c)
 {
-    Value *x = input(c, 0), *u = value_plus(c, x, 1), *rounded = value_plus(c, u, -1);
-    Value *logarithm = value_unary(c, POLYOP_UNARY_LOG, u);
-    Value *y = value_where(c, value_binary_with(c, POLYOP_BINARY_GREATER, x, 1), logarithm,
-                           value_mul(c, logarithm, value_div(c, x, rounded)));
-    give(c, 0, value_where(c, value_not(c, rounded), x, y));
+    give_in_input_type(c, value_log_one_plus(c, widened_input(c, 0)));
 }
 
 static void tangent(Context *c)
 {
-    Value *x = input(c, 0);
-    give(c, 0,
-         value_div(c, value_unary(c, POLYOP_UNARY_SIN, x), value_unary(c, POLYOP_UNARY_COS, x)));
+    Value *x = widened_input(c, 0);
+    give_in_input_type(
+        c, value_div(c, value_unary(c, POLYOP_UNARY_SIN, x), value_unary(c, POLYOP_UNARY_COS, x)));
 }
 
 /* With the exponential taken in halves, it overflows only where the result does. */
@@ -154,14 +188,14 @@ static Value *cosh_of(Context *c, Value *x)
 
 static void hyperbolic_cosine(Context *c)
 {
-    give(c, 0, cosh_of(c, input(c, 0)));
+    give_in_input_type(c, cosh_of(c, widened_input(c, 0)));
 }
 
 /* A difference of exponentials would cancel near 0. */
 static void hyperbolic_sine(Context *c)
 {
-    give(c, 0,
-         value_mul(c, value_map(c, polyop_tanh_forward, input(c, 0)), cosh_of(c, input(c, 0))));
+    Value *x = widened_input(c, 0);
+    give_in_input_type(c, value_mul(c, value_map(c, polyop_tanh_forward, x), cosh_of(c, x)));
 }
 
 const Handler arithmetic_handlers[] = {

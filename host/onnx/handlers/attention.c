@@ -5,17 +5,26 @@
 
 #define HEADS_LAST ORDER(0, 2, 1, 3)
 
-Value *value_attention(Context *c, Value *query, Value *key, Value *value, Value *mask,
+Value *value_attention(Context *c, Value *query, Value *key, Value *value, Masking masking,
                        PolyopAttentionOptions options)
 {
     Value *largest = value_count(value) > value_count(query) ? value : query;
     options.struct_size = sizeof options;
     options.heads_last = value_lies_in(largest, HEADS_LAST);
     Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
+    LiteralAttention job = {tensor_in_order(c, query, 4, order), tensor_in_order(c, key, 4, order),
+                            tensor_in_order(c, value, 4, order), .fill = masking.fill,
+                            .is_guarded = masking.is_guarded,    .options = options};
+    bool float16 = c->float16;
+    c->float16 = false; /* masks hold numbers that float16 does not */
+    job.keeps = tensor_natural(c, masking.keeps);
+    job.addends = tensor_natural(c, masking.addends);
+    c->float16 = float16;
     Tensor y = NULL;
-    check(c, polyop_attention(
-                 tensor_in_order(c, query, 4, order), tensor_in_order(c, key, 4, order),
-                 tensor_in_order(c, value, 4, order), tensor_natural(c, mask), &options, &y));
+    check(c, masking.is_literal
+                 ? c->library->attend("attention", &job, &y)
+                 : polyop_attention(job.query, job.key, job.value,
+                                    job.keeps ? job.keeps : job.addends, &options, &y));
     return value_of(c, y, query->dtype, order);
 }
 
@@ -47,6 +56,24 @@ static Value *after_past(Context *c, Value *x, int past_index)
     return value_concat(c, (Value *[]){input_of_rank(c, past_index, 4, 4), x}, 2, 2);
 }
 
+static Masking read_mask(Context *c, DataType dtype, int64_t keys)
+{
+    bool float16 = c->float16;
+    c->float16 = false;
+    Value *mask = optional_input(c, 3);
+    bool is_bool = mask && mask->dtype == TYPE_BOOL;
+    if (!is_bool)
+        mask = value_cast(c, mask, dtype);
+    int last = mask ? mask->shape.ndim - 1 : -1;
+    if (last >= 0 && mask->shape.dims[last] != 1 && mask->shape.dims[last] < keys) {
+        Padding padding = {0};
+        padding.after[last] = keys - mask->shape.dims[last];
+        mask = value_pad(c, mask, &padding, "constant", is_bool ? 0 : -INFINITY);
+    }
+    c->float16 = float16;
+    return (Masking){.keeps = is_bool ? mask : NULL, .addends = is_bool ? NULL : mask};
+}
+
 static void attention(Context *c)
 {
     if (real_attribute(c, "softcap", 0) != 0 || optional_input(c, 6) ||
@@ -57,15 +84,7 @@ static void attention(Context *c)
           *new_key = input_by_heads(c, 1, "kv_num_heads");
     Value *key = after_past(c, new_key, 4),
           *value = after_past(c, input_by_heads(c, 2, "kv_num_heads"), 5);
-    Value *mask = optional_input(c, 3);
-    if (mask && mask->dtype != TYPE_BOOL)
-        mask = value_cast(c, mask, query->dtype);
-    int last = mask ? mask->shape.ndim - 1 : -1;
-    if (last >= 0 && mask->shape.dims[last] != 1 && mask->shape.dims[last] < key->shape.dims[2]) {
-        Padding padding = {0};
-        padding.after[last] = key->shape.dims[2] - mask->shape.dims[last];
-        mask = value_pad(c, mask, &padding, "constant", mask->dtype == TYPE_BOOL ? 0 : -INFINITY);
-    }
+    Masking mask = read_mask(c, query->dtype, key->shape.dims[2]);
     PolyopAttentionOptions options = {.scale = real_attribute(c, "scale", 0),
                                       .causal = int_attribute(c, "is_causal", 0),
                                       .causal_offset = key->shape.dims[2] - new_key->shape.dims[2]};

@@ -5,7 +5,10 @@
 #include "onnx/fusions/fusions.h"
 #include "onnx/handlers/window.h"
 
-static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *output_padding)
+/* A stride above the kernel's span leaves SAME with a padding below 0. `lead` is then how many
+ * outputs come before the first that any input reaches; the result's shape is without them. */
+static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *output_padding,
+                             Padding *lead)
 {
     Ints wanted = ints_setting(c, "output_shape", NO_INPUT);
     REQUIRE(c, wanted.count == 0 || wanted.count == w->rank || wanted.count == w->rank + 2,
@@ -18,7 +21,11 @@ static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *
         if (wanted.count || w->auto_pad == PAD_SAME_UPPER || w->auto_pad == PAD_SAME_LOWER) {
             length = wanted.count ? clamp(wanted.at[wanted.count - w->rank + i], 0, MAX_ELEMENTS)
                                   : x->shape.dims[2 + i] * w->stride[i];
-            window_share_padding(c, w, i, full + output_padding[i] - length);
+            int64_t total = full + output_padding[i] - length;
+            window_share_padding(c, w, i, total);
+            if (total < 0 && w->auto_pad != PAD_AS_GIVEN && w->auto_pad != PAD_VALID)
+                lead->before[2 + i] = (-total + (w->auto_pad == PAD_SAME_UPPER)) / 2;
+            length -= lead->before[2 + i];
         }
         int64_t beyond = length - (full - w->before[i]);
         w->after[i] = (int)MAX(-beyond, 0);
@@ -45,12 +52,15 @@ int run_convolution(Context *c, const Step *step)
         fail(c, STATUS_DIMENSIONS_MISMATCH,
              "the input is %s, which does not suit the filter %s in %" PRId64 " groups",
              shape_text(&x->shape).text, shape_text(&filter->shape).text, groups);
-    Shape shape = is_transposed ? plan_transposed(c, &w, x, options.output_padding)
+    Padding lead = {0};
+    Shape shape = is_transposed ? plan_transposed(c, &w, x, options.output_padding, &lead)
                                 : window_slide(c, &w, x, false);
     shape.dims[1] = is_transposed ? filter->shape.dims[1] * groups : filter->shape.dims[0];
 
+    bool has_lead = lead.before[2] || lead.before[3] || lead.before[4];
     Epilogue epilogue =
-        epilogue_of(c, step, optional_input(c, 2), x->dtype, &shape, 1, !is_transposed);
+        epilogue_of(c, has_lead ? NULL : step, has_lead ? NULL : optional_input(c, 2), x->dtype,
+                    &shape, 1, !is_transposed);
     options.groups = (int)groups;
     options.activation = epilogue.activation;
     options.activation_alpha = epilogue.alpha;
@@ -67,7 +77,12 @@ int run_convolution(Context *c, const Step *step)
                            : polyop_conv_add_forward(image, weights, bias,
                                                      tensor_channels_last(c, epilogue.residual),
                                                      &options, &y));
-    return epilogue_give(&epilogue, value_of(c, y, x->dtype, channels_last_order(shape.ndim)));
+    Value *result = value_of(c, y, x->dtype, channels_last_order(shape.ndim));
+    if (has_lead)
+        result = value_pad(c, result, &lead, "constant", 0);
+    if (has_lead && optional_input(c, 2))
+        result = value_add(c, result, value_along(c, input(c, 2), 1, shape.ndim));
+    return epilogue_give(&epilogue, result);
 }
 
 static void convolution(Context *c)

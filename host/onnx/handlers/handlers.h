@@ -17,8 +17,17 @@ int run_convolution(Context *c, const Step *step);
 int run_product(Context *c, const Step *step);
 Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis);
 Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis);
+bool batch_norm_trains(Context *c);
+/* Clip's lower or upper bound, if that is on the host or left out. */
+double clip_bound(Context *c, DataType dtype, bool is_upper);
 /* Over [batch, heads, length, width], however they lie. */
-Value *value_attention(Context *c, Value *query, Value *key, Value *value, Value *mask,
+typedef struct {
+    Value *keeps, *addends; /* either may be NULL */
+    /* For nodes that spell it out; see ops/attention.h. */
+    bool is_literal, is_guarded;
+    double fill;
+} Masking;
+Value *value_attention(Context *c, Value *query, Value *key, Value *value, Masking masking,
                        PolyopAttentionOptions options);
 /* A recurrent layer's input 1, 2 or 3, with its gates in polyop's order. */
 Value *reordered_gates(Context *c, int index);

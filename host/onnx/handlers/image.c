@@ -96,6 +96,30 @@ static void align_by_size(Context *c, const Value *x, Target *target)
     target->by_size = true;
 }
 
+static Value *resized(Context *c, Value *x, const Target *target,
+                      const PolyopResizeOptions *options)
+{
+    int rank = x->shape.ndim;
+    Tensor y = NULL;
+    check(c, polyop_resize(tensor_as_it_lies(c, x), target->sizes, target->by_size ? rank : 0,
+                           target->scales, target->by_scale ? rank : 0, options, &y));
+    return value_like(c, y, x);
+}
+
+/* Opset 10 does not say how to round. ONNX Runtime rounds up along the axes that shrink, and down
+ * along the others, which are left in *target. */
+static Value *shrunk_rounding_up(Context *c, Value *x, Target *target, PolyopResizeOptions options)
+{
+    Target shrinking = *target;
+    bool shrinks = false;
+    for (int i = 0; target->by_scale && i < x->shape.ndim; i++) {
+        shrinks |= target->scales[i] < 1;
+        *(target->scales[i] < 1 ? &target->scales[i] : &shrinking.scales[i]) = 1;
+    }
+    options.rounding = POLYOP_ROUNDING_UP;
+    return shrinks ? resized(c, x, &shrinking, &options) : x;
+}
+
 static void resize(Context *c)
 {
     bool is_old = variant(c) || c->opset < 11;
@@ -113,14 +137,9 @@ static void resize(Context *c)
             align_by_size(c, x, &target);
         target.by_scale = false;
     }
-    int rank = x->shape.ndim;
-    for (int i = 0; is_old && i < rank; i++)
-        if (target.scales[i] < 1)
-            options.rounding = POLYOP_ROUNDING_UP; /* opset 10 does not say; ONNX Runtime does so */
-    Tensor y = NULL;
-    check(c, polyop_resize(tensor_as_it_lies(c, x), target.sizes, target.by_size ? rank : 0,
-                           target.scales, target.by_scale ? rank : 0, &options, &y));
-    give(c, 0, value_like(c, y, x));
+    if (is_old && options.mode == POLYOP_RESIZE_NEAREST)
+        x = shrunk_rounding_up(c, x, &target, options);
+    give(c, 0, resized(c, x, &target, &options));
 }
 
 enum {
@@ -157,9 +176,8 @@ static void grid_sample(Context *c)
     const char *mode =
         modes[choice_attribute(c, "mode", "linear, nearest, cubic, bilinear, bicubic")];
     int padding = choice_attribute(c, "padding_mode", "zeros, border, reflection");
-    Value *x = input(c, 0);
+    Value *x = widened_input(c, 0); /* float16 could not tell a large image's pixels apart */
     require_floating(c, x);
-    c->float16 = false; /* which could not tell a large image's pixels apart */
     if (x->shape.ndim != 4 || (padding != PAD_WITH_ZEROS && mode[2] == 'c'))
         UNSUPPORTED(c, "only 2-D images are supported, and in cubic mode only padding with zeros");
     Value *grid = value_cast(c, input_of_rank(c, 1, 4, 4), x->dtype);
@@ -177,12 +195,12 @@ static void grid_sample(Context *c)
     }
     Tensor y = NULL;
     check(c, op_grid_sample(tensor_for_layout(c, x), tensor_natural(c, grid), mode, &y));
-    give(c, 0, value_of_layout(c, y, x->dtype));
+    give_in_input_type(c, value_of_layout(c, y, x->dtype));
 }
 
 static void affine_grid(Context *c)
 {
-    Value *theta = input(c, 0);
+    Value *theta = widened_input(c, 0);
     Shape size = shape_of_ints(c, required_ints(c, "size", 1));
     require_floating(c, theta);
     if (size.ndim != 4)
@@ -196,7 +214,7 @@ static void affine_grid(Context *c)
     }
     Tensor y = NULL;
     check(c, op_affine_grid(tensor_natural(c, theta), size, &y));
-    give(c, 0, value_of(c, y, theta->dtype, NATURAL_ORDER));
+    give_in_input_type(c, value_of(c, y, theta->dtype, NATURAL_ORDER));
 }
 
 const Handler image_handlers[] = {

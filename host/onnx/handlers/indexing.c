@@ -79,9 +79,11 @@ static void one_hot(Context *c)
     int rank = indices->shape.ndim + 1, axis = axis_attribute(c, -1, rank);
     indices = value_unsqueeze(c, indices, axis);
     Value *classes = value_along(c, value_range(c, depth), axis, rank);
-    Value *is_hot = value_binary(
-        c, POLYOP_BINARY_OR, value_binary(c, POLYOP_BINARY_EQUAL, indices, classes),
-        value_binary(c, POLYOP_BINARY_EQUAL, value_plus(c, indices, (double)depth), classes));
+    Value *is_hot = value_binary(c, POLYOP_BINARY_EQUAL, indices, classes);
+    if (c->opset >= 11) /* from when a negative index counts back */
+        is_hot = value_binary(
+            c, POLYOP_BINARY_OR, is_hot,
+            value_binary(c, POLYOP_BINARY_EQUAL, value_plus(c, indices, (double)depth), classes));
     give(c, 0,
          value_where(c, is_hot, value_select(c, values, 0, 1), value_select(c, values, 0, 0)));
 }

@@ -33,22 +33,35 @@ static void give_running(Context *c, int output, Value *given, Value *of_batch)
          value_add(c, value_times(c, given, momentum), value_times(c, of_batch, 1 - momentum)));
 }
 
+/* Each opset has had its own way to say so. */
+bool batch_norm_trains(Context *c)
+{
+    bool names_statistics = false;
+    for (int i = 1; c->opset < 14 && i < c->node->output_count; i++)
+        names_statistics |= c->node->outputs[i] != NULL;
+    return int_attribute(c, "training_mode", 0) || !int_attribute(c, "is_test", !names_statistics);
+}
+
 static void batch_norm(Context *c)
 {
     Value *x = floating_input(c, 2), *mean = input(c, 3), *variance = input(c, 4);
     if (!int_attribute(c, "spatial", 1))
         UNSUPPORTED(c, "spatial is 0, which is not supported");
-    if (int_attribute(c, "training_mode", 0)) {
+    tensor_as_it_lies(c, x);
+    c->float16 = false; /* the kernel takes its other operands in float32 */
+    if (batch_norm_trains(c)) {
         AxisSet axes = axes_from(0, x->shape.ndim) & ~2u;
-        mean = value_mean(c, x, axes);
-        variance = value_mean(c, value_power(c, value_sub(c, x, mean), 2), axes);
+        Value *wide = widened_input(c, 0);
+        mean = value_mean(c, wide, axes);
+        variance = value_mean(c, value_power(c, value_sub(c, wide, mean), 2), axes);
         give_running(c, 1, input(c, 3), mean);
         give_running(c, 2, input(c, 4), variance);
+        give(c, 3, value_cast(c, value_reshape(c, mean, input(c, 3)->shape), x->dtype));
     }
     Tensor image = tensor_as_it_lies(c, x), terms[4], y = NULL;
     Value *given[] = {input(c, 1), input(c, 2), mean, variance};
     for (int i = 0; i < 4; i++)
-        terms[i] = tensor_flat(c, value_cast(c, value_widened(c, given[i]), dtype_real(x->dtype)));
+        terms[i] = tensor_flat(c, value_cast(c, given[i], dtype_real(x->dtype)));
     check(c, op_batch_norm_forward(image, position_in(x->order, 1), terms[0], terms[1], &terms[2],
                                    &terms[3], epsilon_of(c), 0, false, &y, NULL, NULL));
     give(c, 0, value_like(c, y, x));
@@ -179,9 +192,13 @@ static Value *even_local_response(Context *c, Value *x, int64_t size, double alp
 {
     Padding padding = {.before = {0, (size - 1) / 2}, .after = {0, size / 2}};
     Value *squares = value_pad(c, value_power(c, x, 2), &padding, "constant", 0);
+    Frame frame = frame_begin(c);
     Value *sum = value_narrow(c, squares, 1, 0, x->shape.dims[1]);
-    for (int64_t i = 1; i < size; i++)
+    for (int64_t i = 1; i < size; i++) {
         sum = value_add(c, sum, value_narrow(c, squares, 1, i, x->shape.dims[1]));
+        frame_restart(c, frame, &sum, 1);
+    }
+    frame_end_keeping(c, frame, &sum, 1);
     return value_mul(c, x, value_power(c, value_plus(c, value_times(c, sum, alpha), bias), -beta));
 }
 
@@ -194,7 +211,7 @@ static void local_response_norm(Context *c)
     double alpha = real_attribute(c, "alpha", 1e-4) / (double)size;
     double beta = real_attribute(c, "beta", 0.75), bias = real_attribute(c, "bias", 1);
     if (size % 2 == 0) {
-        give(c, 0, even_local_response(c, x, size, alpha, beta, bias));
+        give_in_input_type(c, even_local_response(c, value_widened(c, x), size, alpha, beta, bias));
         return;
     }
     Tensor y = NULL;

@@ -127,7 +127,8 @@ static Value *flat_indices(Context *c, const Value *x, bool is_column_major)
     return value_transpose(c, value_reshape(c, value_range(c, value_count(x)), shape), order);
 }
 
-/* The taps are tried from the last to the first, so that the first maximum wins. */
+/* The taps are tried from the last to the first, so that the first maximum wins, or the first NaN.
+ */
 static Value *indices_of_maxima(Context *c, Value *x, Value *maxima, const Pooling *p)
 {
     const SlidingWindow *w = &p->window;
@@ -135,7 +136,9 @@ static Value *indices_of_maxima(Context *c, Value *x, Value *maxima, const Pooli
     Value *indices =
         padded(c, flat_indices(c, x, int_attribute(c, "storage_order", 0)), p, -1, true);
     Value *found = value_scalar(c, TYPE_INT64, -1);
+    Value *is_nan = padded(c, value_not(c, value_binary(c, POLYOP_BINARY_EQUAL, x, x)), p, 0, true);
     Slicing slicing = slicing_of_all(maxima);
+    Frame frame = frame_begin(c);
     for (int64_t tap = tap_count(w) - 1; tap >= 0; tap--) {
         int64_t rest = tap;
         for (int i = w->rank - 1; i >= 0; rest /= w->kernel[i--]) {
@@ -144,8 +147,12 @@ static Value *indices_of_maxima(Context *c, Value *x, Value *maxima, const Pooli
         }
         Value *is_maximum =
             value_binary(c, POLYOP_BINARY_EQUAL, value_slice(c, values, &slicing), maxima);
+        is_maximum =
+            value_binary(c, POLYOP_BINARY_OR, is_maximum, value_slice(c, is_nan, &slicing));
         found = value_where(c, is_maximum, value_slice(c, indices, &slicing), found);
+        frame_restart(c, frame, &found, 1);
     }
+    frame_end_keeping(c, frame, &found, 1);
     return found;
 }
 

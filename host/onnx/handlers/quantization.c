@@ -19,7 +19,6 @@ static DataType output_type(Context *c, DataType otherwise)
 
 static void quantize(Context *c)
 {
-    c->float16 = false; /* which could not hold the wider integers */
     Value *scale = input(c, 1), *zero = optional_input(c, 2),
           *x = value_cast(c, input(c, 0), scale->dtype);
     DataType dtype = zero ? zero->dtype : output_type(c, TYPE_UINT8);
@@ -32,7 +31,6 @@ static void quantize(Context *c)
 
 static void dequantize(Context *c)
 {
-    c->float16 = false;
     Value *x = value_cast(c, input(c, 0), TYPE_FLOAT32), *scale = input(c, 1),
           *zero = optional_input(c, 2);
     if (zero)

@@ -177,6 +177,16 @@ static RecurrentResult recur_natively(Context *c, const Recurrence *r,
                              value_select(c, result.hidden, 0, 1)};
 }
 
+/* ONNX does not say what a sample with no steps ends with. ONNX Runtime gives zeros. */
+static Value *last_state(Context *c, const Recurrence *r, Value *state)
+{
+    if (!state || !r->lengths || (!r->hidden && !r->cell))
+        return state;
+    Value *has_steps =
+        value_binary_with(c, POLYOP_BINARY_GREATER, value_unsqueeze(c, r->lengths, 1), 0);
+    return value_where(c, has_steps, state, value_scalar(c, state->dtype, 0));
+}
+
 static void recurrent(Context *c)
 {
     int direction = choice_attribute(c, "direction", "forward, reverse, bidirectional");
@@ -189,6 +199,8 @@ static void recurrent(Context *c)
         native_options(&r, &options) ? recur_natively(c, &r, &options) : recur_step_by_step(c, &r);
     if (is_reverse)
         y.sequence = value_reverse_steps(c, y.sequence, r.lengths, 0, 2);
+    y.hidden = last_state(c, &r, y.hidden);
+    y.cell = last_state(c, &r, y.cell);
     give(c, 0, is_batch_first ? value_transpose(c, y.sequence, ORDER(2, 0, 1, 3)) : y.sequence);
     give(c, 1, is_batch_first ? swap_first_axes(c, y.hidden) : y.hidden);
     give(c, 2, is_batch_first ? swap_first_axes(c, y.cell) : y.cell);

@@ -134,6 +134,7 @@ static RecurrentResult run_direction(Context *c, const Recurrence *r, int index)
     Value **outputs = SCRATCH(c, Value *, r->steps + 1);
     outputs[0] = value_on_host(c, x->dtype, SHAPE(0, 1, r->batch, r->width));
     for (int64_t t = 0; t < r->steps; t++) {
+        Frame frame = frame_begin(c);
         Direction before = d;
         take_step(c, &d, value_select(c, from_inputs, 0, t));
         Value *output = d.hidden;
@@ -144,6 +145,7 @@ static RecurrentResult run_direction(Context *c, const Recurrence *r, int index)
             d.cell = value_where(c, goes_on, d.cell, before.cell);
         }
         outputs[t + 1] = value_reshape(c, output, SHAPE(1, 1, r->batch, r->width));
+        frame_end_keeping(c, frame, (Value *[]){outputs[t + 1], d.hidden, d.cell}, 3);
     }
     Value *sequence = value_concat(c, outputs, (int)r->steps + 1, 0);
     return (RecurrentResult){index ? value_reverse_steps(c, sequence, r->lengths, 0, 2) : sequence,

@@ -6,13 +6,13 @@ enum {
     L2,
     LOG_SUM,
     LOG_SUM_EXP,
+    PRODUCT,
+    SUM_OF_SQUARES, /* those up to here take several steps */
     L1,
     MAXIMUM,
     MEAN,
     MINIMUM,
-    PRODUCT,
-    SUM,
-    SUM_OF_SQUARES
+    SUM
 };
 
 static Value *sum(Context *c, Value *x, AxisSet axes)
@@ -23,10 +23,14 @@ static Value *sum(Context *c, Value *x, AxisSet axes)
 static Value *log_sum_exp(Context *c, Value *x, AxisSet axes)
 {
     require_floating(c, x);
-    double largest = dtype_largest(stored_type(c, x->dtype)); /* an infinite shift would give NaN */
+    double largest = dtype_largest(x->dtype); /* an infinite shift would give NaN */
     Value *shift = value_clip(c, value_reduce(c, POLYOP_BINARY_MAX, x, axes), -largest, largest);
-    Value *total = sum(c, value_unary(c, POLYOP_UNARY_EXP, value_sub(c, x, shift)), axes);
-    return value_add(c, value_unary(c, POLYOP_UNARY_LOG, total), shift);
+    /* The maxima's ones are counted apart, or they would absorb the small terms. */
+    Value *is_top = value_binary(c, POLYOP_BINARY_EQUAL, x, shift);
+    Value *terms = value_unary(c, POLYOP_UNARY_EXP, value_sub(c, x, shift));
+    Value *small = sum(c, value_where(c, is_top, value_scalar(c, x->dtype, 0), terms), axes);
+    Value *further_ones = value_plus(c, sum(c, value_cast(c, is_top, x->dtype), axes), -1);
+    return value_add(c, value_log_one_plus(c, value_add(c, small, further_ones)), shift);
 }
 
 static Value *reduced(Context *c, Value *x, AxisSet axes)
@@ -57,7 +61,7 @@ static void reduce(Context *c)
     AxisSet axes = axes_of_ints(c, ints_setting(c, "axes", 1), x->shape.ndim);
     if (!axes && !int_attribute(c, "noop_with_empty_axes", 0))
         axes = axes_from(0, x->shape.ndim);
-    Value *y = reduced(c, variant(c) <= LOG_SUM_EXP ? value_widened(c, x) : x, axes);
+    Value *y = reduced(c, variant(c) <= SUM_OF_SQUARES ? value_widened(c, x) : x, axes);
     give_reduced(c, value_cast(c, y, x->dtype), axes);
 }
 
@@ -99,55 +103,30 @@ static void position_of_extreme(Context *c)
     give_reduced(c, y, 1u << axis);
 }
 
-/* Each round takes the first maximum that is left, and puts -inf in its place. */
 static void top_k(Context *c)
 {
     Value *x = input(c, 0);
-    require_floating(c, x);
     int axis = axis_attribute(c, -1, x->shape.ndim);
     int64_t k = optional_input(c, 1) ? value_whole(c, input(c, 1)) : required_int(c, "k");
     REQUIRE(c, k >= 0 && k <= x->shape.dims[axis], "k is %" PRId64 "; it must be 0 to %" PRId64, k,
             x->shape.dims[axis]);
-    if (k > READABLE_ELEMENTS)
-        UNSUPPORTED(c, "k is %" PRId64 "; the limit is %d", k, READABLE_ELEMENTS);
-    Value *keys = int_attribute(c, "largest", 1) ? x : in_reverse_order(c, x);
-    keys = value_binary_with(c, POLYOP_BINARY_MAX, keys, -dtype_largest(stored_type(c, x->dtype)));
-    Shape one = x->shape, all = x->shape;
-    one.dims[axis] = 1;
-    all.dims[axis] = k;
-    Value *taken = value_filled(c, x->dtype, one, -INFINITY),
-          *indices = value_filled(c, TYPE_INT64, all, 0);
-    for (int64_t i = 0; i < k; i++) {
-        Frame frame = frame_begin(c);
-        Value *best = value_argmax(c, keys, axis),
-              *place = value_filled(c, TYPE_INT64, one, (double)i);
-        value_assign(indices, value_scatter_elements(c, indices, place, best, axis));
-        value_assign(keys, value_scatter_elements(c, keys, best, taken, axis));
-        frame_end(c, frame);
-    }
-    give(c, 0, value_gather_elements(c, x, indices, axis));
-    give(c, 1, indices);
+    Tensor values = NULL, indices = NULL;
+    check(c, polyop_top_k(tensor_as_it_lies(c, x), k, position_in(x->order, axis),
+                          !int_attribute(c, "largest", 1), &values, &indices));
+    give(c, 0, value_like(c, values, x));
+    give(c, 1, value_of(c, indices, TYPE_INT64, x->order));
 }
 
-static Value *delayed(Context *c, Value *x, int axis, int64_t distance, bool is_reverse)
-{
-    Padding padding = {0};
-    padding.before[axis] = is_reverse ? -distance : distance;
-    padding.after[axis] = -padding.before[axis];
-    return value_pad(c, x, &padding, "constant", variant(c) == POLYOP_BINARY_MUL);
-}
-
-/* Each round doubles the run that an element covers. */
 static void accumulate(Context *c)
 {
+    int64_t named = value_whole(c, input(c, 1)); /* first, as reading x back would move it */
     Value *x = input(c, 0);
-    int axis = checked_axis(c, value_whole(c, input(c, 1)), x->shape.ndim);
-    bool is_reverse = int_attribute(c, "reverse", 0);
-    if (int_attribute(c, "exclusive", 0) && value_count(x) > 0)
-        x = delayed(c, x, axis, 1, is_reverse);
-    for (int64_t distance = 1; distance < x->shape.dims[axis]; distance *= 2)
-        x = value_binary(c, (PolyopBinary)variant(c), x, delayed(c, x, axis, distance, is_reverse));
-    give(c, 0, x);
+    int position = position_in(x->order, checked_axis(c, named, x->shape.ndim));
+    Tensor y = NULL;
+    check(c, (variant(c) == PRODUCT ? polyop_cumulative_product : polyop_cumulative_sum)(
+                 tensor_as_it_lies(c, x), position, int_attribute(c, "exclusive", 0),
+                 int_attribute(c, "reverse", 0), &y));
+    give(c, 0, value_like(c, y, x));
 }
 
 #define REDUCTION(name, kind)                                                                      \
@@ -158,8 +137,8 @@ static void accumulate(Context *c)
 const Handler reduction_handlers[] = {
     {"ArgMax", position_of_extreme, "axis, keepdims, select_last_index", MAXIMUM},
     {"ArgMin", position_of_extreme, "axis, keepdims, select_last_index", MINIMUM},
-    {"CumProd", accumulate, "exclusive, reverse", POLYOP_BINARY_MUL},
-    {"CumSum", accumulate, "exclusive, reverse", POLYOP_BINARY_ADD},
+    {"CumProd", accumulate, "exclusive, reverse", PRODUCT},
+    {"CumSum", accumulate, "exclusive, reverse", SUM},
     {"GlobalAveragePool", reduce_image, "", MEAN},
     {"GlobalLpPool", global_lp_pool, "p", 0},
     {"GlobalMaxPool", reduce_image, "", MAXIMUM},

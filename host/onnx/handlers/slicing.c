@@ -2,6 +2,9 @@
 #include "onnx/handlers/handlers.h"
 
 #include "base/numbers.h"
+#include "onnx/watch.h"
+
+#include <math.h>
 
 static void slice_axis(Context *c, Slicing *slicing, int axis, int64_t start, int64_t end,
                        int64_t step)
@@ -113,11 +116,16 @@ static void pad(Context *c)
         if (!mode && (pads.at[i] || pads.at[count + i]))
             x = wrap_around(c, x, axis, pads.at[i], pads.at[count + i]);
     }
+    double fill = mode == modes[0] ? real_setting(c, "value", 2, 0) : 0;
+    /* An integer that a double may have rounded is taken off first, and then put back. */
+    Value *offset = !is_floating(x->dtype) && fabs(fill) >= 0x1p53 && optional_input(c, 2)
+                        ? value_reshape(c, input(c, 2), (Shape){0})
+                        : NULL;
     if (mode == modes[0] && crops_past_the_end(x, &padding))
-        x = value_filled(c, x->dtype, padded_shape(x, &padding), real_setting(c, "value", 2, 0));
+        x = value_filled(c, x->dtype, padded_shape(x, &padding), offset ? 0 : fill);
     else if (mode)
-        x = value_pad(c, x, &padding, mode, real_setting(c, "value", 2, 0));
-    give(c, 0, x);
+        x = value_pad(c, offset ? value_sub(c, x, offset) : x, &padding, mode, offset ? 0 : fill);
+    give(c, 0, offset ? value_add(c, x, offset) : x);
 }
 
 static void split_to_sequence(Context *c)
@@ -166,7 +174,8 @@ static void concat_from_sequence(Context *c)
     Value **parts = SCRATCH(c, Value *, sequence->item_count);
     for (int i = sequence->item_count - 1; i >= 0; i--) {
         axis = checked_axis(c, required_int(c, "axis"), sequence->items[i]->shape.ndim + stacks);
-        parts[i] = stacks ? value_unsqueeze(c, sequence->items[i], axis) : sequence->items[i];
+        parts[i] = value_stored_wide(c, sequence->items[i]);
+        parts[i] = stacks ? value_unsqueeze(c, parts[i], axis) : parts[i];
     }
     give(c, 0, value_concat(c, parts, sequence->item_count, axis));
 }

@@ -32,17 +32,33 @@ static void constant_of_shape(Context *c)
     give(c, 0, value_broadcast(c, fill, shape_of_ints(c, required_ints(c, "shape", 0))));
 }
 
+static double count_of_integers(Context *c, int64_t start, int64_t limit, int64_t delta)
+{
+    REQUIRE(c, delta != 0, "delta is 0; it must not be");
+    if (delta > 0 ? limit <= start : limit >= start)
+        return 0;
+    uint64_t distance =
+        delta > 0 ? (uint64_t)limit - (uint64_t)start : (uint64_t)start - (uint64_t)limit;
+    uint64_t step = delta > 0 ? (uint64_t)delta : 0 - (uint64_t)delta,
+             count = (distance - 1) / step + 1;
+    return (double)count;
+}
+
 static void range(Context *c)
 {
-    Value *start = input(c, 0), *delta = input(c, 2);
+    Value *start = input(c, 0), *limit = input(c, 1), *delta = input(c, 2);
     double first = value_real(c, start), step = value_real(c, delta);
-    double count = fmax(ceil((value_real(c, input(c, 1)) - first) / step), 0);
+    double count = is_floating(start->dtype)
+                       ? fmax(ceil((value_real(c, limit) - first) / step), 0)
+                       : count_of_integers(c, value_whole(c, start), value_whole(c, limit),
+                                           value_whole(c, delta));
     REQUIRE(c, step != 0 && count <= MAX_ELEMENTS, "steps of %g from %g give too many elements",
             step, first);
+    start = value_widened(c, value_reshape(c, start, (Shape){0}));
     Value *y = value_cast(c, value_range(c, (int64_t)count), start->dtype);
     if (step != 1)
-        y = value_mul(c, y, value_reshape(c, delta, (Shape){0}));
-    give(c, 0, first == 0 ? y : value_add(c, y, value_reshape(c, start, (Shape){0})));
+        y = value_mul(c, y, value_widened(c, value_reshape(c, delta, (Shape){0})));
+    give_in_input_type(c, first == 0 ? y : value_add(c, y, start));
 }
 
 enum {
@@ -61,13 +77,11 @@ static void random_numbers(Context *c)
         seed = 1 + (int64_t)dtype_bits(TYPE_FLOAT32, real_attribute(c, "seed", 0));
     Tensor y = NULL;
     if (variant(c) == UNIFORM)
-        check(c, polyop_fill_uniform(c->device, stored_type(c, dtype), shape,
-                                     real_attribute(c, "low", 0), real_attribute(c, "high", 1),
-                                     seed, &y));
+        check(c, polyop_fill_uniform(c->device, dtype, shape, real_attribute(c, "low", 0),
+                                     real_attribute(c, "high", 1), seed, &y));
     else
-        check(c, polyop_fill_normal(c->device, stored_type(c, dtype), shape,
-                                    real_attribute(c, "mean", 0), real_attribute(c, "scale", 1),
-                                    seed, &y));
+        check(c, polyop_fill_normal(c->device, dtype, shape, real_attribute(c, "mean", 0),
+                                    real_attribute(c, "scale", 1), seed, &y));
     give(c, 0, value_of(c, y, dtype, NATURAL_ORDER));
 }
 

@@ -143,6 +143,62 @@ static void gradient_check(Case *c)
                         reference_reduce_backward(p.kind, p.grad_out, p.input, p.mask));
 }
 
+typedef struct {
+    const char *shape;
+    int axis, k;
+} LineRow;
+
+static const LineRow line_rows[] = {
+    {"0x5", 1, 2},     {"3x5", 1, 0},     {"1", 0, 1},      {"3x65", 1, 65},
+    {"2x700x3", 1, 9}, {"5x4100", 1, 70}, {"600x37", 1, 1}, {"17000", 0, 5},
+};
+
+static PolyopShape draw_lines(Case *c, int *axis, int64_t *k)
+{
+    const LineRow *row = CASE_ROW(c, line_rows);
+    PolyopShape shape = row ? shape_parse(row->shape) : draw_shape(c, draw_int(c, 1, 4), 12);
+    *axis = row ? row->axis : draw_int(c, 0, shape.ndim - 1);
+    *k = row ? row->k : draw_int(c, 1, (int)shape.dims[*axis]);
+    return shape;
+}
+
+static void top_k_case(Case *c)
+{
+    int axis;
+    int64_t k;
+    PolyopShape shape = draw_lines(c, &axis, &k);
+    Array *ties = draw_integers(c, c->dtype, shape, 0, 40), *specials = draw_signed(c, shape);
+    draw_specials(c, specials, (int)(shape.dims[axis] / (k + 1)) + 2);
+    for (int i = 0; i < 4; i++) {
+        const Array *input = i / 2 ? ties : specials;
+        Tensor values = NULL, indices = NULL;
+        Array *positions;
+        case_call(c, polyop_top_k(case_upload(c, input), k, axis, i % 2, &values, &indices));
+        case_expect(c, "values", values, reference_top_k(input, k, axis, i % 2, &positions));
+        case_expect(c, "indices", indices, positions);
+    }
+}
+
+static void cumulative_case(Case *c)
+{
+    int axis;
+    int64_t unused;
+    PolyopShape shape = draw_lines(c, &axis, &unused);
+    bool multiplies = c->variant;
+    Array *input = draw_signed(c, shape);
+    /* Long products stay in range if their factors are mostly 1 and -1. */
+    for (int64_t i = 0; multiplies && i < input->count; i++)
+        if (draw_int(c, 0, (int)shape.dims[axis] / 4) > 0)
+            input->values[i] = copysign(1, input->values[i]);
+    for (int i = 0; i < 4; i++) {
+        Tensor output = NULL;
+        case_call(c, (multiplies ? polyop_cumulative_product : polyop_cumulative_sum)(
+                         case_upload(c, input), axis, i / 2, i % 2, &output));
+        case_expect(c, "output", output,
+                    reference_cumulative(input, axis, multiplies, i / 2, i % 2));
+    }
+}
+
 static const Operator operators[] = {
     {"sum", forward_case, CASE_COUNT(rows), REDUCE_SUM, 0},
     {"mean", forward_case, CASE_COUNT(rows), REDUCE_MEAN, 0},
@@ -150,6 +206,9 @@ static const Operator operators[] = {
     {"sum_backward", backward_case, CASE_COUNT(rows), REDUCE_SUM, 0},
     {"mean_backward", backward_case, CASE_COUNT(rows), REDUCE_MEAN, 0},
     {"max_backward", backward_case, CASE_COUNT(rows), REDUCE_MAX, 0},
+    {"top_k", top_k_case, CASE_COUNT(line_rows), 0, INTEGERS_TOO},
+    {"cumulative_sum", cumulative_case, CASE_COUNT(line_rows), false, 0},
+    {"cumulative_product", cumulative_case, CASE_COUNT(line_rows), true, 0},
 };
 
 static const Operator gradient_checks[] = {

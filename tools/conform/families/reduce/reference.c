@@ -70,3 +70,62 @@ Array *reference_reduce_backward(ReduceKind kind, const Array *grad_out, const A
             grad_out->values[shape_broadcast_index(&input->shape, &kept, i)] / divisor;
     return grad_in;
 }
+
+static int64_t stride_of(PolyopShape shape, int axis)
+{
+    return shape_count(reference_reduced_shape(shape, (2u << axis) - 1, false));
+}
+
+static bool is_above(double a, double b)
+{
+    return !isnan(b) && (isnan(a) || a > b);
+}
+
+/* An element's place is the number of those that come before it. */
+Array *reference_top_k(const Array *input, int64_t k, int axis, bool smallest, Array **indices)
+{
+    PolyopShape shape = input->shape;
+    int64_t length = shape.dims[axis], stride = stride_of(shape, axis);
+    shape.dims[axis] = k;
+    Array *values = array_result(input, shape);
+    *indices = array_result(input, shape);
+    (*indices)->dtype = TYPE_INT64;
+    values->exact = (*indices)->exact = true;
+    for (int64_t i = 0; i < input->count; i++) {
+        int64_t position = i / stride % length, place = 0;
+        double own = input->values[i];
+        for (int64_t other = 0; other < length && place < k; other++) {
+            double rival = input->values[i + (other - position) * stride];
+            bool wins = smallest ? is_above(own, rival) : is_above(rival, own);
+            bool loses = smallest ? is_above(rival, own) : is_above(own, rival);
+            place += wins || (!loses && other < position);
+        }
+        int64_t at = (i / stride / length * k + place) * stride + i % stride;
+        if (place < k) {
+            values->values[at] = own;
+            (*indices)->values[at] = (double)position;
+        }
+    }
+    return values;
+}
+
+Array *reference_cumulative(const Array *input, int axis, bool multiplies, bool exclusive,
+                            bool reverse)
+{
+    Array *output = array_result(input, input->shape);
+    int64_t length = input->shape.dims[axis], stride = stride_of(input->shape, axis);
+    output->terms = length;
+    for (int64_t line = 0; length > 0 && line < input->count / length; line++) {
+        double so_far = multiplies, size = 0;
+        for (int64_t step = 0; step < length; step++) {
+            int64_t at = (line / stride * length + (reverse ? length - 1 - step : step)) * stride +
+                         line % stride;
+            double next = multiplies ? so_far * input->values[at] : so_far + input->values[at];
+            size += fabs(input->values[at]);
+            output->values[at] = exclusive ? so_far : next;
+            output->magnitudes[at] = multiplies ? 0 : size;
+            so_far = next;
+        }
+    }
+    return output;
+}

@@ -15,4 +15,9 @@ Array *reference_reduce(ReduceKind kind, const Array *input, unsigned axes, bool
 Array *reference_reduce_backward(ReduceKind kind, const Array *grad_out, const Array *input,
                                  unsigned axes);
 
+/* Gives the values, and sets *indices. */
+Array *reference_top_k(const Array *input, int64_t k, int axis, bool smallest, Array **indices);
+Array *reference_cumulative(const Array *input, int axis, bool multiplies, bool exclusive,
+                            bool reverse);
+
 #endif

@@ -1,0 +1,177 @@
+#include "onnx/watch.h"
+
+#include "onnx/deferred.h"
+#include "onnx/precision.h"
+
+#include <string.h>
+
+enum {
+    MAX_KEPT_WIDENED_ELEMENTS = 64 << 10 /* a larger weight is widened anew for each run */
+};
+
+typedef enum {
+    UNSEEN,
+    SEEN_WIDE,
+    SEEN_HALF
+} Sighting;
+
+typedef struct {
+    Sighting sighting;
+    bool is_on_device;
+    Sizes sizes;
+} Record;
+
+struct Watch {
+    bool is_survey;
+    Tensor on_device;
+    Record records[]; /* by SlotPrecision's number */
+};
+
+void watch_begin(Context *c, const Program *program, bool is_survey)
+{
+    size_t count = (size_t)program->record_count + 1;
+    c->watch = allocate(c, &c->scratch, 1, sizeof(Watch) + count * sizeof(Record));
+    c->watch->is_survey = is_survey;
+    MagnitudeRecord *blank = SCRATCH(c, MagnitudeRecord, count);
+    memset(blank, 0xff, count * sizeof *blank);
+    check(c, polyop_tensor_create(c->device, TYPE_UINT32, shape_vector(2 * (int64_t)count), blank,
+                                  &c->watch->on_device));
+}
+
+bool watch_is_survey(const Context *c)
+{
+    return c->watch && c->watch->is_survey;
+}
+
+void watch_enter(Context *c, const NodePrecision *precision, const Node *first)
+{
+    const Slot *moved = precision->is_as_input ? node_input(first, 0) : NULL;
+    c->float16 = moved ? is_stored_as_half(moved->value) && !moved->value->numbers
+                       : precision->is_half && !watch_is_survey(c);
+}
+
+/* With `narrowed`, the same pass over a value on the device also gives its half form. */
+static void measure(Context *c, const Slot *slot, Tensor *narrowed)
+{
+    Value *value = slot->value;
+    Record *record = &c->watch->records[slot->precision.record];
+    if (value_count(value) > 0)
+        record->sighting = is_stored_as_half(value) && !value->numbers ? SEEN_HALF : SEEN_WIDE;
+    record->is_on_device = !value_sizes(value, &record->sizes);
+    if (record->is_on_device)
+        check(c, c->library->measure("measuring", tensor_as_it_lies(c, value), c->watch->on_device,
+                                     slot->precision.record, narrowed));
+}
+
+static bool awaits_measuring(const Context *c, const Slot *slot)
+{
+    const Value *value = slot ? slot->value : NULL;
+    return value && value->dtype == TYPE_FLOAT32 && !value->items && slot->precision.record &&
+           c->watch->records[slot->precision.record].sighting == UNSEEN;
+}
+
+void watch_results(Context *c, const NodePrecision *precision, const Node *last)
+{
+    for (int i = 0; precision->is_half && precision->can_overflow && i < last->output_count; i++)
+        if (awaits_measuring(c, last->outputs[i]))
+            measure(c, last->outputs[i], NULL);
+}
+
+/* `converted` may be NULL. */
+static Value *twin_of(Context *c, Value *value, Tensor converted)
+{
+    bool widens = is_stored_as_half(value);
+    Value *twin;
+    if (value->numbers) {
+        twin = value_on_host(c, value->dtype, value->shape);
+        memcpy(twin->numbers, value->numbers, (size_t)value_count(value) * sizeof(Number));
+    } else {
+        if (!converted)
+            check(c, polyop_cast(tensor_as_it_lies(c, value), widens ? TYPE_FLOAT32 : TYPE_FLOAT16,
+                                 &converted));
+        twin = value_like(c, converted, value);
+    }
+    twin->is_weight = value->is_weight;
+    if (!(value->is_weight && widens && value_count(value) > MAX_KEPT_WIDENED_ELEMENTS))
+        value->twin = value_retain(twin);
+    return twin;
+}
+
+Value *value_stored_wide(Context *c, Value *value)
+{
+    return !is_stored_as_half(value) ? value : value->twin ? value->twin : twin_of(c, value, NULL);
+}
+
+Value *watch_read(Context *c, const Slot *slot, bool is_half)
+{
+    Value *value = slot->value;
+    if (!c->watch || value->dtype != TYPE_FLOAT32 || value->items)
+        return value;
+    bool is_narrowed = is_half && value->tensor && !is_stored_as_half(value);
+    Tensor narrowed = NULL;
+    if (awaits_measuring(c, slot) &&
+        (c->watch->is_survey || is_narrowed || (is_half && value->numbers)))
+        measure(c, slot, is_narrowed && !value->twin ? &narrowed : NULL);
+    if (!is_half)
+        return value_stored_wide(c, value);
+    return !is_narrowed ? value : value->twin ? value->twin : twin_of(c, value, narrowed);
+}
+
+static void fetch_records(Context *c, const Program *program)
+{
+    size_t count = (size_t)program->record_count + 1;
+    MagnitudeRecord *found = SCRATCH(c, MagnitudeRecord, count);
+    check(c, polyop_tensor_read(c->watch->on_device, found, count * sizeof *found));
+    for (size_t i = 1; i < count; i++) {
+        Record *record = &c->watch->records[i];
+        uint32_t bits = ~found[i].inverted_largest;
+        if (record->is_on_device) {
+            memcpy(&record->sizes.largest, &bits, sizeof bits);
+            record->sizes.has_special = !found[i].is_finite;
+        }
+    }
+}
+
+bool watch_has_alarm(Context *c, const Program *program)
+{
+    if (program->record_count == 0)
+        return false;
+    fetch_records(c, program);
+    for (const Slot *slot = program->slots; slot; slot = slot->next) {
+        const Record *record = &c->watch->records[slot->precision.record];
+        bool is_flushed = record->sizes.largest == 0 && !slot->precision.may_be_zero;
+        if (!size_fits_half(record->sizes.largest) ||
+            (record->sighting == SEEN_HALF && (record->sizes.has_special || is_flushed)))
+            return true;
+    }
+    return false;
+}
+
+/* With a margin, so that the next input is not likely to need another survey. */
+static bool is_near_a_limit(const Watch *watch, const Slot *slot)
+{
+    float largest = watch->records[slot->precision.record].sizes.largest;
+    return !size_fits_half(2 * largest) || !size_fits_half(largest / 2);
+}
+
+static void hold_wide_if_unfit(Operation operation, void *watch)
+{
+    NodePrecision *own = operation.precision;
+    if (!own->is_half || own->is_as_input)
+        return;
+    FOR_EACH_OPERAND (slot, operation)
+        own->is_held_wide |= is_near_a_limit(watch, slot);
+    FOR_EACH_RESULT (slot, operation)
+        own->is_held_wide |= is_near_a_limit(watch, slot);
+}
+
+void watch_learn(Context *c, Program *program)
+{
+    fetch_records(c, program);
+    for (Slot *slot = program->slots; slot; slot = slot->next) {
+        const Record *record = &c->watch->records[slot->precision.record];
+        slot->precision.may_be_zero |= record->sighting != UNSEEN && record->sizes.largest == 0;
+    }
+    for_each_operation(&program->graph, hold_wide_if_unfit, c->watch);
+    precision_choose_again(program);
+}
