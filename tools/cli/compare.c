@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "emit.h"
 #include "outputs.h"
+#include "system.h"
 #include "terminal.h"
 
 #include <stdlib.h>
@@ -119,6 +120,13 @@ static int read_and_compare(const char **paths, int count, const Output *outputs
                  why_not.text);
             all_read = false;
         }
+        for (const Output *output = outputs; output->option; output++)
+            if (output->path && system_path_kind(paths[i]) == PATH_FILE &&
+                system_same_file(output->path, paths[i])) {
+                emit(stderr, AS_TERMINAL, "polyop compare: %s would replace the report '%s'\n",
+                     output->option, paths[i]);
+                all_read = false;
+            }
     }
     int exit_code = all_read ? compare(reports, count, outputs, quiet) : EXIT_FAILURE;
     for (int i = 0; i < count; i++)

@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "emit.h"
+#include "ops/private_interface.h"
 
 #include <polyop/polyop.h>
 #include <stdio.h>
@@ -77,6 +78,24 @@ static void print_table(const Row *rows, int row_count, const char *marked_selec
     }
 }
 
+static void print_advice(int device_count)
+{
+    const PrivateInterface *library = polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    for (int api = POLYOP_BACKEND_VULKAN; library && api <= POLYOP_BACKEND_OPENCL; api++) {
+        Error advice = library->device_advice((PolyopBackend)api);
+        if (advice.text[0])
+            printf("Note: %s.\n", advice.text);
+    }
+    for (int i = 0; i < device_count; i++) {
+        PolyopDeviceProperties device = {.struct_size = sizeof device};
+        if (polyop_device_describe(i, &device) == POLYOP_STATUS_SUCCESS && !device.special_values)
+            printf(
+                "Note: the driver of %s does not promise to keep NaN, infinities and the sign of "
+                "zero; `polyop conform` shows whether it does.\n",
+                device.selector);
+    }
+}
+
 static int list_devices(Row *rows, int device_count)
 {
     rows[0] = heading;
@@ -98,6 +117,7 @@ static int list_devices(Row *rows, int device_count)
         printf("\n* the default, chosen by POLYOP_DEVICE=%s\n", requested);
     else
         puts("\n* the default; set POLYOP_DEVICE to a selector to choose another");
+    print_advice(device_count);
     return EXIT_SUCCESS;
 }
 

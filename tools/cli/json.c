@@ -90,11 +90,14 @@ static bool tokenize(Json *json, Explanation *why_not)
 Json *json_load(const char *path, Explanation *why_not)
 {
     Bytes file;
-    if (!read_file(path, MAX_FILE_MIB, &file, why_not))
-        return NULL;
+    return read_file(path, MAX_FILE_MIB, &file, why_not) ? json_parse(file, why_not) : NULL;
+}
+
+Json *json_parse(Bytes text, Explanation *why_not)
+{
     Json *json = must_allocate(1, sizeof *json);
-    json->text = (char *)file.data;
-    json->bytes = file.size;
+    json->text = (char *)text.data;
+    json->bytes = text.size;
     if (!tokenize(json, why_not)) {
         json_free(json);
         return NULL;
@@ -135,10 +138,15 @@ JsonValue json_member(const Json *json, JsonValue object, const char *name)
         return JSON_MISSING;
     for (JsonValue key = JSON_MISSING; (key = next_child(json, object, key)) != JSON_MISSING;) {
         const char *text = json_string(json, key);
-        if (text && strcmp(text, name) == 0 && json->tokens[key].size == 1)
-            return key + 1;
+        if (text && strcmp(text, name) == 0)
+            return json_value_of(json, key);
     }
     return JSON_MISSING;
+}
+
+JsonValue json_value_of(const Json *json, JsonValue key)
+{
+    return has_type(json, key, JSMN_STRING) && json->tokens[key].size == 1 ? key + 1 : JSON_MISSING;
 }
 
 int json_length(const Json *json, JsonValue array)

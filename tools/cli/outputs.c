@@ -1,6 +1,10 @@
 #include "outputs.h"
 
+#include "staging.h"
+#include "system.h"
+
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_file(const Output *output)
@@ -35,26 +39,44 @@ static bool cannot_write(const Output *output)
     return false;
 }
 
+/* With no matrix, this only finds whether it could. A link stays, and its file is replaced. */
+static bool write_file(const Output *output, const Matrix *matrix)
+{
+    Staging staging = {0};
+    char *target = system_real_path(output->path);
+    FILE *file = staging_open(&staging, target);
+    if (file && matrix)
+        output->write(file, matrix);
+    bool written = (file && staging_close(file) && !(matrix && staging_commit(&staging))) ||
+                   cannot_write(output);
+    staging_end(&staging);
+    free(target);
+    return written;
+}
+
+static bool is_stream(const Output *output)
+{
+    return !is_file(output) || system_path_kind(output->path) == PATH_DEVICE;
+}
+
 bool outputs_check(const Output *outputs)
 {
-    for (; outputs->option; outputs++) {
-        FILE *file = is_file(outputs) ? fopen(outputs->path, "ab") : NULL;
-        if (file)
-            fclose(file);
-        else if (is_file(outputs))
-            return cannot_write(outputs);
-    }
+    for (; outputs->option; outputs++)
+        if (!is_stream(outputs) && !write_file(outputs, NULL))
+            return false;
     return true;
 }
 
 static bool write_output(const Output *output, const Matrix *matrix)
 {
-    FILE *file = is_file(output) ? fopen(output->path, "wb") : stdout;
-    if (!file)
+    if (!is_stream(output))
+        return write_file(output, matrix);
+    FILE *stream = is_file(output) ? fopen(output->path, "wb") : stdout;
+    if (!stream)
         return cannot_write(output);
-    output->write(file, matrix);
-    bool written = !ferror(file);
-    return ((is_file(output) ? fclose(file) : fflush(file)) == 0 && written) ||
+    output->write(stream, matrix);
+    bool written = !ferror(stream);
+    return ((is_file(output) ? fclose(stream) : fflush(stream)) == 0 && written) ||
            cannot_write(output);
 }
 

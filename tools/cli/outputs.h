@@ -17,7 +17,7 @@ bool take_output(Arguments *arguments, Output *outputs);
 /* Standard output, or standard error if a file goes there. */
 FILE *outputs_terminal(const Output *outputs);
 
-/* These print why they fail. The first finds a bad path before a long run, and empties no file. */
+/* These print why they fail. The first finds a bad path before a long run. */
 bool outputs_check(const Output *outputs);
 bool outputs_write(const Output *outputs, const Matrix *matrix);
 

@@ -25,8 +25,28 @@ bool system_interrupted(void);
 bool system_make_folder(const char *path);
 /* Opens for writing a file that must be new, and so is never a link to somewhere else. */
 FILE *system_create_file(const char *path);
-/* Removes a file or a link, if there is one. */
+/* Removes a file, a link or an empty folder, if there is one. */
 void system_remove_file(const char *path);
+/* A new folder with a hidden name in that one: its path, which the caller frees, or NULL. */
+char *system_make_hidden_folder(const char *parent);
+/* Flushes a stream all the way to the disk. */
+bool system_sync(FILE *stream);
+/* Renames a file over whatever has that name, and gives it the permissions of a file that does. */
+bool system_replace_file(const char *from, const char *to);
+
+typedef enum {
+    PATH_ABSENT,
+    PATH_FILE,
+    PATH_FOLDER,
+    PATH_DEVICE /* or a pipe */
+} PathKind;
+
+/* These three follow links. The last gives a path to free, which is a copy if nothing is there. */
+PathKind system_path_kind(const char *path);
+bool system_same_file(const char *a, const char *b);
+char *system_real_path(const char *path);
+/* How many of a path's bytes are its folder, with the separator after it. */
+size_t system_folder_length(const char *path);
 
 /* Whether a byte may be part of a file's name. */
 bool system_allows_in_name(char byte);

@@ -104,7 +104,59 @@ FILE *system_create_file(const char *path)
 
 void system_remove_file(const char *path)
 {
-    unlink(path);
+    remove(path);
+}
+
+char *system_make_hidden_folder(const char *parent)
+{
+    char *path = text_format("%s/.polyop-XXXXXX", parent);
+    if (mkdtemp(path))
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* Some file systems cannot sync, and say so with EINVAL. */
+bool system_sync(FILE *stream)
+{
+    return fflush(stream) == 0 && (fsync(fileno(stream)) == 0 || errno == EINVAL);
+}
+
+bool system_replace_file(const char *from, const char *to)
+{
+    struct stat old;
+    if (lstat(to, &old) == 0 && S_ISREG(old.st_mode))
+        chmod(from, old.st_mode & 0777);
+    return rename(from, to) == 0;
+}
+
+PathKind system_path_kind(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return PATH_ABSENT;
+    return S_ISREG(status.st_mode)   ? PATH_FILE
+           : S_ISDIR(status.st_mode) ? PATH_FOLDER
+                                     : PATH_DEVICE;
+}
+
+bool system_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *system_real_path(const char *path)
+{
+    char *real = realpath(path, NULL);
+    return real ? real : text_format("%s", path);
+}
+
+size_t system_folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
 bool system_allows_in_name(char byte)

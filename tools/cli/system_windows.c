@@ -6,6 +6,7 @@
 #include "text.h"
 
 #include <direct.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
@@ -82,7 +83,89 @@ FILE *system_create_file(const char *path)
 
 void system_remove_file(const char *path)
 {
-    _unlink(path);
+    if (_unlink(path) != 0)
+        _rmdir(path);
+}
+
+char *system_make_hidden_folder(const char *parent)
+{
+    for (unsigned number = GetTickCount();; number++) {
+        char *path = text_format("%s/.polyop-%u", parent, number);
+        if (_mkdir(path) == 0)
+            return path;
+        bool is_taken = errno == EEXIST;
+        free(path);
+        if (!is_taken)
+            return NULL;
+    }
+}
+
+bool system_sync(FILE *stream)
+{
+    return fflush(stream) == 0 && _commit(_fileno(stream)) == 0;
+}
+
+/* A file takes its permissions from its folder. */
+bool system_replace_file(const char *from, const char *to)
+{
+    errno = EACCES;
+    return MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
+}
+
+static HANDLE open_to_ask(const char *path)
+{
+    return CreateFileA(path, 0, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
+                       OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL);
+}
+
+static PathKind examine(const char *path, BY_HANDLE_FILE_INFORMATION *facts)
+{
+    HANDLE file = open_to_ask(path);
+    if (file == INVALID_HANDLE_VALUE)
+        return PATH_ABSENT;
+    bool is_on_disk =
+        GetFileType(file) == FILE_TYPE_DISK && GetFileInformationByHandle(file, facts);
+    CloseHandle(file);
+    return !is_on_disk                                          ? PATH_DEVICE
+           : facts->dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? PATH_FOLDER
+                                                                : PATH_FILE;
+}
+
+PathKind system_path_kind(const char *path)
+{
+    BY_HANDLE_FILE_INFORMATION unused;
+    return examine(path, &unused);
+}
+
+bool system_same_file(const char *a, const char *b)
+{
+    BY_HANDLE_FILE_INFORMATION first, second;
+    return examine(a, &first) == PATH_FILE && examine(b, &second) == PATH_FILE &&
+           first.dwVolumeSerialNumber == second.dwVolumeSerialNumber &&
+           first.nFileIndexHigh == second.nFileIndexHigh &&
+           first.nFileIndexLow == second.nFileIndexLow;
+}
+
+char *system_real_path(const char *path)
+{
+    char real[MAX_PATH];
+    HANDLE file = open_to_ask(path);
+    DWORD length = 0;
+    if (file != INVALID_HANDLE_VALUE) {
+        length = GetFinalPathNameByHandleA(file, real, sizeof real, 0);
+        CloseHandle(file);
+    }
+    /* A drive's path is without its "\\?\", under which "/" would be no separator. */
+    bool is_on_drive = length > 6 && length < sizeof real && real[5] == ':';
+    return text_format("%s", is_on_drive ? real + 4 : path);
+}
+
+size_t system_folder_length(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 0 && !strchr("/\\:", path[length - 1]))
+        length--;
+    return length;
 }
 
 /* What is beyond ASCII would be read in the code page, and not as UTF-8. */

@@ -4,7 +4,8 @@ target_include_directories(polyop_npy PUBLIC .. ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(polyop_npy PUBLIC polyop_conform)
 
 add_library(polyop_run OBJECT EXCLUDE_FROM_ALL classes.c complain.c exif.c imagenet.c inputs.c jpeg.c
-            labels.c photo.c profile.c result_files.c results.c run.c stb_image.c)
+            label_lines.c labels.c photo.c profile.c result_files.c results.c run.c stb_image.c
+            ${PROJECT_SOURCE_DIR}/host/base/words.c)
 target_link_libraries(polyop_run PRIVATE polyop_npy)
 target_link_libraries(polyop_cli PRIVATE polyop_run polyop_npy)
 

@@ -69,7 +69,7 @@ bool classes_print(const HostTensor *scores, int64_t count, const Labels *labels
         return COMPLAIN("the model's scores are not finite");
     }
 
-    if (labels->text && labels->count != count)
+    if (labels->is_given && !labels->is_numbered && labels->count != count)
         complain("warning: there are %d labels for %d classes", labels->count, (int)count);
     make_probabilities(classes, count);
     for (const Class *shown = classes; shown < classes + MIN(count, SHOWN_CLASSES); shown++) {

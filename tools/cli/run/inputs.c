@@ -15,10 +15,12 @@
 
 bool inputs_describe(Inputs *inputs, const PolyopModel *model)
 {
-    int count = polyop_model_input_count(model);
+    int required = polyop_model_input_count(model);
+    int count = required + polyop_model_optional_input_count(model);
     *inputs = (Inputs){.items = must_allocate(count, sizeof *inputs->items),
                        .tensors = must_allocate(count, sizeof *inputs->tensors),
                        .count = count,
+                       .required = required,
                        .image_batch = 1};
     for (int i = 0; i < count; i++) {
         PolyopModelPort *port = &inputs->items[i].port;
@@ -66,8 +68,9 @@ static void print_expected(const Inputs *inputs)
 {
     fputs(inputs->count ? "The model takes:\n" : "The model takes no inputs.\n", stderr);
     for (const Input *input = inputs->items; input < inputs->items + inputs->count; input++)
-        emit(stderr, AS_TERMINAL, "  --input %s=FILE.npy   %s\n", input->port.name,
-             declaration_of(&input->port).text);
+        emit(stderr, AS_TERMINAL, "  --input %s=FILE.npy   %s%s\n", input->port.name,
+             declaration_of(&input->port).text,
+             input < inputs->items + inputs->required ? "" : ", optional");
 }
 
 /* Both a name and a path may hold "=", so this is the longest name that the value starts with. */
@@ -98,7 +101,7 @@ static bool assign_value(Inputs *inputs, const char *value)
     const char *equals = strrchr(value, '=');
     if (!input && equals && !file_exists(value))
         return COMPLAIN("the model has no input '%.*s'", (int)(equals - value), value);
-    if (!input && inputs->count != 1)
+    if (!input && inputs->required != 1 && inputs->count != 1)
         return COMPLAIN("--input is '%s'; it must be NAME=FILE unless the model has one input",
                         value);
     if (!input)
@@ -116,7 +119,7 @@ static bool assign_all(Inputs *inputs, const char *const *values, const char *im
             return false;
     Input *first_left = NULL;
     int left = 0;
-    for (Input *input = inputs->items; input < inputs->items + inputs->count; input++)
+    for (Input *input = inputs->items; input < inputs->items + inputs->required; input++)
         if (!input->path && left++ == 0)
             first_left = input;
     if (!image)
@@ -187,6 +190,8 @@ bool inputs_load(Inputs *inputs, PolyopDevice *device)
     bool all_loaded = true;
     for (int i = 0; i < inputs->count; i++) {
         const Input *input = &inputs->items[i];
+        if (!input->path)
+            continue;
         HostTensor host = {0};
         if (!(input->is_image ? read_image(input, &host) : read_array(input, &host)) ||
             !succeeded(polyop_tensor_create(device, host.dtype, host.shape, host.data,

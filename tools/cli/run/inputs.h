@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Input *items;
     PolyopTensor **tensors;
-    int count;
+    int count, required; /* the others have defaults, and may be without a path */
     int64_t image_batch; /* how many samples the image fills; 1 without one */
 } Inputs;
 

@@ -5,6 +5,7 @@
 #include "emit.h"
 #include "npy.h"
 #include "shape.h"
+#include "staging.h"
 #include "system.h"
 #include "text.h"
 
@@ -54,14 +55,13 @@ static bool is_taken(const Stem *stems, int count, const Stem *stem)
 }
 
 /* Names that need no change are served first. The rest, if they must, add their output's index. */
-static Stem *choose_stems(const Results *results)
+static Stem *choose_stems(const PolyopModelPort *outputs, int count)
 {
-    int count = results->count;
     Stem *stems = must_allocate(count, sizeof *stems);
     for (int i = 0; i < count; i++) {
-        stems[i] = safe_stem(results->items[i].name);
+        stems[i] = safe_stem(outputs[i].name);
         stems[i].is_settled =
-            strcmp(stems[i].text, results->items[i].name) == 0 && !is_taken(stems, i, &stems[i]);
+            strcmp(stems[i].text, outputs[i].name) == 0 && !is_taken(stems, i, &stems[i]);
     }
     for (int i = 0; i < count; i++) {
         Stem *stem = &stems[i];
@@ -73,45 +73,63 @@ static Stem *choose_stems(const Results *results)
     return stems;
 }
 
-static bool cannot_write(const char *path)
+bool result_files_name(ResultFiles *files, const PolyopModel *model, const char *folder)
 {
-    return COMPLAIN("cannot write '%s': %s", path, strerror(errno));
+    int count = polyop_model_output_count(model);
+    PolyopModelPort *outputs = must_allocate(count, sizeof *outputs);
+    bool described = true;
+    for (int i = 0; described && i < count; i++) {
+        outputs[i].struct_size = sizeof *outputs;
+        described = succeeded(polyop_model_describe_output(model, i, &outputs[i]));
+    }
+    if (described) {
+        Stem *stems = choose_stems(outputs, count);
+        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        *files = (ResultFiles){must_allocate(count, sizeof *files->paths), count};
+        for (int i = 0; i < count; i++)
+            files->paths[i] = text_format("%s%s%s.npy", folder, slash, stems[i].text);
+        free(stems);
+    }
+    free(outputs);
+    return described;
 }
 
-static bool write_result(const Result *result, const char *path)
+void result_files_free(ResultFiles *files)
 {
-    FILE *file = system_create_file(path);
-    if (!file)
-        return cannot_write(path);
-    npy_write(file, &result->tensor);
-    bool written = (fflush(file) == 0 && !ferror(file)) || cannot_write(path);
-    if (fclose(file) != 0 && written)
-        written = cannot_write(path);
-    if (written)
+    for (int i = 0; i < files->count; i++)
+        free(files->paths[i]);
+    free(files->paths);
+}
+
+bool result_files_spare(const ResultFiles *files, const char *source)
+{
+    for (int i = 0; source && i < files->count; i++)
+        if (system_same_file(files->paths[i], source))
+            return COMPLAIN(
+                "writing '%s' would replace the input '%s'; choose another --output-dir",
+                files->paths[i], source);
+    return true;
+}
+
+bool result_files_write(const ResultFiles *files, const Results *results)
+{
+    Staging staging = {0};
+    const char *failed = NULL;
+    for (int i = 0; !failed && i < files->count; i++) {
+        FILE *file = staging_open(&staging, files->paths[i]);
+        if (file)
+            npy_write(file, &results->items[i].tensor);
+        failed = file && staging_close(file) ? NULL : files->paths[i];
+    }
+    if (!failed)
+        failed = staging_commit(&staging);
+    bool written = !failed || COMPLAIN("cannot write '%s': %s", failed, strerror(errno));
+    staging_end(&staging);
+    for (int i = 0; written && i < files->count; i++) {
+        const Result *result = &results->items[i];
         emit(stdout, AS_TERMINAL, "%s: %s %s -> %s\n", result->name,
-             polyop_dtype_name(result->tensor.dtype), shape_text(result->tensor.shape).text, path);
-    else
-        system_remove_file(path);
+             polyop_dtype_name(result->tensor.dtype), shape_text(result->tensor.shape).text,
+             files->paths[i]);
+    }
     return written;
-}
-
-bool result_files_write(const Results *results, const char *folder)
-{
-    Stem *stems = choose_stems(results);
-    char **paths = must_allocate(results->count, sizeof *paths);
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    /* All the old files go first. Then, if a file system takes two of the names for one, that is an
-     * error, and not a lost output. */
-    for (int i = 0; i < results->count; i++) {
-        paths[i] = text_format("%s%s%s.npy", folder, slash, stems[i].text);
-        system_remove_file(paths[i]);
-    }
-    bool all_written = true;
-    for (int i = 0; i < results->count; i++) {
-        all_written = write_result(&results->items[i], paths[i]) && all_written;
-        free(paths[i]);
-    }
-    free(paths);
-    free(stems);
-    return all_written;
 }

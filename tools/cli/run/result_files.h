@@ -1,10 +1,22 @@
-/* Writing each output to a file that is named after it. */
+/* A model's outputs as .npy files in a folder. Failures are complained of. */
 #ifndef POLYOP_CLI_RUN_RESULT_FILES_H
 #define POLYOP_CLI_RUN_RESULT_FILES_H
 
 #include "results.h"
 
-/* Prints where each went, or complains. The folder must be there. */
-bool result_files_write(const Results *results, const char *folder);
+/* Starts as {0}. */
+typedef struct {
+    char **paths; /* for each output */
+    int count;
+} ResultFiles;
+
+bool result_files_name(ResultFiles *files, const PolyopModel *model, const char *folder);
+void result_files_free(ResultFiles *files);
+
+/* False if one of them would replace that file, which may be NULL. */
+bool result_files_spare(const ResultFiles *files, const char *source);
+
+/* Older files stay as they are unless all the new ones can be written. */
+bool result_files_write(const ResultFiles *files, const Results *results);
 
 #endif

@@ -20,13 +20,13 @@ static const char usage[] =
     "  --input NAME=FILE  a .npy file for each input; with only one, FILE is enough\n"
     "  --image FILE       a JPEG, PNG, BMP, PPM or PGM, prepared as for ImageNet;\n"
     "                     the five likeliest classes are printed\n"
-    "  --labels FILE      the names of those classes, one to a line\n\n"
+    "  --labels FILE      the names of those classes: lines, numbered lines, CSV or JSON\n\n"
     "Outputs:\n"
     "  --output-dir DIR   write each output to DIR/NAME.npy\n"
     "  --profile          print the time of each operator, after warming up\n\n"
     "How to run it:\n"
     "  --device D         a selector from `polyop devices`, or part of a name\n"
-    "  --fp16             keep float32 weights and intermediate values as float16\n";
+    "  --fp16             keep weights and most intermediate values as float16\n";
 
 typedef struct {
     const char *model, *image, *labels, *output_dir, *device;
@@ -40,6 +40,7 @@ typedef struct {
     PolyopModel *model;
     Inputs inputs;
     Results results;
+    ResultFiles files;
 } Job;
 
 /* A second file would silently take the place of the first. */
@@ -93,7 +94,8 @@ static void close_job(Job *job)
     inputs_release(&job->inputs);
     polyop_model_release(job->model);
     polyop_device_close(job->device);
-    free(job->labels.text);
+    labels_free(&job->labels);
+    result_files_free(&job->files);
 }
 
 /* The first output that scores classes, or NULL. */
@@ -108,7 +110,7 @@ static const HostTensor *find_scores(const Job *job, int64_t *classes)
     return NULL;
 }
 
-static bool present(const Request *request, const Job *job)
+static bool present(const Request *request, Job *job)
 {
     int64_t classes = 0;
     const HostTensor *scores =
@@ -117,15 +119,27 @@ static bool present(const Request *request, const Job *job)
         complain("warning: no output is one row of scores, so --labels is not used");
     if (!scores && !request->output_dir)
         results_summarize(&job->results);
-    bool printed = !scores || classes_print(scores, classes, &job->labels);
-    return (!request->output_dir || result_files_write(&job->results, request->output_dir)) &&
-           printed;
+    Explanation why_not;
+    bool printed =
+        !scores || ((labels_fit(&job->labels, classes, &why_not) ||
+                     COMPLAIN("cannot use '%s' for --labels: %s", request->labels, why_not.text)) &&
+                    classes_print(scores, classes, &job->labels));
+    return (!request->output_dir || result_files_write(&job->files, &job->results)) && printed;
 }
 
-static bool make_output_dir(const char *path)
+static bool prepare_output_dir(const Request *request, Job *job)
 {
-    return !path || system_make_folder(path) ||
-           COMPLAIN("cannot make the folder '%s': %s", path, strerror(errno));
+    const char *folder = request->output_dir;
+    if (!folder)
+        return true;
+    if (!system_make_folder(folder))
+        return COMPLAIN("cannot make the folder '%s': %s", folder, strerror(errno));
+    bool is_safe = result_files_name(&job->files, job->model, folder) &&
+                   result_files_spare(&job->files, request->model) &&
+                   result_files_spare(&job->files, request->labels);
+    for (int i = 0; is_safe && i < job->inputs.count; i++)
+        is_safe = result_files_spare(&job->files, job->inputs.items[i].path);
+    return is_safe;
 }
 
 static int run(const Request *request, Job *job)
@@ -134,7 +148,7 @@ static int run(const Request *request, Job *job)
         return EXIT_FAILURE;
     if (!inputs_assign(&job->inputs, request->inputs, request->image))
         return EXIT_USAGE;
-    bool done = inputs_load(&job->inputs, job->device) && make_output_dir(request->output_dir) &&
+    bool done = inputs_load(&job->inputs, job->device) && prepare_output_dir(request, job) &&
                 results_compute(job->model, &job->inputs, &job->results) && present(request, job) &&
                 (!request->profile || profile_print(job->model, &job->inputs, job->device));
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
