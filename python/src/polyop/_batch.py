@@ -3,8 +3,10 @@
 import ctypes
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ContextDecorator
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _arguments as convert
 from ._device import DeviceLike, device_handle
@@ -15,7 +17,10 @@ WAIT_SLICE_SECONDS = 0.1  # Python handles Ctrl-C only between calls
 
 
 class EventHandle(Handle):
-    _destructor = "polyop_event_release"
+    pass
+
+
+library.release_with(EventHandle, "polyop_event_release")
 
 
 class Event:
@@ -44,34 +49,92 @@ class Event:
                 return done.value
 
 
-@contextmanager
-def batch(device: DeviceLike | None = None) -> Iterator[None]:
+def after_end(status: int, _: object, arguments: tuple[Any, ...]) -> bool:
+    """The block's own exception comes first; poisoned tensors still raise when they are used."""
+    if arguments[-3] is None:
+        check(status)
+    return False
+
+
+def after_submit(status: int, function: object, arguments: tuple[Any, ...]) -> bool:
+    try:
+        return after_end(status, function, arguments)
+    finally:
+        if status == InvalidArgumentError.status:  # it is nested, and so is still open
+            library.polyop_batch_end(arguments[0])
+
+
+@cache
+def exit_function(name: str, afterwards: Callable[..., bool]) -> Any:
+    function = library.declared(name, *[ctypes.py_object] * 3)
+    function.errcheck = afterwards
+    return function
+
+
+class NativeExit:
+    """An __exit__ that reaches the library before any Python runs.
+
+    Ctrl-C can strike at the first line of a Python function, which would leave the batch open.
+    """
+
+    def __get__(self, block: Any, owner: type) -> Any:
+        if block is None:  # as contextlib.ExitStack asks
+            return lambda block, *exception: block._native_exit()(*exception)
+        return block._native_exit()
+
+
+Entered = TypeVar("Entered")
+
+
+class Batch(ContextDecorator, Generic[Entered]):
+    def __init__(self, device: DeviceLike | None, label: str, entered: Entered) -> None:
+        self._device, self._label, self._entered = device, label, entered
+
+    @cached_property
+    def _handle(self) -> ctypes.c_void_p | None:
+        return device_handle(self._device, self._label)
+
+    def _native_exit(self) -> Any:
+        if not isinstance(self._entered, Event):
+            return partial(exit_function("polyop_batch_end", after_end), self._handle)
+        submit = exit_function("polyop_batch_submit", after_submit)
+        return partial(submit, self._handle, ctypes.byref(self._entered._handle))
+
+    def _recreate_cm(self) -> Any:
+        """For each call of a decorated function."""
+        entered = Event() if isinstance(self._entered, Event) else None
+        return Batch(self._device, self._label, entered)
+
+    def __enter__(self) -> Entered:
+        statuses: list[int] = []
+        end = library.polyop_batch_end
+        try:
+            # No exception can come between this call and the noting of its status.
+            statuses.extend(map(library.polyop_batch_begin, [self._handle]))
+            check(statuses[0])
+            return self._entered
+        except BaseException:
+            if statuses == [0]:
+                end(self._handle)
+            raise
+
+    if TYPE_CHECKING:
+
+        def __exit__(self, *exception: object) -> None: ...
+
+    else:
+        __exit__ = NativeExit()
+
+
+def batch(device: DeviceLike | None = None) -> Batch[None]:
     """Within the block, this thread's calls on the device only enqueue their work.
 
     Blocks nest, and the outermost waits at its end. Reading a result waits too. An error found on
-    the device, such as a label out of range, is raised by whatever waits.
+    the device, such as a label out of range, is raised there, and by any result that it spoiled.
     """
-    handle = device_handle(device, "batch: device")
-    check(library.polyop_batch_begin(handle))
-    try:
-        yield
-    finally:
-        status = library.polyop_batch_end(handle)
-    check(status)  # the block's own exception comes first; poisoned tensors still raise when used
+    return Batch(device, "batch: device", None)
 
 
-@contextmanager
-def batch_submit(device: DeviceLike | None = None) -> Iterator[Event]:
+def batch_submit(device: DeviceLike | None = None) -> Batch[Event]:
     """An outermost batch whose end starts the work without waiting: `with ... as event`."""
-    handle = device_handle(device, "batch_submit: device")
-    event = Event()
-    check(library.polyop_batch_begin(handle))
-    is_open = True
-    try:
-        yield event
-        status = library.polyop_batch_submit(handle, ctypes.byref(event._handle))
-        is_open = status == InvalidArgumentError.status
-        check(status)
-    finally:
-        if is_open:
-            library.polyop_batch_end(handle)
+    return Batch(device, "batch_submit: device", Event())

@@ -18,7 +18,10 @@ from ._records import DeviceProperties, KernelStats, MemoryStats
 
 
 class DeviceHandle(Handle):
-    _destructor = "polyop_device_close"
+    pass
+
+
+library.release_with(DeviceHandle, "polyop_device_close")
 
 
 class BorrowedDeviceHandle(ctypes.c_void_p):
@@ -89,7 +92,10 @@ class Device:
         check(library.polyop_device_properties(handle, byref(properties)))
         self._properties = DeviceProperties._from_c(properties)
         self._handle, self._address = handle, handle.value
-        open_devices[handle.value] = self
+        for address, reference in list(open_devices.items()):
+            if reference() is None:
+                open_devices.pop(address, None)
+        open_devices[handle.value] = weakref.ref(self)
 
     @staticmethod
     def shared(selector: str) -> Device:
@@ -166,14 +172,16 @@ class Device:
 
 DeviceLike: TypeAlias = Device | DeviceProperties | str
 
-open_devices: weakref.WeakValueDictionary[int | None, Device] = weakref.WeakValueDictionary()
+# A WeakValueDictionary runs Python as a device goes, which would swallow a KeyboardInterrupt.
+open_devices: dict[int | None, weakref.ref[Device]] = {}
 shared_devices: dict[str, Device] = {}
 sharing = threading.RLock()
 
 
 def device_of(tensor: TensorHandle) -> Device:
     address = library.polyop_tensor_device(tensor)
-    device = open_devices.get(address)
+    reference = open_devices.get(address)
+    device = reference() if reference else None
     if device is None or device.closed:
         device = object.__new__(Device)
         device._attach(BorrowedDeviceHandle(address))

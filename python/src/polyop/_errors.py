@@ -13,6 +13,7 @@ __all__ = [
     "InvalidArgumentError",
     "NotSupportedError",
     "OutOfRangeError",
+    "StoppedError",
     "TypeMismatchError",
     "UninitializedObjectError",
 ]
@@ -80,6 +81,12 @@ class DeviceLostError(Error, RuntimeError):
     """Close the device and open it again."""
 
     status = Status.DEVICE_LOST
+
+
+class StoppedError(Error, RuntimeError):
+    """A model's load or run was asked to stop."""
+
+    status = Status.STOPPED
 
 
 ERRORS: dict[int, type[Error]] = {error.status: error for error in Error.__subclasses__()}

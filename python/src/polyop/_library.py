@@ -2,9 +2,10 @@
 
 import ctypes
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
+from types import MethodType
+from typing import Any, NoReturn
 
 from ._abi import LIBRARY_FILE, ONNX_FUNCTIONS, ONNX_LIBRARY_FILE, PROTOTYPES
 from ._errors import ERRORS, NotSupportedError
@@ -34,6 +35,7 @@ class Library:
     def __init__(self) -> None:
         self._file = open_library(LIBRARY_FILE)
         self._has_drivers = False
+        self._handle_types: set[Any] = set()
         self.is_inherited = False
 
     @cached_property
@@ -54,11 +56,22 @@ class Library:
                     "do not survive fork; fork first, or use multiprocessing's 'spawn' method"
                 )
             self._has_drivers = True
-        function = (self._onnx_file if name in ONNX_FUNCTIONS else self._file)[name]
-        function.restype, *parameters = PROTOTYPES[name]
-        function.argtypes = parameters
+        function = self.declared(name)
         setattr(self, name, function)
         return function
+
+    def declared(self, name: str, *ignored_parameters: Any) -> Any:
+        """A function object of one's own. C does not mind further arguments."""
+        function = (self._onnx_file if name in ONNX_FUNCTIONS else self._file)[name]
+        function.restype, *parameters = PROTOTYPES[name]
+        function.argtypes = [*parameters, *ignored_parameters]
+        return function
+
+    def release_with(self, handle_type: Any, name: str) -> None:
+        """Gives a type a finalizer that runs no Python, which would swallow a KeyboardInterrupt."""
+        if handle_type not in self._handle_types:
+            handle_type.__del__ = property(partial(MethodType, self.declared(name)))
+            self._handle_types.add(handle_type)
 
     def after_fork(self) -> None:
         """The drivers' threads are gone, so a call, even a release, could wait for ever."""
@@ -66,6 +79,8 @@ class Library:
             self.is_inherited = True
             for name in PROTOTYPES:
                 vars(self).pop(name, None)
+            while self._handle_types:
+                del self._handle_types.pop().__del__
 
 
 library = Library()
@@ -89,19 +104,15 @@ class Handle(ctypes.c_void_p):
     It lives as long as any call that it was passed to, whatever other threads do meanwhile.
     """
 
-    _destructor: ClassVar[str]
-
     def __init__(self) -> None:
         """Starts as NULL."""
-
-    # The library is bound here because a module's globals may go first when Python exits.
-    def __del__(self, library: Library = library) -> None:
-        if self and not library.is_inherited:
-            getattr(library, self._destructor)(self)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
 
 
 class TensorHandle(Handle):
-    _destructor = "polyop_tensor_release"
+    pass
+
+
+library.release_with(TensorHandle, "polyop_tensor_release")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, overload
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ._device import Device, DeviceLike, device_handle
 from ._dtypes import DTYPES, Array, DType
 from ._errors import InvalidArgumentError, TypeMismatchError
 from ._host_arrays import converted, host_array
+from ._interrupts import Interrupts
 from ._library import Handle, check, library
 from ._operands import handle_array, tensor_array
 from ._tensor import Tensor, upload, wrap
@@ -45,7 +46,7 @@ class ModelStep(NamedTuple):
 
 
 class ModelHandle(Handle):
-    _destructor = "polyop_model_release"
+    pass
 
 
 class Model:
@@ -54,7 +55,7 @@ class Model:
     `source` is a file's path, or its bytes. The options are those of PolyopModelOptions.
     """
 
-    __slots__ = ("__weakref__", "_anchor", "_handle", "_inputs", "_outputs")
+    __slots__ = ("__weakref__", "_anchor", "_handle", "_inputs", "_interrupts", "_optional_inputs", "_outputs")
 
     def __init__(
         self,
@@ -81,18 +82,25 @@ class Model:
         options.device = target = device_handle(device, "Model: device")
         # Through this the device is found again, even once the caller has closed it.
         self._anchor = upload(np.empty(0, np.float32), "float32", target, "Model")
-        self._handle = ModelHandle()
-        check(load(*arguments, byref(options), byref(self._handle)))
-        self._inputs = self._ports(
-            library.polyop_model_input_count, library.polyop_model_describe_input
-        )
-        self._outputs = self._ports(
-            library.polyop_model_output_count, library.polyop_model_describe_output
-        )
+        library.release_with(ModelHandle, "polyop_model_release")
+        self._handle, self._interrupts = ModelHandle(), Interrupts()
+        options.should_stop = self._interrupts.address
+        self._interrupts.check(load(*arguments, byref(options), byref(self._handle)))
+        required = library.polyop_model_input_count(self._handle)
+        count = required + library.polyop_model_optional_input_count(self._handle)
+        inputs = self._ports(count, library.polyop_model_describe_input)
+        self._inputs, self._optional_inputs = inputs[:required], inputs[required:]
+        count = library.polyop_model_output_count(self._handle)
+        self._outputs = self._ports(count, library.polyop_model_describe_output)
 
     @property
     def inputs(self) -> tuple[ModelPort, ...]:
         return self._inputs
+
+    @property
+    def optional_inputs(self) -> tuple[ModelPort, ...]:
+        """Those for which the file has a default. They are given by name."""
+        return self._optional_inputs
 
     @property
     def outputs(self) -> tuple[ModelPort, ...]:
@@ -102,28 +110,56 @@ class Model:
     def device(self) -> Device:
         return self._anchor.device
 
-    def run(self, /, *inputs: Any, **named_inputs: Any) -> dict[str, Array]:
+    @overload
+    def run(  # type: ignore[overload-overlap]
+        self, output_names: Sequence[str] | None, feed: Mapping[str, Any], /
+    ) -> list[Array]: ...
+
+    @overload
+    def run(self, /, *inputs: Any, **named_inputs: Any) -> dict[str, Array]: ...
+
+    def run(self, /, *inputs: Any, **named_inputs: Any) -> dict[str, Array] | list[Array]:
         """Gives the outputs by name. Inputs go by position, by name, or as one dict.
 
         Each is whatever polyop.tensor takes. Floats are converted to an input's floating type and
         integers to its integer type, but neither to the other.
+
+        As in ONNX Runtime, run(None, feed) gives all outputs as a list, and run(names, feed) those.
         """
-        return {name: y.numpy() for name, y in self.run_on_device(*inputs, **named_inputs).items()}
+        if isinstance(named_inputs.get("input_feed"), Mapping):
+            feed = named_inputs.pop("input_feed")
+            inputs = (*(inputs or [named_inputs.pop("output_names", None)]), feed)
+        if len(inputs) != 2 or not isinstance(inputs[1], Mapping):
+            outputs = self.run_on_device(*inputs, **named_inputs)
+            return {name: y.numpy() for name, y in outputs.items()}
+        names = self._output_names(inputs[0])
+        outputs = self.run_on_device(inputs[1], **named_inputs)
+        return [outputs[name].numpy() for name in names]
+
+    def _output_names(self, wanted: object) -> Sequence[str]:
+        names = [port.name for port in self._outputs]
+        if wanted is not None and not isinstance(wanted, list | tuple):
+            raise convert.wrong_type(wanted, "a list of names, or None", "run: output_names")
+        if unknown := [name for name in wanted or () if name not in names]:
+            fault = f"there is no output {convert.listing(unknown)}"
+            raise InvalidArgumentError(f"run: {fault}; the model gives {listing(self._outputs)}")
+        return wanted or names
 
     def run_on_device(self, /, *inputs: Any, **named_inputs: Any) -> dict[str, Tensor]:
         """Like run, but leaves the outputs on the device, for operators or for another run."""
         device, given = self.device, self._in_order(inputs, named_inputs)
-        tensors = [as_input(port, value, device) for port, value in given]
+        tensors = [None if value is None else as_input(port, value, device) for port, value in given]
         count = len(self._outputs)
         outputs = handle_array(count)
         handles = tensor_array(tensors, "run: inputs")
-        check(library.polyop_model_run(self._handle, handles, len(tensors), outputs, count))
+        status = library.polyop_model_run(self._handle, handles, len(tensors), outputs, count)
+        self._interrupts.check(status)
         return {port.name: wrap(y) for port, y in zip(self._outputs, outputs.handles, strict=True)}
 
     def __call__(self, /, *inputs: Any, **named_inputs: Any) -> Any:
         """Like run, but gives the only output as itself, and several as a tuple."""
-        by_name = self.run(*inputs, **named_inputs)
-        outputs = tuple(by_name[port.name] for port in self._outputs)
+        by_name = self.run_on_device(*inputs, **named_inputs)
+        outputs = tuple(by_name[port.name].numpy() for port in self._outputs)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def steps(self) -> list[ModelStep]:
@@ -136,10 +172,10 @@ class Model:
         return steps
 
     def _ports(
-        self, count: Callable[..., int], describe: Callable[..., int]
+        self, count: int, describe: Callable[..., int]
     ) -> tuple[ModelPort, ...]:
         ports, port = [], convert.sized(abi.PolyopModelPort)
-        for index in range(count(self._handle)):
+        for index in range(count):
             check(describe(self._handle, index, byref(port)))
             dims = zip(port.shape.dims[: port.shape.ndim], port.dim_names, strict=False)
             shape = (size if size >= 0 else text(name) or None for size, name in dims)
@@ -163,11 +199,13 @@ class Model:
         if repeated := [name for name in named if name in given]:
             refuse(f"{convert.listing(repeated)} is given twice")
         given.update(named)
-        if unknown := [name for name in given if name not in names]:
+        ports = self._inputs + self._optional_inputs
+        known = {port.name for port in ports}
+        if unknown := [name for name in given if name not in known]:
             refuse(f"there is no input {convert.listing(unknown)}")
         if missing := [name for name in names if given.get(name) is None]:
             refuse(f"nothing is given for {convert.listing(missing)}")
-        return [(port, given[port.name]) for port in self._inputs]
+        return [(port, given.get(port.name)) for port in ports]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Model cannot be copied or pickled; load its file again instead")

@@ -140,6 +140,25 @@ class Tensor:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU, 0
 
+    def __eq__(self, other: object) -> Tensor:  # type: ignore[override]
+        """Element by element, with broadcasting, as in NumPy."""
+        if other is None or isinstance(other, str | bytes):
+            return NotImplemented
+        if isinstance(other, Tensor) and (other.dtype, other.device) == (self.dtype, self.device):
+            result = TensorHandle()
+            equal = abi.PolyopBinary["equal"]
+            check(library.polyop_binary(self._handle, other._handle, equal, byref(result)))
+            return wrap(result)
+        # NumPy knows which type holds both.
+        theirs: Any = other.numpy() if isinstance(other, Tensor) else other
+        return tensor(np.asarray(self.numpy() == theirs), self.device, layout=self.layout)
+
+    def __ne__(self, other: object) -> Tensor:  # type: ignore[override]
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else equal == tensor(False, self.device)
+
+    __hash__ = object.__hash__
+
     def __float__(self) -> float:
         return float(self.item())
 
