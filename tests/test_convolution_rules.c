@@ -160,8 +160,30 @@ START_TEST(a_note_survives_a_refill_and_dies_with_its_tensor)
 }
 END_TEST
 
+START_TEST(one_strided_filter_on_two_sizes_is_refused)
+{
+    Tensor w = tensor_of("1x1x3x3", 1), y = NULL, copy = NULL, gradient = NULL;
+    assert_ok(op_conv2d_forward(tensor_of("1x1x7x7", 1), w, STRIDE(2), &y));
+    assert_ok(op_conv2d_forward(tensor_of("1x1x8x8", 1), w, STRIDE(2), &y));
+    for (int i = 0; i < 2; i++)
+        assert_invalid(op_conv2d_backward_data(y, w, STRIDE(2), &gradient),
+                       "polyop_conv_backward_data");
+    for (int side = 7; side <= 8; side++) {
+        Shape shape = {.ndim = 4, .dims = {1, 1, side, side}};
+        assert_ok(op_conv2d_forward(make_tensor(test_device(), TYPE_FLOAT32, shape, VALUES(1)), w,
+                                    STRIDE(2), &y));
+        assert_ok(polyop_tensor_to_device(w, test_device(), &copy));
+        for (int i = 0; i < 2; i++) {
+            assert_ok(op_conv2d_backward_data(y, i ? copy : w, STRIDE(2), &gradient));
+            ck_assert_int_eq(polyop_tensor_shape(gradient).dims[3], side);
+        }
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, one_strided_filter_on_two_sizes_is_refused);
     tcase_add_test(tests, left_out_geometry_has_its_defaults);
     tcase_add_test(tests, bad_tensors_are_refused);
     tcase_add_test(tests, bad_geometry_is_refused);

@@ -80,8 +80,26 @@ START_TEST(vulkan_ignores_the_request)
 }
 END_TEST
 
+START_TEST(shapes_that_clblast_gets_wrong_stay_built_in)
+{
+    PolyopDeviceOptions options = test_options();
+    options.gemm = POLYOP_GEMM_CLBLAST;
+    options.log_callback = count_calls;
+    options.log_level = POLYOP_LOG_TRACE;
+    PolyopDevice *device = open_device(options);
+    clblast_calls = 0;
+    Tensor a = tensor_on(device, TYPE_FLOAT32, "1100x900", 1),
+           b = tensor_on(device, TYPE_FLOAT32, "900x1030", 2), c = NULL;
+    assert_ok(polyop_matmul(a, b, false, false, &c));
+    assert_values(c, "1100x1030", 1800);
+    ck_assert_int_eq(clblast_calls, 0);
+    polyop_device_close(device);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, shapes_that_clblast_gets_wrong_stay_built_in);
     tcase_add_test(tests, clblast_matches_the_reference);
     tcase_add_loop_test(tests, the_option_overrules_a_forced_provider, 0, 2);
     tcase_add_test(tests, vulkan_ignores_the_request);

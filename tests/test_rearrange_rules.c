@@ -192,8 +192,25 @@ START_TEST(pixel_shuffle_errors)
 }
 END_TEST
 
+START_TEST(top_k_and_running_totals)
+{
+    Tensor x = tensor_of("5", -INFINITY, -3.4028234663852886e38, NAN, 1, 1), y = NULL;
+    assert_ok(polyop_top_k(x, 5, 0, false, NULL, &y));
+    assert_values(y, "5", 2, 3, 4, 1, 0);
+    assert_fails(polyop_top_k(x, 6, 0, false, &y, NULL), STATUS_INVALID_ARGUMENT, "polyop_top_k",
+                 "k is 6");
+    assert_ok(polyop_cumulative_sum(typed_tensor(TYPE_INT8, "3", 100), 0, false, false, &y));
+    assert_values(y, "3", 100, -56, 44);
+    assert_ok(polyop_cumulative_product(typed_tensor(TYPE_INT64, "3", -0x1p20), 0, true, true, &y));
+    assert_values(y, "3", 0x1p40, -0x1p20, 1);
+    assert_fails(polyop_cumulative_sum(typed_tensor(TYPE_BOOL, "1", 1), 0, false, false, &y),
+                 STATUS_TYPE_MISMATCH, "bool");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, top_k_and_running_totals);
     tcase_add_test(tests, annex_a_pixel_shuffle);
     tcase_add_test(tests, every_pair_of_types_casts);
     tcase_add_test(tests, casts_are_exact_and_round_once);

@@ -380,8 +380,22 @@ START_TEST(a_long_sum_takes_its_bias_once)
 }
 END_TEST
 
+START_TEST(a_cell_refuses_another_activation)
+{
+    Tensor x = tensor_of("1x1", 1), h = tensor_of("1x1", 0), w = tensor_of("1x1", 1), y = NULL;
+    assert_ok(op_rnn_cell_forward(x, h, w, NULL, w, NULL, "tanh", true, &y));
+    assert_fails(
+        op_rnn_cell_backward(x, h, w, NULL, w, NULL, "relu", NULL, NULL, NULL, NULL, NULL, &y),
+        STATUS_INVALID_ARGUMENT, "activations must be the same");
+    assert_ok(
+        op_rnn_cell_backward(x, h, w, NULL, w, NULL, "tanh", NULL, NULL, NULL, NULL, NULL, &y));
+    assert_near(y, 1e-6, "1x1", 1 - tanh(1) * tanh(1));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_cell_refuses_another_activation);
     tcase_add_loop_test(tests, packed_sequences_match_pytorch, 0, LENGTH(from_pytorch));
     tcase_add_test(tests, narrow_types_carry_their_state_in_float32);
     tcase_add_test(tests, cells_refuse_bad_arguments);

@@ -73,8 +73,18 @@ START_TEST(errors)
 }
 END_TEST
 
+START_TEST(a_near_certain_class_keeps_its_logarithm)
+{
+    Tensor x = tensor_of("1x3", -18, 0, -18), y = NULL, middle = NULL;
+    assert_ok(op_log_softmax_forward(x, 1, &y));
+    assert_ok(polyop_slice(y, (int[]){1}, 1, (int64_t[]){1}, (int64_t[]){2}, NULL, &middle));
+    assert_near(middle, 1e-12, "1x1", -2 * exp(-18));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_near_certain_class_keeps_its_logarithm);
     tcase_add_test(tests, annex_a_examples);
     tcase_add_test(tests, extreme_rows_give_what_pytorch_gives);
     tcase_add_test(tests, integers_give_float32);

@@ -5,6 +5,7 @@
 #include "onnx/precision.h"
 
 #include "base/numbers.h"
+#include "base/words.h"
 #include "onnx/deferred.h"
 #include "onnx/precision_roles.h"
 
@@ -194,6 +195,16 @@ static bool attributes_fit(const Node *node)
     return fit;
 }
 
+/* A term that is too small for float16 is lost only beside a result that is not. */
+static bool is_term(Operation operation, OperandCursor after)
+{
+    const Node *node = operation.nodes[after.node];
+    return node_is(node, "Add") || node_is(node, "Sub") ||
+           (after.input == 3 && words_find("Conv, ConvTranspose, Gemm, GroupNormalization, "
+                                           "InstanceNormalization, LayerNormalization",
+                                           node->operation, strlen(node->operation)) >= 0);
+}
+
 static bool operands_allow_half(Operation operation, Role role)
 {
     const Node *node = operation.nodes[0];
@@ -204,8 +215,10 @@ static bool operands_allow_half(Operation operation, Role role)
     FOR_EACH_OPERAND (slot, operation) {
         const SlotPrecision *operand = &slot->precision;
         if (operand->is_weight) {
-            all_allow &=
-                weight_fits(operand) && (!multiplies || size_fits_half(operand->sizes.smallest));
+            bool is_faint =
+                !operand->sizes.has_special && operand->sizes.largest < SMALLEST_NORMAL_HALF;
+            all_allow &= (weight_fits(operand) || (is_faint && is_term(operation, slot_cursor))) &&
+                         (!multiplies || size_fits_half(operand->sizes.smallest));
             any_is_half |= role == ROLE_MOVE && weight_may_be_stored_half(operand);
         } else {
             all_allow &= is_product || operand->is_half;

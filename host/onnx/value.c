@@ -56,12 +56,18 @@ void value_release(Value *value)
     free(value);
 }
 
+/* A packed copy is float32, which would undo what narrowing a weight has saved. */
+static void allow_packing(Context *c, const Value *value)
+{
+    if (value->is_weight && value->tensor && !is_stored_as_half(value))
+        check(c, polyop_tensor_allow_packing(value->tensor));
+}
+
 void value_make_weight(Context *c, Value *value)
 {
     value->is_weight = true;
     deferred_place(c, value, TYPE_FLOAT32);
-    if (value->tensor)
-        check(c, polyop_tensor_allow_packing(value->tensor));
+    allow_packing(c, value);
     for (int i = 0; i < value->item_count; i++)
         value_make_weight(c, value->items[i]);
 }
@@ -251,8 +257,7 @@ static void rearrange(Context *c, Value *value, Order order)
     value->order = order;
     deferred_release(value->deferred);
     value->deferred = NULL;
-    if (value->is_weight)
-        check(c, polyop_tensor_allow_packing(value->tensor));
+    allow_packing(c, value);
 }
 
 Tensor tensor_in_order(Context *c, Value *value, int rank, Order order)

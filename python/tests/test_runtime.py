@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import polyop
@@ -54,6 +55,32 @@ def test_an_exception_ends_a_batch(driver, block):
         raise KeyError
     with pytest.raises(polyop.InvalidArgumentError):  # at once, so no batch is open
         polyop.one_hot(polyop.tensor([5], driver), 3)
+
+
+def test_a_batch_is_a_decorator_and_suits_an_exit_stack(driver):
+    label, returned = polyop.tensor([5], driver), []
+
+    def encode():
+        returned.append(polyop.one_hot(label, 3))
+
+    for _ in range(2):
+        with pytest.raises(polyop.InvalidArgumentError):
+            polyop.batch(driver)(encode)()
+    with pytest.raises(polyop.InvalidArgumentError), ExitStack() as stack:
+        stack.enter_context(polyop.batch(driver))
+        encode()
+    assert len(returned) == 3
+
+
+def test_tensors_compare_element_by_element(driver):
+    a, b = polyop.tensor([[1.0], [np.nan]], driver), polyop.tensor([1.0, np.nan], driver)
+    assert (a == b).numpy().tolist() == [[True, False], [False, False]]
+    assert (a != b).numpy().tolist() == [[False, True], [True, True]]
+    assert (polyop.tensor([0, 1], driver) == 0.5).numpy().tolist() == [False, False]
+    assert polyop.tensor(2, driver) == polyop.tensor(2.0, driver)
+    assert a != None and len({a, b, a}) == 2  # noqa: E711
+    with pytest.raises(polyop.InvalidArgumentError, match="one element"):
+        bool(a == b)
 
 
 def test_events(driver):

@@ -174,7 +174,9 @@ Term chunk_moments(Chunk chunk)
         squares += inside(each.second + each.weight * deviation * deviation, chunk, position, 0.0);
     }
     realv correction = chunk_total(errors) / weight;
-    realv spread = max_keeping_nan(chunk_total(squares) - weight * correction * correction, splat(0.0));
+    /* Squares that overflow stay infinite, and do not become NaN. */
+    realv excess = weight * correction * correction;
+    realv spread = max_keeping_nan(chunk_total(squares) - where(is_less(REAL_MAX, excess), 0.0, excess), splat(0.0));
     Term result = pair_term(where(is_nan(correction), mean, mean + correction), spread);
     result.weight = weight;
     return result;

@@ -45,11 +45,27 @@ class Computing(Run):
             for got, wanted in zip(self.values("new/out/y.npy"), expected, strict=True):
                 self.assertAlmostEqual(got, wanted, places=6)
 
-    def test_fp16_rounds_but_keeps_the_types(self):
-        self.compute("--fp16")
-        self.assertEqual(
-            read_npy(self.folder / "new/out/scaled.npy"), ("f4", (2, 2), [1, -2, 0, 0])
+    def test_fp16_rounds_products_but_keeps_the_types(self):
+        product = model(
+            [node("MatMul", ["x", "w"], "y")],
+            [port("x", "f4", [1, 2])],
+            [port("y")],
+            [weight("w", [2, 2], [1, 0, 0, -1])],
         )
+        x = self.write("x.npy", npy(self.X[:2], shape=(1, 2)))
+        self.run_model(product, "--input", x, "--output-dir=out", "--fp16")
+        self.assertEqual(read_npy(self.folder / "out/y.npy"), ("f4", (1, 2), [1, -2]))
+
+    def test_an_input_with_a_default(self):
+        ports = [port("gain", "f4", [1]), port("x", "f4", [1])]
+        scaling = model(
+            [node("Mul", ["x", "gain"], "y")], ports, [port("y")], [weight("gain", [1], [2])]
+        )
+        listed = self.run_model(scaling, status=2).stderr
+        self.assertIn("gain=FILE.npy   float32 [1], optional", listed)
+        x = self.write("x.npy", npy([3]))
+        self.assertIn("\n  6\n", self.run_model(scaling, "--input", x).stdout)
+        self.assertIn("\n  9\n", self.run_model(scaling, "--input", x, f"--input=gain={x}").stdout)
 
     def test_profile(self):
         files, device, operators, steps = self.compute("--profile").stdout.split("\n\n")
@@ -231,13 +247,29 @@ class Files(Run):
         self.assertIn("cannot write 'out/y.npy'", done.stderr)
         self.assertEqual(done.stdout, "z: float32 [1] -> out/z.npy\n")
 
-    def test_half_a_file_is_not_left(self):
-        self.write("model.onnx", copying_model(("x", "y")))
-        self.write("x.npy", npy([0] * 2**20))
-        run = f"{shlex.quote(POLYOP)} run model.onnx --input x.npy --output-dir out --device vulkan"
-        done = self.run_program(["sh", "-c", f"trap '' XFSZ; ulimit -f 4096; {run}"], 1)
-        self.assertIn("cannot write 'out/y.npy': File too large", done.stderr)
-        self.assertEqual(list((self.folder / "out").iterdir()), [])
+    def test_a_full_disk_keeps_the_last_results(self):
+        self.write_outputs(["y", "z"], "out")
+        (self.folder / "out/y.npy").chmod(0o600)
+        self.write("x0", npy([7]))
+        self.write("x1", npy([0] * 2**20))
+        run = f"{shlex.quote(POLYOP)} run model.onnx --input x0=x0 --input x1=x1 --output-dir out"
+        full = f"trap '' XFSZ; ulimit -f 4096; {run} --device vulkan"
+        done = self.run_program(["sh", "-c", full], 1)
+        self.assertIn("cannot write 'out/z.npy': File too large", done.stderr)
+        kept = {file.name: self.values(file) for file in (self.folder / "out").iterdir()}
+        self.assertEqual(kept, {"y.npy": [0], "z.npy": [1]})
+        self.run_program(["sh", "-c", run], 0)
+        self.assertEqual(self.values("out/y.npy"), [7])
+        self.assertEqual((self.folder / "out/y.npy").stat().st_mode & 0o777, 0o600)
+
+    def test_an_input_is_never_replaced(self):
+        (self.folder / "same").symlink_to(".")
+        (self.folder / "link").symlink_to(self.write("y.npy", npy([5], "f8")))
+        for source, folder in (("y.npy", "."), ("link", "."), ("y.npy", "same")):
+            words = "--input", source, "--output-dir", folder
+            done = self.run_model(copying_model(("x", "y")), *words, status=1)
+            self.assertIn(f"would replace the input '{source}'", done.stderr)
+        self.assertEqual((self.folder / "y.npy").read_bytes(), npy([5], "f8"))
 
 
 if __name__ == "__main__":

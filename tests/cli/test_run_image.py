@@ -1,5 +1,6 @@
 """`polyop run --image` and `--labels`. python/tests compares the resizing with PyTorch's."""
 
+import json
 import math
 import unittest
 
@@ -206,6 +207,55 @@ class Classes(ImageTest):
             done = self.classify([0.5, 0.3, 0.2], data)
             expected = f"0.5000     0  {names[0]}\n0.3000     1\n0.2000     2  {names[2]}\n"
             self.assertEqual((done.stdout, done.stderr), (expected, ""))
+
+    def test_labels_as_models_come_with_them(self):
+        names = ["tench, Tinca tinca", "10 pence", "shark"]
+        by_index = dict(enumerate(names))
+
+        def lines(form, heading="", first=0):
+            return heading + "".join(form.format(i + first, name) for i, name in by_index.items())
+
+        for text in (
+            json.dumps(names),
+            json.dumps(names, indent=1),
+            json.dumps(dict(reversed(by_index.items()))),
+            json.dumps({"layers": [1], "id2label": by_index, "label2id": {}}, indent=2),
+            json.dumps({name: i for i, name in by_index.items()}),
+            json.dumps({i: ["n01", name] for i, name in by_index.items()}),
+            "{" + ",\n ".join(f"{i}: {name!r}" for i, name in by_index.items()) + "}",
+            lines("{}: {}\n"),
+            lines("{}  {}\n"),
+            lines("{}. {}\n", first=1),
+            lines("  {}: {}\n", "path: data # a comment\nnames:\n") + "download: x\n",
+            lines('{},"{}"\r\n', "\ufeffindex,name\r\n"),
+            lines('{},/m/1,"{}"\n', "index,mid,display_name\n"),
+            lines('{},"{}"\n', "Nummer,Art\n"),
+            lines("{1};{0}\n", "class;label\n"),
+            lines("{1}\n", "label\n"),
+            lines("{1}\n", "background\n"),
+        ):
+            for data in (text.encode(), text.lstrip("\ufeff").encode("utf-16")):
+                done = self.classify([0.5, 0.3, 0.2], data)
+                printed = [line[14:] for line in done.stdout.splitlines()]
+                self.assertEqual((printed, done.stderr), (names, ""), text)
+
+    def test_names_that_only_look_numbered(self):
+        for names in (["30 km/h", "50 km/h", "60 km/h"], ["0", "1", "2"], ["[PAD]", "1 a", "b"]):
+            done = self.classify([0.5, 0.3, 0.2], "\n".join(names).encode())
+            self.assertEqual([line[14:] for line in done.stdout.splitlines()], names)
+
+    def test_labels_that_could_be_shifted_are_refused(self):
+        for data, reason in (
+            (b'["a", "b"', "it ends too soon"),
+            (b'{"hidden_size": 1.5}', "has no list of names"),
+            (b'[{"name": "a"}]', "has no list of names"),
+            (b"0: a\n1: b\n1: c", "names class 1 twice"),
+            (b"0: a\n1: b\n7: c", "names class 7"),
+            (b"Art\na\nb\nc", "off by one"),
+        ):
+            done = self.classify([0.5, 0.3, 0.2], data, status=1)
+            self.assertEqual(done.stdout, "")
+            self.assertIn(reason, done.stderr)
 
     def test_too_few_or_too_many_labels(self):
         done = self.classify([0.25, 0.75], b"a\n")

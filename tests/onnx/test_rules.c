@@ -7,6 +7,7 @@
 #include <polyop/onnx.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CASE(name) TEST_DATA "/" name "/model.onnx"
 #define ADD CASE("node/test_add_bcast")                    /* x [3,4,5] + y [5] */
@@ -39,7 +40,7 @@ START_TEST(loading_checks_its_arguments)
     assert_fails(polyop_model_load("absent.onnx", &options, &model), STATUS_INVALID_ARGUMENT,
                  "absent.onnx", "no such file");
     assert_fails(polyop_model_load(TEST_DATA, &options, &model), STATUS_INVALID_ARGUMENT,
-                 "no such file");
+                 "it is a folder");
     assert_fails(polyop_model_load_memory(NULL, 5, &options, &model), STATUS_INVALID_ARGUMENT,
                  "polyop_model_load_memory", "data is NULL");
     assert_fails(polyop_model_load_memory("", (size_t)INT32_MAX + 1, &options, &model),
@@ -220,8 +221,28 @@ START_TEST(threads_share_a_model)
 }
 END_TEST
 
+START_TEST(structs_may_be_shorter)
+{
+    PolyopModelOptions options = {offsetof(PolyopModelOptions, data_folder), test_device(),
+                                  .float16 = true};
+    memset(&options.should_stop, 0xff, sizeof options.should_stop);
+    PolyopModel *model = NULL;
+    assert_ok(polyop_model_load(ADD, &options, &model));
+    PolyopModelPort port = {offsetof(PolyopModelPort, dim_names), .dim_names = {"untouched"}};
+    assert_ok(polyop_model_describe_input(model, 1, &port));
+    ck_assert_int_eq(port.shape.dims[0], 5);
+    ck_assert_str_eq(port.dim_names[0], "untouched");
+    PolyopModelStep step = {offsetof(PolyopModelStep, launches), .launches = 77};
+    assert_ok(polyop_model_describe_step(model, 0, &step));
+    ck_assert_str_eq(step.operation, "Add");
+    ck_assert_uint_eq(step.launches, 77);
+    polyop_model_release(model);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, structs_may_be_shorter);
     tcase_add_test(tests, loading_checks_its_arguments);
     tcase_add_test(tests, every_truncation_is_refused);
     tcase_add_test(tests, ports_are_described);

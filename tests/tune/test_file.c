@@ -304,8 +304,38 @@ START_TEST(mistakes_in_forcing_are_refused)
 }
 END_TEST
 
+static TuningWinner winner_at(int64_t size, const char *candidate)
+{
+    TuningWinner winner = {{DECIDE_CONV_FORWARD, TYPE_FLOAT32, {size}}, .percent = 50};
+    snprintf(winner.candidate, sizeof winner.candidate, "%s", candidate);
+    return winner;
+}
+
+START_TEST(two_tuners_keep_each_others_decisions)
+{
+    Path path = path_in(scratch_folder(), "file");
+    PolyopDevice *first = open_tuned(MOCK_CARD, path.text, NULL);
+    TuningWinner a[] = {winner_at(1, "old"), winner_at(2, "dropped")};
+    assert_ok(library()->store_tuning("test", first, a, 2));
+    PolyopDevice *second = open_tuned(MOCK_CARD, path.text, NULL);
+    TuningWinner b[] = {winner_at(1, "new"), winner_at(3, "second")};
+    assert_ok(library()->store_tuning("test", second, b, 2));
+    assert_ok(library()->store_tuning("test", first,
+                                      (TuningWinner[]){a[0], a[1], winner_at(4, "first")}, 3));
+
+    const TuningFile *file = library()->tuning(first);
+    ck_assert_int_eq(file->count, 3);
+    ck_assert_str_eq(file->winners[0].candidate, "new");
+    ck_assert_str_eq(file->winners[1].candidate, "second");
+    ck_assert_str_eq(file->winners[2].candidate, "first");
+    polyop_device_close(first);
+    polyop_device_close(second);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, two_tuners_keep_each_others_decisions);
     tcase_add_test(tests, the_nearest_winner_within_reach_decides);
     tcase_add_loop_test(tests, a_winner_that_is_unknown_or_does_not_fit_is_passed_over, 0, 2);
     tcase_add_test(tests, unknown_lines_are_skipped);

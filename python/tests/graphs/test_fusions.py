@@ -104,7 +104,7 @@ END = "p = Softmax(t) y = MatMul(p, v)"
             "c = Cast<to=1>(g) y = MatMul(c, v)",
             True,
         ),
-        (f"s = MatMul(q, k) t = Where(kept, s, small) {END}", False),
+        (f"s = MatMul(q, k) t = Where(kept, s, small) {END}", True),
         (f"s = MatMul(q, k) a = Add(s, bias) t = Mul(a, scale) {END}", False),
         (f"s = MatMul(q, k) t = Add(s, wide) {END}", False),
         (f"s = MatMul(q, k) t = Mul(s, zero) {END}", False),
@@ -115,7 +115,7 @@ END = "p = Softmax(t) y = MatMul(p, v)"
 def test_attention(traced, body, is_one_kernel, capfd):
     assert names(check(traced, body, HEADS, MASKS)) == ["Attention"]
     trace = capfd.readouterr().err
-    assert ("polyop_attention(" in trace, "polyop_matmul(" not in trace) == (is_one_kernel,) * 2
+    assert ("attention(" in trace, "polyop_matmul(" not in trace) == (is_one_kernel,) * 2
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,24 @@ def test_argmax(case):
     x = case.choice(case.tied, case.extreme)(case.shape(1, empty=False))
     axis, keep_dims = case.axis(x.ndim), case.flag()
     case.expect(case.ops.argmax(x, axis, keep_dims), x.argmax(axis, keep_dims), size=None)
+
+
+@judged
+def test_top_k(case):
+    x = case.choice(case.tied, case.extreme)(case.shape(1, empty=False))
+    axis, smallest = case.axis(x.ndim), case.flag()
+    k = case.choice(*range(x.shape[axis] + 1))
+    values, indices = x.sort(dim=axis, descending=not smallest, stable=True)
+    got = case.ops.top_k(x, k, axis, smallest)
+    case.expect(got[0], values.narrow(axis, 0, k), size=None)
+    case.expect(got[1], indices.narrow(axis, 0, k), size=None)
+
+
+@judged
+def test_cumulative(case):
+    x = case.tied(case.shape(1, empty=False))
+    axis = case.axis(x.ndim)
+    case.expect(case.ops.cumulative_sum(x, axis), x.cumsum(axis), size=1 + x.abs().cumsum(axis))
+    signs = x.sign()
+    backwards = signs.flip(axis).cumprod(axis).flip(axis)
+    case.expect(case.ops.cumulative_product(signs, axis, reverse=True), backwards)

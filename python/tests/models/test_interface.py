@@ -100,6 +100,15 @@ def test_inputs_as_people_have_them(model, driver):
     np.testing.assert_array_equal(model([[1, 2, 3]], [0])[0], [WEIGHT[0] + [1, 2, 3]])
 
 
+def test_onnx_runtimes_way_to_run(model):
+    feed = {"x": X, "self": ROWS}
+    np.testing.assert_array_equal(model.run(None, feed), list(EXPECTED.values()))
+    for outputs in (model.run(["picked"], feed), model.run(["picked"], input_feed=feed)):
+        np.testing.assert_array_equal(outputs, [EXPECTED["picked"]])
+    with pytest.raises(polyop.InvalidArgumentError, match="there is no output 'y'"):
+        model.run(["y"], feed)
+
+
 def test_outputs_may_stay_on_the_device(model):
     first = model.run_on_device(X, ROWS)["sum"]
     second = model.run_on_device(first, ROWS)["sum"]

@@ -111,11 +111,19 @@ bool result_files_spare(const ResultFiles *files, const char *source)
     return true;
 }
 
+static bool cannot_write(const char *path, int cause)
+{
+    return COMPLAIN("cannot write '%s': %s", path, strerror(cause));
+}
+
+/* A folder in one file's place costs only that file. */
 bool result_files_write(const ResultFiles *files, const Results *results)
 {
     Staging staging = {0};
     const char *failed = NULL;
     for (int i = 0; !failed && i < files->count; i++) {
+        if (system_path_kind(files->paths[i]) == PATH_FOLDER)
+            continue;
         FILE *file = staging_open(&staging, files->paths[i]);
         if (file)
             npy_write(file, &results->items[i].tensor);
@@ -123,13 +131,16 @@ bool result_files_write(const ResultFiles *files, const Results *results)
     }
     if (!failed)
         failed = staging_commit(&staging);
-    bool written = !failed || COMPLAIN("cannot write '%s': %s", failed, strerror(errno));
+    bool all_written = !failed || cannot_write(failed, errno);
     staging_end(&staging);
-    for (int i = 0; written && i < files->count; i++) {
+    for (int i = 0; !failed && i < files->count; i++) {
         const Result *result = &results->items[i];
-        emit(stdout, AS_TERMINAL, "%s: %s %s -> %s\n", result->name,
-             polyop_dtype_name(result->tensor.dtype), shape_text(result->tensor.shape).text,
-             files->paths[i]);
+        if (system_path_kind(files->paths[i]) == PATH_FOLDER)
+            all_written = cannot_write(files->paths[i], EISDIR);
+        else
+            emit(stdout, AS_TERMINAL, "%s: %s %s -> %s\n", result->name,
+                 polyop_dtype_name(result->tensor.dtype), shape_text(result->tensor.shape).text,
+                 files->paths[i]);
     }
-    return written;
+    return all_written;
 }

@@ -16,7 +16,7 @@ void result_files_free(ResultFiles *files);
 /* False if one of them would replace that file, which may be NULL. */
 bool result_files_spare(const ResultFiles *files, const char *source);
 
-/* Older files stay as they are unless all the new ones can be written. */
+/* Older files stay as they are if the disk cannot take all the new ones. */
 bool result_files_write(const ResultFiles *files, const Results *results);
 
 #endif

@@ -1,0 +1,3 @@
+add_executable(test_host_free_blocks test_free_blocks.c)
+target_link_libraries(test_host_free_blocks PRIVATE polyop_objects)
+add_suite(host_free_blocks test_host_free_blocks)
