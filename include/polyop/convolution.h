@@ -30,8 +30,9 @@ POLYOP_API PolyopStatus op_conv3d_forward(PolyopTensor *input, PolyopTensor *fil
                                           int group_count, PolyopTensor **output);
 
 /* With a stride, several input or filter sizes give the same output size. These take the size from
- * the newest forward call with that filter or input and the same geometry, and without one the size
- * that leaves no remainder. */
+ * the forward call with that filter or input, or its original, and the same geometry; without one,
+ * the size that leaves no remainder. If calls of two sizes await their gradients: INVALID_ARGUMENT.
+ */
 POLYOP_API PolyopStatus op_conv1d_backward_data(PolyopTensor *grad_out, PolyopTensor *filter,
                                                 const int *stride, int stride_len,
                                                 const int *padding, int padding_len,

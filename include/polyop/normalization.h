@@ -35,9 +35,10 @@ POLYOP_API PolyopStatus op_batch_norm_forward(PolyopTensor *input, int axis, Pol
                                               PolyopTensor **running_mean,
                                               PolyopTensor **running_var);
 
-/* If the newest forward call on this input and scale normalised by given statistics, they must be
- * given again, and count as constants. Otherwise, or if there was no such call, they are not used,
- * and the gradient goes through the statistics of the input itself. */
+/* If the forward call on this input and scale normalised by given statistics, they must be given
+ * again, and count as constants. Otherwise they are not used, and the gradient goes through the
+ * statistics of the input itself. Where that cannot be known, as when calls of both kinds await
+ * their gradients: INVALID_ARGUMENT. */
 POLYOP_API PolyopStatus op_batch_norm_backward(PolyopTensor *grad_out, PolyopTensor *input,
                                                PolyopTensor *output_cache, int axis,
                                                PolyopTensor *scale, PolyopTensor *bias,

@@ -7,7 +7,10 @@
  *
  * Each output has the type of its input, and all but param_out may be NULL. State starts as zeros.
  * Scalars are finite and not negative; decay rates and their powers are at most 1, and rates that a
- * bias correction divides by are below 1. Otherwise: INVALID_ARGUMENT. */
+ * bias correction divides by are below 1. Otherwise: INVALID_ARGUMENT.
+ *
+ * In a batch that has met bad data, a step changes no tensor, and its outputs are copies of its
+ * inputs. The powers and the step's number are on the host, and move on all the same. */
 #ifndef POLYOP_OPTIMIZER_H
 #define POLYOP_OPTIMIZER_H
 

@@ -43,11 +43,11 @@ def check(ours, theirs, operands, spoiled):
 @pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
 @pytest.mark.parametrize(
     ("algorithm", "stride", "groups"),
-    [("winograd", 1, 1), ("direct", 1, 1), ("direct", 2, 1), ("direct", 1, 16), ("direct", 2, 16)],
+    [("winograd", 1, 1), ("direct", 1, 1), ("direct", 2, 1), ("direct", 1, 32), ("direct", 2, 32)],
 )
 def test_convolution(devices, algorithm, stride, groups, layout):
-    x, w = normal(2, 16, 13, 14), normal(16, 16 // groups, 3, 3)
-    g = normal(2, 16, -(-13 // stride), -(-14 // stride))
+    x, w = normal(2, 32, 13, 14), normal(32, 32 // groups, 3, 3)
+    g = normal(2, 32, -(-13 // stride), -(-14 // stride))
     options = {"stride": stride, "padding": 1, "groups": groups}
     geometry = {"stride": stride, "padding_begin": 1, "padding_end": 1, "groups": groups}
     order = (0, 2, 3, 1) if layout == "channels_last" else (0, 1, 2, 3)
@@ -73,6 +73,15 @@ def test_convolution(devices, algorithm, stride, groups, layout):
         [g, x],
         1,
     )
+
+
+def test_winograd_is_really_forced(devices):
+    x, w = normal(2, 32, 13, 14), normal(32, 32, 3, 3)
+    direct, winograd = (
+        polyop.conv_forward(polyop.tensor(x, device), polyop.tensor(w, device)).numpy()
+        for device in devices.values()
+    )
+    assert (direct != winograd).mean() > 0.5
 
 
 def test_pooling(devices):
