@@ -55,10 +55,10 @@ START_TEST(batch_norm_backward_follows_its_forward_call)
 
     assert_ok(
         op_batch_norm_forward(x, 1, scale, NULL, &mean, &variance, 0, 0, false, &y, NULL, NULL));
-    assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
-    assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
     assert_ok(polyop_tensor_to_device(x, test_device(), &y));
     assert_near(batch_gradient(y, scale, mean, variance), 1e-5, "2x2", 3);
+    assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
+    assert_near(batch_gradient(x, scale, mean, variance), 1e-5, "2x2", 3);
     assert_fails(
         op_batch_norm_backward(x, x, NULL, 1, other, NULL, &mean, &variance, 0, NULL, NULL, &y),
         STATUS_INVALID_ARGUMENT, "no forward call had this input and scale");

@@ -144,7 +144,9 @@ void notes_copy(Call *call, Tensor copy, Tensor source)
     if (call_ok(call))
         copy->storage->met_given_statistics |= source->storage->met_given_statistics;
     for (const StoredNote *old = source->storage->notes; old && call_ok(call); old = old->next) {
-        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0)
+        /* A call that has been answered may be followed by another on the source alone. */
+        bool is_stale = old->policy == NOTE_OF_CONTENTS && old->uses == 0;
+        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0 || is_stale)
             continue;
         note_leave(call, copy, &old->key, old->policy, &old->note);
         if (call_ok(call)) {

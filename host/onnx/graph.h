@@ -18,8 +18,9 @@ typedef struct {
     int64_t weight_bytes; /* its own, or those on the way to it */
     int demand;
     bool is_half, has_wide_reader;
-    int record;       /* where a run notes its sizes, from 1 on; 0 if they do not matter */
-    bool may_be_zero; /* float32 has given all zeros too */
+    int record; /* where a run notes its sizes, from 1 on; 0 if they do not matter */
+    bool is_zero, is_zero_unexplained; /* in the latest run; the second if no operand was */
+    bool may_be_zero;                  /* float32 has given such zeros too */
 } SlotPrecision;
 
 /* And of a node. Only float32 values are concerned. */

@@ -21,7 +21,7 @@ enum {
 struct PolyopModel {
     Program program;
     Tensor anchor; /* keeps the device open */
-    bool float16, profile;
+    bool float16, profile, is_running;
     Stopping stopping;
     Mutex lock;
 };
@@ -259,9 +259,16 @@ PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, i
                  .opset = model->program.opset,
                  .stopping = &model->stopping};
     mutex_lock(&model->lock);
+    if (model->is_running) { /* the lock lets its own thread in */
+        mutex_unlock(&model->lock);
+        return refuse(__func__, STATUS_INVALID_ARGUMENT,
+                      "the model is running; its should_stop must not run it");
+    }
+    model->is_running = true;
     Status status = run_program(
         &c, &model->program,
         &(Exchange){inputs, inputs_len, outputs, outputs_len, model->profile, model->float16});
+    model->is_running = false;
     mutex_unlock(&model->lock);
     return status ? refuse(__func__, status, "%s", c.error.text) : STATUS_SUCCESS;
 }

@@ -14,6 +14,7 @@
 enum {
     NO_DEMAND,
     MILD_DEMAND,  /* it yields to weights that are worth halving */
+    FIRM_DEMAND,  /* likewise at a product or a norm, but not at a table */
     STRICT_DEMAND /* it is met as far as the nearest product, and is mild from there */
 };
 
@@ -135,17 +136,16 @@ static int answer_demand(Operation operation)
     bool is_heavy = weight_bytes_before(operation) > LIGHT_BYTES,
          *is_half = &operation.precision->is_half;
     switch (role) {
-    case ROLE_SENSITIVE:
-    case ROLE_EXACT:
-        *is_half = false;
-        return role == ROLE_EXACT ? STRICT_DEMAND : MAX(demand, MILD_DEMAND);
+    case ROLE_SUMMING: *is_half = false; return MAX(demand, MILD_DEMAND);
+    case ROLE_SENSITIVE: *is_half = false; return MAX(demand, FIRM_DEMAND);
+    case ROLE_EXACT: *is_half = false; return STRICT_DEMAND;
     case ROLE_SHAPE: *is_half = false; return NO_DEMAND;
     case ROLE_PRODUCT:
     case ROLE_CONVOLUTION:
-        *is_half = !demand || (demand == MILD_DEMAND && own_weight_bytes(operation) > LIGHT_BYTES);
+        *is_half = !demand || (demand < STRICT_DEMAND && own_weight_bytes(operation) > LIGHT_BYTES);
         return *is_half || is_heavy ? NO_DEMAND : MILD_DEMAND;
     case ROLE_NORM:
-        *is_half = !demand || (demand == MILD_DEMAND && is_heavy);
+        *is_half = !demand || (demand < STRICT_DEMAND && is_heavy);
         return *is_half ? NO_DEMAND : demand;
     default: *is_half = !demand; return demand;
     }
@@ -159,6 +159,10 @@ static void pass_demands_back(const Graph *graph)
         int demand = operation.node_count > 0 ? answer_demand(operation) : NO_DEMAND;
         FOR_EACH_OPERAND (slot, operation)
             demand_of(slot, demand);
+        for (int j = 0; j < node->input_count && !node_is(node, "CastLike"); j++)
+            if (node->inputs[j] && is_setting(node, j) &&
+                !(node->step && node->step->is_one_operator))
+                demand_of(node->inputs[j], MILD_DEMAND);
         for (int j = 0; j < node->attribute_count; j++) {
             const Graph *branch = node->attributes[j].graph;
             for (int k = 0; branch && k < MIN(branch->output_count, node->output_count); k++)
@@ -195,8 +199,7 @@ static bool attributes_fit(const Node *node)
     return fit;
 }
 
-/* A term that is too small for float16 is lost only beside a result that is not. */
-static bool is_term(Operation operation, OperandCursor after)
+bool is_term(Operation operation, OperandCursor after)
 {
     const Node *node = operation.nodes[after.node];
     return node_is(node, "Add") || node_is(node, "Sub") ||
@@ -215,6 +218,7 @@ static bool operands_allow_half(Operation operation, Role role)
     FOR_EACH_OPERAND (slot, operation) {
         const SlotPrecision *operand = &slot->precision;
         if (operand->is_weight) {
+            /* A term that is too small for float16 is lost only beside a result that is not. */
             bool is_faint =
                 !operand->sizes.has_special && operand->sizes.largest < SMALLEST_NORMAL_HALF;
             all_allow &= (weight_fits(operand) || (is_faint && is_term(operation, slot_cursor))) &&
@@ -240,10 +244,15 @@ static void decide(Operation operation, void *program)
     Role role = role_of(operation, &settings);
     NodePrecision *own = operation.precision;
     own->is_half = own->is_half && !own->is_held_wide && operands_allow_half(operation, role);
+    /* Raw features may be huge, with tiny weights to match: a second run needs those as they are.
+     */
+    bool keeps_weights = role == ROLE_PRODUCT && weight_bytes_before(operation) == 0 &&
+                         own_weight_bytes(operation) <= LIGHT_BYTES;
     for (int i = 0; i < operation.node_count; i++) {
         const Node *node = operation.nodes[i];
         for (int j = 0; j < node->input_count; j++)
-            if (node->inputs[j] && (is_setting(node, j) || !(own->is_half || own->is_as_input)))
+            if (node->inputs[j] &&
+                (keeps_weights || is_setting(node, j) || !(own->is_half || own->is_as_input)))
                 node->inputs[j]->precision.has_wide_reader = true;
     }
     FOR_EACH_RESULT (slot, operation)

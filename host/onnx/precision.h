@@ -25,10 +25,12 @@ typedef struct {
 } OperandCursor;
 Slot *next_operand(Operation operation, OperandCursor *cursor);
 Slot *next_result(Operation operation, OperandCursor *cursor);
+/* Whether the operand just given is added, as a bias is. */
+bool is_term(Operation operation, OperandCursor after);
 
 #define FOR_EACH_SLOT(slot, operation, next)                                                       \
     for (OperandCursor slot##_cursor = {0}; slot##_cursor.node >= 0; slot##_cursor.node = -1)      \
-        for (Slot * slot; (slot = next(operation, &slot##_cursor)) != NULL;)
+        for (Slot * (slot); ((slot) = next(operation, &slot##_cursor)) != NULL;)
 #define FOR_EACH_OPERAND(slot, operation) FOR_EACH_SLOT(slot, operation, next_operand)
 #define FOR_EACH_RESULT(slot, operation) FOR_EACH_SLOT(slot, operation, next_result)
 

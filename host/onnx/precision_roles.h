@@ -5,7 +5,8 @@
 #include "onnx/precision.h"
 
 typedef enum {
-    ROLE_SENSITIVE, /* exponents, sums, comparisons, and whatever is not listed */
+    ROLE_SENSITIVE, /* exponents, comparisons, and whatever is not listed */
+    ROLE_SUMMING,   /* the sums, squares and quotients that norms are written with */
     ROLE_EXACT,     /* phases and roundings, which feel an absolute error however large the value */
     ROLE_PRODUCT,
     ROLE_CONVOLUTION,

@@ -117,6 +117,24 @@ Value *watch_read(Context *c, const Slot *slot, bool is_half)
     return !is_narrowed ? value : value->twin ? value->twin : twin_of(c, value, narrowed);
 }
 
+static void trace_zeros(Operation operation, void *argument)
+{
+    const Watch *watch = argument;
+    bool is_explained = false;
+    FOR_EACH_OPERAND (slot, operation) {
+        const SlotPrecision *operand = &slot->precision;
+        is_explained |= slot->is_constant ? operand->is_weight && operand->sizes.largest == 0 &&
+                                                !is_term(operation, slot_cursor)
+                                          : operand->is_zero;
+    }
+    FOR_EACH_RESULT (slot, operation) {
+        SlotPrecision *result = &slot->precision;
+        result->is_zero_unexplained = result->is_zero && !is_explained;
+        if (watch->records[result->record].sighting == UNSEEN)
+            result->is_zero = is_explained;
+    }
+}
+
 static void fetch_records(Context *c, const Program *program)
 {
     size_t count = (size_t)program->record_count + 1;
@@ -130,6 +148,11 @@ static void fetch_records(Context *c, const Program *program)
             record->sizes.has_special = !found[i].is_finite;
         }
     }
+    for (Slot *slot = program->slots; slot; slot = slot->next) {
+        const Record *record = &c->watch->records[slot->precision.record];
+        slot->precision.is_zero = record->sighting != UNSEEN && record->sizes.largest == 0;
+    }
+    for_each_operation(&program->graph, trace_zeros, c->watch);
 }
 
 bool watch_has_alarm(Context *c, const Program *program)
@@ -139,7 +162,7 @@ bool watch_has_alarm(Context *c, const Program *program)
     fetch_records(c, program);
     for (const Slot *slot = program->slots; slot; slot = slot->next) {
         const Record *record = &c->watch->records[slot->precision.record];
-        bool is_flushed = record->sizes.largest == 0 && !slot->precision.may_be_zero;
+        bool is_flushed = slot->precision.is_zero_unexplained && !slot->precision.may_be_zero;
         if (!size_fits_half(record->sizes.largest) ||
             (record->sighting == SEEN_HALF && (record->sizes.has_special || is_flushed)))
             return true;
@@ -168,10 +191,8 @@ static void hold_wide_if_unfit(Operation operation, void *watch)
 void watch_learn(Context *c, Program *program)
 {
     fetch_records(c, program);
-    for (Slot *slot = program->slots; slot; slot = slot->next) {
-        const Record *record = &c->watch->records[slot->precision.record];
-        slot->precision.may_be_zero |= record->sighting != UNSEEN && record->sizes.largest == 0;
-    }
+    for (Slot *slot = program->slots; slot; slot = slot->next)
+        slot->precision.may_be_zero |= slot->precision.is_zero_unexplained;
     for_each_operation(&program->graph, hold_wide_if_unfit, c->watch);
     precision_choose_again(program);
 }

@@ -78,6 +78,7 @@ static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, 
                          span_of(key),
                          span_of(value),
                          .keeps.dtype = TYPE_BOOL,
+                         .query_scale = job->query_scale,
                          .fill = job->fill,
                          .rule = rule,
                          .heads_last = options->heads_last};
@@ -102,7 +103,7 @@ Status polyop_attention(Tensor query, Tensor key, Tensor value, Tensor mask,
                         const PolyopAttentionOptions *options, Tensor *output)
 {
     Call call = call_begin(__func__);
-    LiteralAttention job = {query, key, value, mask, .fill = -INFINITY};
+    LiteralAttention job = {query, key, value, mask, .query_scale = 1, .fill = -INFINITY};
     if (options)
         versioned_read("options", options, &job.options, sizeof job.options, &call.error);
     return attend(&call, &job, SOFTMAX_EXCLUDING, output);

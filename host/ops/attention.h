@@ -8,6 +8,7 @@
  * have one shape. The addends may be float32 beside 16-bit operands. */
 typedef struct {
     Tensor query, key, value, keeps, addends;
+    double query_scale; /* before the product, which could otherwise overflow */
     double fill;
     bool is_guarded; /* weights that would be NaN are 0 */
     PolyopAttentionOptions options;

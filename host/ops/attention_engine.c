@@ -145,12 +145,12 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
     .addends = problem->addends, .allowed = problem->keeps, .fill = problem->fill,                 \
     .softmax_rule = problem->rule, .result = problem->output, .partials = parts.means,             \
     .totals = parts.totals, .lines = lines_of(problem), .width = problem->width,                   \
-    .scale = problem->scale, .group = problem->heads / problem->key_heads,                         \
-    .key_heads = problem->key_heads, .tiles = tiling->tiles, .slices = tiling->slices,             \
-    .shares = tiling->shares, .queries = problem->queries, .keys = problem->keys,                  \
-    .depth = problem->depth, .heads_last = problem->heads_last,                                    \
-    .mask_strides = {WALK_FOUR(problem->mask_strides, 0)}, .tile_rows = tiling->tile_rows,         \
-    .first_key = first_key, .share_keys = tiling->share_keys,                                      \
+    .query_scale = problem->query_scale, .scale = problem->scale,                                  \
+    .group = problem->heads / problem->key_heads, .key_heads = problem->key_heads,                 \
+    .tiles = tiling->tiles, .slices = tiling->slices, .shares = tiling->shares,                    \
+    .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
+    .heads_last = problem->heads_last, .mask_strides = {WALK_FOUR(problem->mask_strides, 0)},      \
+    .tile_rows = tiling->tile_rows, .first_key = first_key, .share_keys = tiling->share_keys,      \
     .ahead = MAX(problem->first_sees, 0), .behind = MAX(-problem->first_sees, 0)
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
     if (tiling->method == BY_CPU_TILES)

@@ -10,7 +10,7 @@ typedef struct {
     int64_t depth, width;    /* of a query or a key, and of a value */
     int64_t mask_strides[4]; /* for batch, head, query and key */
     int64_t first_sees; /* how many keys query 0 sees: -queries to keys. Each next sees one more */
-    double scale, fill;
+    double query_scale, scale, fill;
     SoftmaxRule rule;
     bool heads_last;
 } Attention;

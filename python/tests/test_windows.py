@@ -54,7 +54,9 @@ def test_convolution(devices, algorithm, stride, groups, layout):
 
     def ours(function, *like):
         def call(*arrays):
-            tensors = [polyop.tensor(a.transpose(order), devices[algorithm], None, layout) for a in arrays]
+            tensors = [
+                polyop.tensor(a.transpose(order), devices[algorithm], None, layout) for a in arrays
+            ]
             y = function(*tensors, *(a.transpose(order).shape for a in like), **geometry)
             return y.numpy().transpose(np.argsort(order))
 
@@ -84,8 +86,24 @@ def test_winograd_is_really_forced(devices):
     assert (direct != winograd).mean() > 0.5
 
 
+def test_large_channels_hide_nothing_beside_them(devices):
+    x, w = normal(2, 32, 13, 14), normal(32, 32, 3, 3)
+    w[::4] *= 1e6
+    w[::4, 5] = 0
+    filters, spoiled = polyop.tensor(w, devices["winograd"]), x.copy()
+    spoiled[0, 5, 7, 7] = 1e9
+    clean, got = (
+        polyop.conv_forward(polyop.tensor(a, filters.device), filters).numpy()[:, 1::4]
+        for a in (x, spoiled)
+    )
+    got[0, :, 5:8, 5:8] = clean[0, :, 5:8, 5:8]
+    np.testing.assert_allclose(got, clean, 0, 1e-2)
+
+
 def test_pooling(devices):
     def ours(x):
-        return polyop.pool2d_forward(polyop.tensor(x, devices["direct"]), "avg", 3, stride=2).numpy()
+        return polyop.pool2d_forward(
+            polyop.tensor(x, devices["direct"]), "avg", 3, stride=2
+        ).numpy()
 
     check(ours, lambda x: functional.avg_pool2d(x, 3, 2), [normal(2, 3, 21, 40)], 0)

@@ -6,7 +6,7 @@
 /* The two masks have the same strides. Where `allowed` is false, `fill` takes a score's place; then
  * the addends are added. */
 @read T query, T key, T value, any addends?, any allowed?
-@param real scale, real fill
+@param real query_scale, real scale, real fill /* the first applies before the product, the second after */
 @param Divisor group, Divisor key_heads, Divisor tiles, Divisor slices, Divisor shares
 @param uint queries, uint keys, uint depth, uint heads_last, uint mask_strides[4]
 @param uint tile_rows, uint first_key, uint share_keys
@@ -75,7 +75,7 @@ Tile tile_of(uint item, uint tile_rows)
 
 /* Part of a row of a tensor that is `length` wide, and zeros beyond it. */
 #define row_vector(NAME, line, length, column) ((column) < (length) ? loadv(NAME, (line) * (length) + (column), (length) - (column)) : splat(0.0))
-#define query_vector(line, column) row_vector(query, line, args.depth, column)
+#define query_vector(line, column) (args.query_scale * row_vector(query, line, args.depth, column))
 #define key_vector(tile, index, column) row_vector(key, tile.key_line + (index) * KEY_STEP, args.depth, column)
 #define value_vector(tile, index, column) row_vector(value, tile.key_line + (index) * KEY_STEP, args.width, column)
 

@@ -270,6 +270,9 @@ class Files(Run):
             done = self.run_model(copying_model(("x", "y")), *words, status=1)
             self.assertIn(f"would replace the input '{source}'", done.stderr)
         self.assertEqual((self.folder / "y.npy").read_bytes(), npy([5], "f8"))
+        self.write("z.npy", b"external weights")
+        done = self.run_model(copying_model(("x", "z")), "--input=link", "--output-dir=.", status=1)
+        self.assertIn("may hold the model's weights", done.stderr)
 
 
 if __name__ == "__main__":

@@ -232,6 +232,8 @@ class Classes(ImageTest):
             lines('{},"{}"\n', "Nummer,Art\n"),
             lines("{1};{0}\n", "class;label\n"),
             lines("{1}\n", "label\n"),
+            lines("  - {1}\n", "nc: 3\nnames:\n"),
+            lines('"{1}",{0}\n', "# fish\n\nname,target\n"),
             lines("{1}\n", "background\n"),
         ):
             for data in (text.encode(), text.lstrip("\ufeff").encode("utf-16")):
@@ -240,7 +242,14 @@ class Classes(ImageTest):
                 self.assertEqual((printed, done.stderr), (names, ""), text)
 
     def test_names_that_only_look_numbered(self):
-        for names in (["30 km/h", "50 km/h", "60 km/h"], ["0", "1", "2"], ["[PAD]", "1 a", "b"]):
+        for names in (
+            ["30 km/h", "50 km/h", "60 km/h"],
+            ["1 star", "2 stars", "3 stars"],
+            ["0:00", "1:00", "2:00"],
+            ["0 - 2", "3 - 9", "10 - 19"],
+            ["0", "1", "2"],
+            ["[PAD]", "1 a", "b"],
+        ):
             done = self.classify([0.5, 0.3, 0.2], "\n".join(names).encode())
             self.assertEqual([line[14:] for line in done.stdout.splitlines()], names)
 
@@ -251,7 +260,9 @@ class Classes(ImageTest):
             (b'[{"name": "a"}]', "has no list of names"),
             (b"0: a\n1: b\n1: c", "names class 1 twice"),
             (b"0: a\n1: b\n7: c", "names class 7"),
-            (b"Art\na\nb\nc", "off by one"),
+            (b"Art\na\nb\nc", "may be shifted"),
+            (b'{"hidden_size": 30, "layers": 2}', "has no list of names"),
+            (b"name,count\na,2\nb,1\nc,0", "may be shifted"),
         ):
             done = self.classify([0.5, 0.3, 0.2], data, status=1)
             self.assertEqual(done.stdout, "")

@@ -16,9 +16,9 @@ bool variant_is_needed(const Kernel *kernel, Variant variant)
         return false;
     bool narrow = variant.type == KERNEL_F16 || variant.type == KERNEL_BF16;
     bool may_store_16_bits = false;
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    may_store_16_bits |= buffer->written && (buffer_has_any_type(buffer) ||
-                                             (narrow && strcmp(buffer->type, "T") == 0));
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
+        may_store_16_bits |= buffer->written && (buffer_has_any_type(buffer) ||
+                                                 (narrow && strcmp(buffer->type, "T") == 0));
     return may_store_16_bits || !variant.storage16;
 }
 
@@ -30,11 +30,10 @@ static void mark_line(Text *out, const Declaration *declaration)
 static void emit_defines(Text *out, const Kernel *kernel)
 {
     for (int kind = DECLARE_DEFINE; kind <= DECLARE_ENUMERATOR; kind++)
-        FOR_EACH_DECLARED(define, kernel, (DeclarationKind)kind)
-    text_print(out, "#define %s %s\n", define->name, define->value);
+        FOR_EACH_DECLARED (define, kernel, (DeclarationKind)kind)
+            text_print(out, "#define %s %s\n", define->name, define->value);
     unsigned slot = 0;
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    {
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER) {
         if (buffer->optional)
             text_print(out, "#define %s_bit %uu\n", buffer->name, 1u << slot);
         if (!buffer_has_any_type(buffer))
@@ -49,8 +48,7 @@ static void emit_defines(Text *out, const Kernel *kernel)
 static void emit_parameter_fields(Text *out, const Kernel *kernel)
 {
     for (int kind = DECLARE_REAL; kind <= DECLARE_WORD; kind++) {
-        FOR_EACH_DECLARED(parameter, kernel, (DeclarationKind)kind)
-        {
+        FOR_EACH_DECLARED (parameter, kernel, (DeclarationKind)kind) {
             mark_line(out, parameter);
             text_print(out, "    %s %s%s;\n", parameter->type, parameter->name,
                        parameter->length ? format_string("[%d]", parameter->length) : "");
@@ -62,8 +60,7 @@ static void emit_parameter_fields(Text *out, const Kernel *kernel)
 static void emit_accessors(Text *out, const Kernel *kernel)
 {
     int slot = 0;
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    {
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER) {
         mark_line(out, buffer);
         text_print(out, "%s_BUFFER(%d, %s)\n", buffer->written ? "WRITTEN" : "READ", slot++,
                    buffer->name);
@@ -84,22 +81,21 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
                                                        TYPE_FLOAT64};
     Text out = {0};
     text_print(&out, "#version 450\n");
-    FOR_EACH_DECLARED(extension, kernel, DECLARE_EXTENSION)
-    text_print(&out, "#extension %s : require\n", extension->name);
+    FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
+        text_print(&out, "#extension %s : require\n", extension->name);
     text_print(&out, "#define T_TYPE %d\n#define STORAGE16 %d\n#line 1 \"%s\"\n%s",
                dtypes[variant.type], variant.storage16, GLSL_PRELUDE, prelude);
     emit_defines(&out, kernel);
 
     int id = FIRST_DECLARED_CONSTANT;
-    FOR_EACH_DECLARED(constant, kernel, DECLARE_CONSTANT)
-    {
+    FOR_EACH_DECLARED (constant, kernel, DECLARE_CONSTANT) {
         mark_line(&out, constant);
         text_print(&out, "layout(constant_id = %d) const uint %s = 1u;\n", id++, constant->name);
     }
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    if (buffer_has_any_type(buffer))
-        text_print(&out, "layout(constant_id = %d) const uint %s_type = T_TYPE;\n", id++,
-                   buffer->name);
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
+        if (buffer_has_any_type(buffer))
+            text_print(&out, "layout(constant_id = %d) const uint %s_type = T_TYPE;\n", id++,
+                       buffer->name);
 
     if (fits_push_constants(kernel, variant.type))
         text_print(&out, "layout(push_constant, std430) uniform Parameters {\n");
@@ -110,8 +106,7 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
     text_print(&out, "} args;\n");
 
     emit_accessors(&out, kernel);
-    FOR_EACH_DECLARED(array, kernel, DECLARE_SHARED)
-    {
+    FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED) {
         mark_line(&out, array);
         text_print(&out, "shared %s %s[%s];\n", array->type, array->name, array->value);
     }
@@ -124,19 +119,18 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
 static void emit_opencl_entry_point(Text *out, const Kernel *kernel)
 {
     text_print(out, "ENTRY_POINT polyop_%s(", kernel->name);
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    text_print(out, "global uchar *%s_data, uint2 %s_offset, ", buffer->name, buffer->name);
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
+        text_print(out, "global uchar *%s_data, uint2 %s_offset, ", buffer->name, buffer->name);
     text_print(out, "Parameters parameters)\n{\n");
-    FOR_EACH_DECLARED(array, kernel, DECLARE_SHARED)
-    {
+    FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED) {
         mark_line(out, array);
         text_print(out, "    local %s %s_array[%s];\n", array->type, array->name, array->value);
     }
     text_print(out, "    const Context whole_context = {&parameters");
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    text_print(out, ", %s_data + BYTE_OFFSET(%s_offset)", buffer->name, buffer->name);
-    FOR_EACH_DECLARED(array, kernel, DECLARE_SHARED)
-    text_print(out, ", %s_array", array->name);
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
+        text_print(out, ", %s_data + BYTE_OFFSET(%s_offset)", buffer->name, buffer->name);
+    FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)
+        text_print(out, ", %s_array", array->name);
     text_print(out, "};\n    const Context *context = &whole_context;\n    RUN_ITEMS\n}\n");
 }
 
@@ -147,15 +141,15 @@ Text emit_opencl(const Kernel *kernel)
     text_print(&out, "typedef struct {\n");
     emit_parameter_fields(&out, kernel);
     text_print(&out, "} Parameters;\ntypedef struct {\n    const Parameters *parameters;\n");
-    FOR_EACH_DECLARED(buffer, kernel, DECLARE_BUFFER)
-    text_print(&out, "    global uchar *%s_data;\n", buffer->name);
-    FOR_EACH_DECLARED(array, kernel, DECLARE_SHARED)
-    text_print(&out, "    local %s *%s_array;\n", array->type, array->name);
+    FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
+        text_print(&out, "    global uchar *%s_data;\n", buffer->name);
+    FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)
+        text_print(&out, "    local %s *%s_array;\n", array->type, array->name);
     text_print(&out, "} Context;\n");
 
     emit_accessors(&out, kernel);
-    FOR_EACH_DECLARED(array, kernel, DECLARE_SHARED)
-    text_print(&out, "#define %s (context->%s_array)\n", array->name, array->name);
+    FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)
+        text_print(&out, "#define %s (context->%s_array)\n", array->name, array->name);
     translate(&out, kernel->code.data, LANGUAGE_OPENCL);
     emit_opencl_entry_point(&out, kernel);
     return out;

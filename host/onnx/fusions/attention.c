@@ -147,10 +147,13 @@ static int run_attention(Context *c, const Step *step)
         index++;
     const Node *product = step->nodes[index];
     Attention a = {.value = watch_read(c, step->nodes[last]->inputs[1], c->float16), .scale = 1};
-    a.query = unscaled_operand(c, step, product->inputs[0], &a.scale);
-    a.key = unscaled_operand(c, step, product->inputs[1], &a.scale);
-    if (!operands_fit(&a) || !take_stages(c, &a, step, index + 1) || !isnormal((float)a.scale))
+    double query_scale = 1;
+    a.query = unscaled_operand(c, step, product->inputs[0], &query_scale);
+    a.key = unscaled_operand(c, step, product->inputs[1], &query_scale);
+    if (!operands_fit(&a) || !take_stages(c, &a, step, index + 1) || !isnormal((float)a.scale) ||
+        !isnormal((float)query_scale))
         return 0;
+    a.masking.query_scale = query_scale;
     Value *key = value_transpose(c, with_four_axes(c, a.key), ORDER(0, 1, 3, 2));
     Value *y = value_attention(c, with_four_axes(c, a.query), key, with_four_axes(c, a.value),
                                a.masking, (PolyopAttentionOptions){.scale = a.scale});

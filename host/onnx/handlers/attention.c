@@ -12,9 +12,13 @@ Value *value_attention(Context *c, Value *query, Value *key, Value *value, Maski
     options.struct_size = sizeof options;
     options.heads_last = value_lies_in(largest, HEADS_LAST);
     Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
-    LiteralAttention job = {tensor_in_order(c, query, 4, order), tensor_in_order(c, key, 4, order),
-                            tensor_in_order(c, value, 4, order), .fill = masking.fill,
-                            .is_guarded = masking.is_guarded,    .options = options};
+    LiteralAttention job = {tensor_in_order(c, query, 4, order),
+                            tensor_in_order(c, key, 4, order),
+                            tensor_in_order(c, value, 4, order),
+                            .query_scale = masking.query_scale,
+                            .fill = masking.fill,
+                            .is_guarded = masking.is_guarded,
+                            .options = options};
     bool float16 = c->float16;
     c->float16 = false; /* masks hold numbers that float16 does not */
     job.keeps = tensor_natural(c, masking.keeps);

@@ -25,7 +25,7 @@ typedef struct {
     Value *keeps, *addends; /* either may be NULL */
     /* For nodes that spell it out; see ops/attention.h. */
     bool is_literal, is_guarded;
-    double fill;
+    double query_scale, fill;
 } Masking;
 Value *value_attention(Context *c, Value *query, Value *key, Value *value, Masking masking,
                        PolyopAttentionOptions options);

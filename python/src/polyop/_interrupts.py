@@ -34,7 +34,6 @@ class Interrupts:
 
     def check(self, status: int) -> None:
         """Raises what stopped this thread's call, if anything did."""
-        error = self._caught.pop(get_ident(), None)
-        if error is not None:
-            raise error
+        if get_ident() in self._caught:
+            raise self._caught.pop(get_ident())
         check(status)

@@ -55,7 +55,15 @@ class Model:
     `source` is a file's path, or its bytes. The options are those of PolyopModelOptions.
     """
 
-    __slots__ = ("__weakref__", "_anchor", "_handle", "_inputs", "_interrupts", "_optional_inputs", "_outputs")
+    __slots__ = (
+        "__weakref__",
+        "_anchor",
+        "_handle",
+        "_inputs",
+        "_interrupts",
+        "_optional_inputs",
+        "_outputs",
+    )
 
     def __init__(
         self,
@@ -111,7 +119,7 @@ class Model:
         return self._anchor.device
 
     @overload
-    def run(  # type: ignore[overload-overlap]
+    def run(
         self, output_names: Sequence[str] | None, feed: Mapping[str, Any], /
     ) -> list[Array]: ...
 
@@ -129,9 +137,11 @@ class Model:
         if isinstance(named_inputs.get("input_feed"), Mapping):
             feed = named_inputs.pop("input_feed")
             inputs = (*(inputs or [named_inputs.pop("output_names", None)]), feed)
-        if len(inputs) != 2 or not isinstance(inputs[1], Mapping):
+        if len(inputs) not in (2, 3) or not isinstance(inputs[1], Mapping):
             outputs = self.run_on_device(*inputs, **named_inputs)
             return {name: y.numpy() for name, y in outputs.items()}
+        if inputs[-1] is not inputs[1] and inputs[-1] is not None:
+            raise convert.wrong_type(inputs[2], "None", "run: run_options")
         names = self._output_names(inputs[0])
         outputs = self.run_on_device(inputs[1], **named_inputs)
         return [outputs[name].numpy() for name in names]
@@ -148,7 +158,9 @@ class Model:
     def run_on_device(self, /, *inputs: Any, **named_inputs: Any) -> dict[str, Tensor]:
         """Like run, but leaves the outputs on the device, for operators or for another run."""
         device, given = self.device, self._in_order(inputs, named_inputs)
-        tensors = [None if value is None else as_input(port, value, device) for port, value in given]
+        tensors = [
+            None if value is None else as_input(port, value, device) for port, value in given
+        ]
         count = len(self._outputs)
         outputs = handle_array(count)
         handles = tensor_array(tensors, "run: inputs")
@@ -171,9 +183,7 @@ class Model:
             steps.append(ModelStep(*texts, step.launches, step.seconds))
         return steps
 
-    def _ports(
-        self, count: int, describe: Callable[..., int]
-    ) -> tuple[ModelPort, ...]:
+    def _ports(self, count: int, describe: Callable[..., int]) -> tuple[ModelPort, ...]:
         ports, port = [], convert.sized(abi.PolyopModelPort)
         for index in range(count):
             check(describe(self._handle, index, byref(port)))

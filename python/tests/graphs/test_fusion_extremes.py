@@ -121,3 +121,10 @@ def test_batch_norm_after_a_convolution(driver, variance):
         every = build(body, inputs, weights, "y, c, n").SerializeToString()
         only = build(body, inputs, weights).SerializeToString()
         assert_alike(polyop.Model(only, driver), polyop.Model(every, driver), inputs, "")
+
+
+def test_a_scale_before_the_product_stays_there(driver):
+    body = "a = Mul(q, tiny) s = MatMul(a, k) p = Softmax(s) y = MatMul(p, v)"
+    for rows in (1, 40):
+        inputs = {"q": 1e30 * normal(rows, 8), "k": 1e10 * normal(8, 9), "v": normal(9, 4)}
+        assert_alike(*fused_and_apart(driver, body, inputs, {"tiny": 1e-10}), inputs, "")

@@ -93,7 +93,11 @@ def test_what_does_not_fit_runs_again_and_is_remembered(driver, size, body):
 
 
 def test_only_the_part_that_overflowed_stays_wide(driver):
-    weights = {"large": np.full((64, 64), 40, f32), "small": normal(64, 64) / 1e3, "w": normal(64, 9) / 8}
+    weights = {
+        "large": np.full((64, 64), 40, f32),
+        "small": normal(64, 64) / 1e3,
+        "w": normal(64, 9) / 8,
+    }
     inputs = {"x": np.full((4, 64), 90, f32)}
     body = "h = MatMul(x, large) m = MatMul(h, small) y = MatMul(m, w)"
     assert is_rounded(check_half(driver, body, inputs, weights)[0])
@@ -108,6 +112,29 @@ def test_nan_and_zeros_pass_and_change_nothing(driver):
         assert_agree([loaded(spoiled)], reference(model, {"x": spoiled}), 4e-3)
     assert not loaded(0 * inputs["x"]).any()
     assert is_rounded(loaded(inputs))
+
+
+def test_a_run_on_zeros_hides_no_later_underflow(driver):
+    weights = {"w": np.eye(64, dtype=f32) * f32(1.5e-4), "v": np.eye(64, dtype=f32) * f32(3e4)}
+    inputs = {"x": np.full((2, 64), 1.5e-4, f32)}
+    model, loaded = load(driver, "h = MatMul(x, w) y = MatMul(h, v)", inputs, weights)
+    assert not loaded(0 * inputs["x"]).any()
+    assert_agree([loaded(inputs)], reference(model, inputs), 4e-3)
+
+
+@pytest.mark.parametrize("body", ["y = Equal(g, x)", "y = ArgMax(g)", "d = Sub(g, x) y = Exp(d)"])
+def test_a_large_table_that_is_compared_stays_exact(driver, body):
+    inputs = {"i": ints(4096, 4097), "x": f32([4096, 4097])}
+    table = {"table": np.arange(100000, dtype=f32) % 50000}
+    check_half(driver, f"g = Gather(table, i) {body}", inputs, table)
+
+
+def test_tiny_weights_that_meet_huge_factors(driver):
+    scales = f32([1e8] * 8 + [1] * 56)
+    weights = {"rows": normal(64, 64) / scales[:, None], "columns": normal(64, 64) / scales}
+    check_half(driver, "y = MatMul(x, rows)", {"x": normal(4, 64) * scales}, weights)
+    body = "h = MatMul(x, columns) y = Mul(h, s)"
+    check_half(driver, body, {"x": normal(4, 64)}, weights | {"s": scales})
 
 
 def test_settings_and_branches(driver):
@@ -142,9 +169,7 @@ def layers(pattern, count):
             {f"w{i}": normal(512, 512) / 16 for i in range(8)},
         ),
         (
-            layers(
-                "c{i} = Conv(x{i}, w{i}) x{next} = BatchNormalization(c{i}, g, g, g, g)", 12
-            )
+            layers("c{i} = Conv(x{i}, w{i}) x{next} = BatchNormalization(c{i}, g, g, g, g)", 12)
             + " y = GlobalAveragePool(x12)",
             (1, 256, 4, 4),
             {f"w{i}": normal(256, 256, 1, 1) / 16 for i in range(12)} | {"g": np.ones(256, f32)},
@@ -161,7 +186,9 @@ def test_peak_memory_halves(driver, body, shape, weights):
     inputs, peaks, outputs = {"x0": normal(*shape)}, [], []
     for float16 in (False, True):
         device = polyop.Device(driver.properties.selector, kernels="gpu")
-        model = polyop.Model(build(body, inputs, weights).SerializeToString(), device, float16=float16)
+        model = polyop.Model(
+            build(body, inputs, weights).SerializeToString(), device, float16=float16
+        )
         outputs.append(model(inputs))
         peaks.append(device.memory_stats().peak_bytes_in_use)
     assert_agree(outputs[1:], outputs[:1], 1e-2)

@@ -8,14 +8,15 @@
 #include <string.h>
 
 #define BLANKS " \t"
+#define DIGITS "0123456789"
 
 /* The best for showing come first. */
 static const char name_headings[] =
     "display_name, displayname, class_name, classname, class name, label_name, labelname, name, "
     "names, "
     "signname, label, labels, class, classes, category, species, description, text";
-static const char index_headings[] =
-    "index, idx, id, class_id, classid, class id, class_index, label_id, labelid, number, no, #";
+static const char index_headings[] = "index, idx, id, class_id, classid, class id, class_index, "
+                                     "label_id, labelid, target, number, no, #";
 
 typedef struct {
     const char *at;
@@ -106,6 +107,8 @@ static bool is_column_of_indices(Lines lines, char separator, int column)
 
 static bool read_table(Lines lines, Labels *labels)
 {
+    for (; lines.count > 1 && (!**lines.at || !strncmp(*lines.at, "# ", 2)); lines.count--)
+        lines.at++;
     const char *heading = lines.at[0];
     char separator = heading[strcspn(heading, ",;\t")];
     int names = separator ? find_column(heading, separator, name_headings, -1) : -1;
@@ -117,8 +120,9 @@ static bool read_table(Lines lines, Labels *labels)
     if (other >= 0 && is_column_of_indices(lines, separator, names))
         indices = names, names = other;
     else if (indices < 0)
-        indices = other >= 0 ? other : names == 0 ? 1 : 0;
+        indices = other >= 0 ? other : *heading == separator ? 0 : -1;
     labels->is_numbered = is_column_of_indices(lines, separator, indices);
+    indices = labels->is_numbered ? indices : names;
     /* Otherwise it may be a first class such as "label, tag". */
     if (!labels->is_numbered && other < 0 &&
         find_column(heading, separator, index_headings, -1) < 0)
@@ -135,41 +139,49 @@ static bool read_table(Lines lines, Labels *labels)
 }
 
 /* "3: name", "3 name", "3,name", "3. name", or a line of a Python dict; otherwise -1. */
-static int64_t read_numbered(const char *line, Field *name)
+static int64_t read_numbered(const char *line, Field *name, bool *has_mark)
 {
     line += strspn(line, BLANKS "{");
-    size_t digits = strspn(line, "0123456789");
+    size_t digits = strspn(line, DIGITS);
     const char *mark = line + digits + strspn(line + digits, BLANKS);
-    bool has_mark = *mark && (strchr(":,;=", *mark) || (strchr(".)-", *mark) && mark[1] == ' '));
-    if (!*mark || (!has_mark && mark == line + digits))
+    *has_mark = *mark && (strchr(":,;=", *mark) || (strchr(".)", *mark) && mark[1] == ' '));
+    const char *text = mark + *has_mark + strspn(mark + *has_mark, BLANKS);
+    bool is_time_or_range = (*mark == ':' && strspn(mark + 1, DIGITS) > 0) || *mark == '-';
+    if (!*mark || (!*has_mark && mark == line + digits) || is_time_or_range)
         return -1;
-    mark += has_mark;
-    mark += strspn(mark, BLANKS);
-    *name = trimmed((Field){mark, strlen(mark)}, *mark == '\'' || *mark == '"' ? ",}" : "");
+    *has_mark |= line[digits] == '\t';
+    *name = trimmed((Field){text, strlen(text)}, *text == '\'' || *text == '"' ? ",}" : "");
     return index_in(line, digits);
 }
 
-/* Names such as "30 km/h" and "50 km/h" are not numbered: the least number is 0 or 1. What comes
- * before the first, such as a heading or the rest of a YAML file, is passed over. */
+/* Without a mark, numbers count only from 0: "1 star" and "30 km/h" are names. What comes before
+ * the first, such as a heading or the rest of a YAML file, is passed over. */
 static bool read_numbered_lines(Lines lines, Labels *labels)
 {
-    int64_t least = INT64_MAX;
-    int passed_over = 0, after_last = 0;
+    bool all_have_marks = true, has_zero = false, follows_key = false, has_ended = false;
+    int passed_over = 0;
     for (int i = 0; i < lines.count; i++) {
         Field name;
+        bool has_mark;
         const char *start = lines.at[i] + strspn(lines.at[i], BLANKS);
-        int64_t index = read_numbered(start, &name);
-        if (index >= 0 && after_last == 0) {
+        int64_t index = read_numbered(start, &name, &has_mark);
+        if (follows_key && !strncmp(start, "- ", 2)) {
+            index = labels->count;
+            name = trimmed((Field){start + 2, strlen(start + 2)}, "");
+        }
+        if (index >= 0 && !has_ended) {
             labels_add(labels, index, name.at, name.length);
-            least = index < least ? index : least;
+            all_have_marks &= has_mark;
+            has_zero |= index == 0;
         } else if (*start && !strchr("#{}", *start)) {
-            bool is_key = strchr(start, ':') != NULL; /* of YAML */
-            if (labels->count > 0 && after_last++ == 0 && !is_key)
+            follows_key = strchr(start, ':') != NULL; /* of YAML */
+            if (labels->count > 0 && !has_ended && !follows_key)
                 return false;
-            passed_over += labels->count == 0 && !is_key;
+            has_ended = labels->count > 0;
+            passed_over += !has_ended && !follows_key;
         }
     }
-    return labels->is_numbered = least <= 1 && passed_over <= 1 && labels->count > passed_over;
+    return labels->is_numbered = (all_have_marks || has_zero) && labels->count > passed_over;
 }
 
 void labels_from_lines(char *text, Labels *labels)

@@ -91,6 +91,7 @@ static bool labels_from_json(const Json *json, Labels *labels, Explanation *why_
             all = held;
     }
     labels->is_numbered = json_length(json, all) < 0;
+    JsonValue first_value = json_value_of(json, json_element(json, all, JSON_MISSING));
     bool is_understood = true;
     for (JsonValue item = JSON_MISSING;
          is_understood && (item = json_element(json, all, item)) != JSON_MISSING;) {
@@ -99,6 +100,9 @@ static bool labels_from_json(const Json *json, Labels *labels, Explanation *why_
             labels_add(labels, labels->count, name, strlen(name));
         is_understood = name || (labels->is_numbered && take_member(json, item, labels));
     }
+    /* Settings, such as "layers": 6, look like names with indices, but leave gaps. */
+    for (int i = 0; all == JSON_ROOT && i < labels->count; i++)
+        is_understood &= labels->items[i].index <= labels->count || name_in(json, first_value);
     return (is_understood && labels->count > 0) ||
            REFUSE(why_not,
                   "it is JSON, but has no list of names, id2label or map of indices to names");
@@ -109,8 +113,9 @@ static bool looks_like_json(const char *text)
 {
     text += strspn(text, " \t\r\n");
     const char *next = *text ? text + 1 + strspn(text + 1, " \t\r\n") : text;
-    return (*text == '{' || *text == '[') && *next &&
-           strchr(*text == '{' ? "\"'}" : "\"'[{", *next);
+    bool stands_alone = *text && strchr("\r\n", text[1]);
+    return *text == '{' ? *next && strchr("\"'}", *next)
+                        : *text == '[' && *next && (stands_alone || strchr("\"'[{", *next));
 }
 
 static int by_index(const void *a, const void *b)
@@ -187,10 +192,12 @@ bool labels_fit(Labels *labels, int64_t classes, Explanation *why_not)
     if (labels->is_numbered && surplus > 0)
         return REFUSE(why_not, "it names class %" PRId64 ", but the model has %" PRId64 " classes",
                       surplus + classes - 1, classes);
-    if (!labels->is_numbered && (surplus == 1 || surplus == -1) && MIN(classes, labels->count) > 2)
+    bool may_be_shifted = (surplus > 0 || surplus == -1) && MIN(classes, labels->count) > 2;
+    bool may_have_heading = surplus > 0 && strpbrk(labels->items[0].name, ",;:\t");
+    if (!labels->is_numbered && (may_be_shifted || may_have_heading))
         return REFUSE(why_not,
                       "it has %d names for %" PRId64
-                      " classes, so all may be off by one; add or remove "
+                      " classes, so all may be shifted; add or remove "
                       "the background class or the heading, or number the lines",
                       labels->count, classes);
     return true;

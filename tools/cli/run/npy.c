@@ -125,6 +125,12 @@ bool npy_read(FILE *stream, HostTensor *tensor, Explanation *why_not)
     return true;
 }
 
+bool npy_has_magic(FILE *stream)
+{
+    char start[sizeof MAGIC - 1];
+    return memcmp(start, MAGIC, fread(start, 1, sizeof start, stream)) == 0;
+}
+
 void npy_write(FILE *stream, const HostTensor *tensor)
 {
     NpyHeaderText header = npy_header_text(tensor->dtype, tensor->shape);

@@ -111,6 +111,27 @@ bool result_files_spare(const ResultFiles *files, const char *source)
     return true;
 }
 
+bool result_files_spare_data(const ResultFiles *files, const char *model)
+{
+    bool all_spared = true;
+    for (int i = 0; all_spared && i < files->count; i++) {
+        const char *path = files->paths[i];
+        char *beside = text_format("%.*s%s", (int)system_folder_length(model), model,
+                                   path + system_folder_length(path));
+        FILE *file = system_path_kind(path) == PATH_FILE && system_same_file(path, beside)
+                         ? fopen(path, "rb")
+                         : NULL;
+        all_spared = !file || npy_has_magic(file) ||
+                     COMPLAIN("'%s' is no .npy file, and may hold the model's weights; choose "
+                              "another --output-dir",
+                              path);
+        if (file)
+            fclose(file);
+        free(beside);
+    }
+    return all_spared;
+}
+
 static bool cannot_write(const char *path, int cause)
 {
     return COMPLAIN("cannot write '%s': %s", path, strerror(cause));

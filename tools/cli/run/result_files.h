@@ -15,6 +15,8 @@ void result_files_free(ResultFiles *files);
 
 /* False if one of them would replace that file, which may be NULL. */
 bool result_files_spare(const ResultFiles *files, const char *source);
+/* Likewise for what may be the external data of the model at that path. */
+bool result_files_spare_data(const ResultFiles *files, const char *model);
 
 /* Older files stay as they are if the disk cannot take all the new ones. */
 bool result_files_write(const ResultFiles *files, const Results *results);

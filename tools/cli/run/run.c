@@ -136,6 +136,7 @@ static bool prepare_output_dir(const Request *request, Job *job)
         return COMPLAIN("cannot make the folder '%s': %s", folder, strerror(errno));
     bool is_safe = result_files_name(&job->files, job->model, folder) &&
                    result_files_spare(&job->files, request->model) &&
+                   result_files_spare_data(&job->files, request->model) &&
                    result_files_spare(&job->files, request->labels);
     for (int i = 0; is_safe && i < job->inputs.count; i++)
         is_safe = result_files_spare(&job->files, job->inputs.items[i].path);
