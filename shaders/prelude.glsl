@@ -5,15 +5,6 @@
 #extension GL_EXT_shader_16bit_storage : require
 #endif
 
-/* SignedZeroInfNanPreserve: without it, glslc and drivers may take x * 0 for 0, or x != x for false.
- * On a device that lacks it, the backend takes it out. */
-#extension GL_EXT_spirv_intrinsics : require
-#if T_TYPE == 9 /* FLOAT64 */
-spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
-#else
-spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
-#endif
-
 #define GLSL 1
 
 /* PolyopDataType */

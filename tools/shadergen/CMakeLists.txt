@@ -1,5 +1,5 @@
 # Sets polyop_shadergen_command, and a target that builds it. It runs on the building machine.
-set(sources main.c emit_device.c emit_host.c template.c text.c translate.c)
+set(sources main.c emit_device.c emit_host.c special_values.c template.c text.c translate.c)
 set(folders ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
 
 if(NOT CMAKE_CROSSCOMPILING)
@@ -15,6 +15,7 @@ find_program(POLYOP_HOST_CC NAMES $ENV{CC_FOR_BUILD} cc gcc clang NO_CMAKE_FIND_
              DOC "The C compiler for the building machine")
 set(program ${CMAKE_CURRENT_BINARY_DIR}/shadergen)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/host/backend/*.h ${PROJECT_SOURCE_DIR}/host/base/*.h
+     ${PROJECT_SOURCE_DIR}/host/backend/vulkan/spirv.h
      ${PROJECT_SOURCE_DIR}/host/core/*.h ${PROJECT_SOURCE_DIR}/include/polyop/*.h)
 list(TRANSFORM folders PREPEND -I)
 add_custom_command(

@@ -5,6 +5,7 @@
  * kernel's GLSL, SPIR-V and OpenCL C stay beside them, for reading and for offline compilers.
  * --spirv-dir keeps the GLSL and SPIR-V in DIR instead, which several builds may share. */
 #include "emit.h"
+#include "special_values.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -79,10 +80,16 @@ static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, V
     Text module = {0};
     if (file_update(source_path, &source))
         remove(module_path);
-    if (!file_read(module_path, &module) || module.length == 0)
-        if (!run_glslc(glslc, source_path, module_path) || !file_read(module_path, &module))
-            fail(kernel->place, "kernel '%s' does not compile as GLSL for %s", kernel->name,
-                 type_names[variant.type]);
+    if (file_read(module_path, &module) && module.length > 0)
+        return module;
+    char *unfinished_path = format_string("%s.unfinished", stem);
+    if (!run_glslc(glslc, source_path, unfinished_path) || !file_read(unfinished_path, &module))
+        fail(kernel->place, "kernel '%s' does not compile as GLSL for %s", kernel->name,
+             type_names[variant.type]);
+    remove(unfinished_path);
+    module =
+        preserve_special_values(&module, strcmp(type_names[variant.type], "f64") == 0 ? 64 : 32);
+    file_update(module_path, &module);
     return module;
 }
 

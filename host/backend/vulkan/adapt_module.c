@@ -7,8 +7,6 @@
 
 enum {
     CAPABILITY_SHUFFLE = 65,
-    CAPABILITY_PRESERVE = 4466,
-    MODE_PRESERVE = 4461,
     DECORATION_SPEC_ID = 1
 };
 
@@ -109,8 +107,7 @@ static bool adapt(Adapter *adapter, const uint32_t *in)
         adapter->uses.shuffles |= in[1] == CAPABILITY_SHUFFLE && adapter->has.shuffles;
         return (in[1] == CAPABILITY_SHUFFLE && !adapter->has.shuffles) ||
                (in[1] == CAPABILITY_PRESERVE && !preserves);
-    case OP_EXTENSION:
-        return !preserves && strcmp((const char *)(in + 1), "SPV_KHR_float_controls") == 0;
+    case OP_EXTENSION: return !preserves && strcmp((const char *)(in + 1), PRESERVE_EXTENSION) == 0;
     case OP_EXECUTION_MODE: return in[2] == MODE_PRESERVE && !preserves;
     case OP_DECORATE:
         if (in[2] == DECORATION_SPEC_ID)

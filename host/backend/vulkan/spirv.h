@@ -9,8 +9,16 @@ enum {
     HEADER_WORDS = 5
 };
 
+/* SignedZeroInfNanPreserve */
+#define PRESERVE_EXTENSION "SPV_KHR_float_controls"
+enum {
+    CAPABILITY_PRESERVE = 4466,
+    MODE_PRESERVE = 4461
+};
+
 enum {
     OP_EXTENSION = 10,
+    OP_ENTRY_POINT = 15,
     OP_EXECUTION_MODE = 16,
     OP_CAPABILITY = 17,
     OP_TYPE_VOID = 19,
