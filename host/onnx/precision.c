@@ -238,16 +238,25 @@ static void give_record(Program *program, Slot *slot)
         slot->precision.record = ++program->record_count;
 }
 
+/* Raw features may be huge, with tiny weights to match: a second run needs those as they are. */
+static bool may_scale_huge_inputs(Operation operation)
+{
+    bool has_tiny_weight = false;
+    FOR_EACH_OPERAND (slot, operation) {
+        float smallest = slot->precision.is_weight ? slot->precision.sizes.smallest : 0;
+        has_tiny_weight |= smallest > 0 && smallest < SMALLEST_HALF;
+    }
+    return has_tiny_weight && weight_bytes_before(operation) == 0 &&
+           own_weight_bytes(operation) <= LIGHT_BYTES;
+}
+
 static void decide(Operation operation, void *program)
 {
     uint32_t settings;
     Role role = role_of(operation, &settings);
     NodePrecision *own = operation.precision;
     own->is_half = own->is_half && !own->is_held_wide && operands_allow_half(operation, role);
-    /* Raw features may be huge, with tiny weights to match: a second run needs those as they are.
-     */
-    bool keeps_weights = role == ROLE_PRODUCT && weight_bytes_before(operation) == 0 &&
-                         own_weight_bytes(operation) <= LIGHT_BYTES;
+    bool keeps_weights = role == ROLE_PRODUCT && may_scale_huge_inputs(operation);
     for (int i = 0; i < operation.node_count; i++) {
         const Node *node = operation.nodes[i];
         for (int j = 0; j < node->input_count; j++)

@@ -7,6 +7,7 @@
 
 #define LARGEST_HALF 65504.0f
 #define SMALLEST_NORMAL_HALF 0x1p-14f
+#define SMALLEST_HALF 0x1p-24f
 
 /* Of the finite elements other than 0; both are 0 if there is none. */
 typedef struct {
