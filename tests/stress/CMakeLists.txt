@@ -32,9 +32,12 @@ add_suite(stress_faults.opencl.cpu test_stress_faults ${opencl.cpu})
 add_suite(stress_faults.vulkan.weak test_stress_faults ${vulkan.weak})
 
 add_stress_program(endurance polyop_faulty test_endurance.c)
-add_suite(stress_endurance.opencl.cpu test_stress_endurance ${opencl.cpu})
+# glibc counts what its threads have freed and cached as in use, and a driver's fill up slowly.
+set(no_thread_caches GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+add_suite(stress_endurance.opencl.cpu test_stress_endurance ${opencl.cpu} ${no_thread_caches})
 # The validation layer keeps records of its own.
-add_suite(stress_endurance.vulkan.gpu test_stress_endurance ${vulkan.gpu} POLYOP_VALIDATION=0)
+add_suite(stress_endurance.vulkan.gpu test_stress_endurance ${vulkan.gpu} POLYOP_VALIDATION=0
+          ${no_thread_caches})
 add_stress_program(endurance_mock polyop_mock test_endurance.c)
 add_suite(stress_endurance.mock test_stress_endurance_mock POLYOP_DEVICE=opencl POLYOP_TEST_ALL=1)
 
