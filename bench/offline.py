@@ -31,7 +31,7 @@ MIN_SHARE = 70  # percent of the main loop's vector ALU instructions that are mu
 TARGETS = {"navi21": "AMD", "gfx1100": "AMD", "polaris10": "AMD", "dg2": "INTEL", "tgllp": "INTEL"}
 USUAL_TARGETS = ("navi21", "dg2")
 
-# How a and b are fetched; see GemmFetch in shaders/lib/gemm_operands.inc.
+# How a and b are fetched; see GemmFetch in shaders/gemm/gemm_operands.inc.
 LAYOUTS = {"gemm": (3, 1), "conv last": (3, 3), "conv first": (3, 0)}
 STREAMING_CASES = (
     "relu_forward/f32/*/0",
@@ -64,7 +64,7 @@ class Tile:
 def read_tiles() -> Iterator[Tile]:
     """From the library's own table. Debian's compilers know no cooperative matrices."""
     kernels = {"SLABS": "gemm_gpu", "REGISTERS": "gemm_gpu_registers"}
-    table = (ROOT / "host/ops/contraction_gpu_tiles.c").read_text()
+    table = (ROOT / "host/engines/gemm/contraction_gpu_tiles.c").read_text()
     row = r'\{"(\S+)", +BY_(SLABS|REGISTERS),((?: +\d+,){6}) +([^,]+),'
     for name, method, numbers, families in re.findall(row, table):
         m, n, own_m, own_n, words, buffers = map(int, re.findall(r"\d+", numbers))

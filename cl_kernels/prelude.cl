@@ -145,7 +145,7 @@ typedef WIDE(int) maskv;
 #define local_id ((uint)get_local_id(0))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define ENTRY_POINT KERNEL
-#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/launch.c */
+#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/exec/launch.c */
 #define group_id ((uint)((first_grid_row + get_group_id(1)) * get_num_groups(0) + get_group_id(0)))
 #define own_item (group_id * (GROUP_SIZE / TEAM) + (TEAM == GROUP_SIZE ? 0u : local_id / TEAM))
 #define team_is_live (own_item < args.item_count)

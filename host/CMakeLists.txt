@@ -8,9 +8,10 @@ else()
   set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c backend/shared/*.c core/*.c ops/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c backend/shared/*.c core/*.c engines/*.c
+     ops/*.c private/*.c)
 file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/shaders/*.kernel)
+     ${PROJECT_SOURCE_DIR}/shaders/*/*.kernel)
 
 # The objects are a target of their own so that white-box tests can reach what the library hides.
 add_library(polyop_objects OBJECT EXCLUDE_FROM_ALL ${sources})
@@ -18,7 +19,7 @@ polyop_check_cooperative_matrices(has_cooperative_matrices)
 if(has_cooperative_matrices)
   target_compile_definitions(polyop_objects PRIVATE POLYOP_COOPERATIVE_MATRICES)
 else()
-  list(REMOVE_ITEM templates shaders/gemm_gpu_matrices.kernel)
+  list(REMOVE_ITEM templates shaders/gemm/gemm_gpu_matrices.kernel)
 endif()
 polyop_add_kernels(polyop_objects ${templates})
 target_include_directories(polyop_objects PUBLIC ${PROJECT_SOURCE_DIR}/include

@@ -65,7 +65,7 @@ uint mul_hi(uint a, uint b)
 
 #define local_id gl_LocalInvocationID.x
 #define team_rank (local_id % TEAM)
-#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/launch.c */
+#define first_grid_row (args.launch_flags >> 15 & 0xffffu) /* see core/exec/launch.c */
 #define group_id ((first_grid_row + gl_WorkGroupID.y) * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 #define own_item (group_id * (GROUP_SIZE / TEAM) + local_id / TEAM)
 #define team_is_live (own_item < args.item_count)

@@ -89,7 +89,8 @@ endforeach()
 
 add_test(NAME host_exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:polyop>
-                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop/*.h -DPRIVATE=polyop_private_interface
+                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop/*.h
+                 -DPRIVATE=${PROJECT_SOURCE_DIR}/host/private/*.h
                  -DEXCEPT=${PROJECT_SOURCE_DIR}/include/polyop/onnx.h
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
 

@@ -1,12 +1,11 @@
-# Fails unless LIBRARY exports exactly the functions that the files matching HEADERS declare, and
-# PRIVATE if that is given. The header EXCEPT belongs to another library.
+# Fails unless LIBRARY exports exactly the functions that the files matching HEADERS and
+# PRIVATE declare. The header EXCEPT belongs to another library.
 cmake_minimum_required(VERSION 3.20)
 include(${CMAKE_CURRENT_LIST_DIR}/declared_functions.cmake)
 
-file(GLOB headers ${HEADERS})
+file(GLOB headers ${HEADERS} ${PRIVATE})
 list(REMOVE_ITEM headers "${EXCEPT}")
 declared_functions(declared ${headers})
-list(APPEND declared ${PRIVATE})
 
 execute_process(COMMAND ${NM} --dynamic --defined-only --format=posix ${LIBRARY}
                 OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)

@@ -105,7 +105,7 @@ aclError aclrtMemcpy(void *dst, size_t destMax, const void *src, size_t count, a
         !(from_device ? resolve_range(__func__, "src", src, count, &from)
                       : check_host_pointer(__func__, "src", src)))
         return session_leave(ACL_ERROR_INVALID_PARAM);
-    const PrivateInterface *library = session_library();
+    const AscendInterface *library = session_library();
     Status status = STATUS_SUCCESS;
     if (to_device && from_device)
         status = library->copy(__func__, to, from, count);

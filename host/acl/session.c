@@ -55,9 +55,9 @@ const char *aclGetRecentErrMsg(void)
     return message;
 }
 
-const PrivateInterface *session_library(void)
+const AscendInterface *session_library(void)
 {
-    return polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    return polyop_ascend_interface(PRIVATE_INTERFACE_VERSION);
 }
 
 PolyopDevice *session_device(const char *function)

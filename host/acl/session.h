@@ -3,7 +3,7 @@
 #define POLYOP_ACL_SESSION_H
 
 #include "base/error.h"
-#include "ops/private_interface.h"
+#include "private/ascend.h"
 
 #include <aclnn/acl_meta.h>
 
@@ -35,7 +35,7 @@ int session_pass_on(int code);
 
 /* Opens the device if need be; NULL, with a message, if that fails. */
 PolyopDevice *session_device(const char *function);
-const PrivateInterface *session_library(void);
+const AscendInterface *session_library(void);
 void session_add_user(void);
 /* The last user's leaving, or `all`, closes the device and drops every handle. */
 void session_remove_user(bool all);

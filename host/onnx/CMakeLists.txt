@@ -16,7 +16,8 @@ target_link_libraries(polyop_onnx_messages PUBLIC ${protobuf_c_libraries})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(polyop_onnx_objects OBJECT EXCLUDE_FROM_ALL ${sources} ../base/error.c ../base/os_posix.c
-            ../base/os_windows.c ../base/versioned.c ../base/words.c ../core/dtype.c ../core/shape.c)
+            ../base/os_windows.c ../base/versioned.c ../base/words.c
+            ../core/tensor/dtype.c ../core/tensor/shape.c)
 target_include_directories(polyop_onnx_objects PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                        ${PROJECT_SOURCE_DIR}/host)
 target_compile_definitions(polyop_onnx_objects PRIVATE POLYOP_BUILDING_ONNX)

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "onnx/arena.h"
-#include "ops/private_interface.h"
+#include "private/model.h"
 
 #include <setjmp.h>
 
@@ -24,7 +24,7 @@ typedef struct {
 } Stopping;
 
 typedef struct {
-    const PrivateInterface *library;
+    const ModelInterface *library;
     PolyopDevice *device;
     int opset;
     bool float16;  /* the node at work stores float32 as float16 */

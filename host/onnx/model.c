@@ -26,9 +26,9 @@ struct PolyopModel {
     Mutex lock;
 };
 
-static const PrivateInterface *library(void)
+static const ModelInterface *library(void)
 {
-    return polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    return polyop_model_interface(PRIVATE_INTERFACE_VERSION);
 }
 
 static Status refuse(const char *function, Status status, const char *format, ...)

@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_NUMBER_H
 #define POLYOP_ONNX_NUMBER_H
 
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 
 #include <polyop/polyop.h>
 

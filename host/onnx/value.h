@@ -8,7 +8,7 @@
 #ifndef POLYOP_ONNX_VALUE_H
 #define POLYOP_ONNX_VALUE_H
 
-#include "core/shape.h"
+#include "core/tensor/shape.h"
 #include "onnx/context.h"
 #include "onnx/number.h"
 

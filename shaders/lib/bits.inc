@@ -1,6 +1,6 @@
 /* Bits: a vector of elements of any size, as their low words and their high words, with zeros above
  * a narrow element. load_bitsv and stream_bitsv are loadv and streamv for it, and repeat_bits fills
- * it with one element. The host passes such buffers as unsigned types; see ops/move.h.
+ * it with one element. The host passes such buffers as unsigned types; see core/exec/move.h.
  *
  * A word mask has all ones in the lanes where something holds, and zeros in the others. */
 @include lib/words.inc

@@ -1,4 +1,4 @@
-/* Moving elements bit for bit. The host passes both buffers as one unsigned type; see ops/move.h. */
+/* Moving elements bit for bit. The host passes both buffers as one unsigned type; see core/exec/move.h. */
 @read any source
 @write any target
 

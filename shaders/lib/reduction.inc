@@ -1,4 +1,4 @@
-/* The reduction engine; see ops/reduction.h. An item is one chunk of the middle axis of
+/* The reduction engine; see engines/reduce/reduction.h. An item is one chunk of the middle axis of
  * (outer, axis, inner). With inner 1 (ALONG_ROWS) a team strides along the chunk a vector at a
  * time; otherwise one invocation goes down it with its lanes across inner.
  *

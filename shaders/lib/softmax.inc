@@ -1,4 +1,4 @@
-/* y = the softmax of x along the reduction engine's axis; see ops/softmax.h. */
+/* y = the softmax of x along the reduction engine's axis; see ops/activation/softmax.h. */
 @include lib/reduction.inc
 @read T x, real totals?
 @write T y

@@ -1,4 +1,4 @@
-/* The element-wise engine's addressing; see ops/walk.h. An item is one vector along the innermost
+/* The element-wise engine's addressing; see core/exec/walk.h. An item is one vector along the innermost
  * level, which comes first in these arrays. */
 @include lib/stream.inc
 @define WALK_CPU_RUN 64

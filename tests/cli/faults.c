@@ -1,7 +1,7 @@
 /* Plays a faulty driver, round each kernel's launch. */
 #include "faults.h"
 
-#include "core/launch.h"
+#include "core/exec/launch.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  *
  * An input is a count, that many edits of three bytes, and then the binary to store. With a count
  * of 0, the rest is the whole file instead. */
-#include "core/disk_cache.h"
+#include "core/device/disk_cache.h"
 #include "fuzzer.h"
 
 #include "base/os.h"

@@ -1,5 +1,5 @@
 /* The pool's tree of free blocks finds what a search of them all would, and stays shallow. */
-#include "core/free_blocks.h"
+#include "core/memory/free_blocks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

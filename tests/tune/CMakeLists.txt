@@ -12,5 +12,5 @@ add_executable(test_tune_command test_command.c ${cli}/tune.c ${cli}/tune_trial.
 target_include_directories(test_tune_command PRIVATE ${cli} ${PROJECT_SOURCE_DIR}/host)
 target_link_libraries(test_tune_command PRIVATE polyop_test_support)
 target_link_options(test_tune_command PRIVATE
-                    LINKER:--wrap=system_seconds,--wrap=polyop_matmul,--wrap=polyop_private_interface)
+                    LINKER:--wrap=system_seconds,--wrap=polyop_matmul,--wrap=polyop_tuner_interface)
 add_suite(tune_command.opencl.gpu test_tune_command ${opencl.gpu})

@@ -1,7 +1,7 @@
 /* `polyop tune` on a real device, with a clock that the test winds and faults that it plants. The
  * linker sends the command's calls to the __wrap_ functions. */
 #include "commands.h"
-#include "ops/private_interface.h"
+#include "private/tuner.h"
 #include "support.h"
 
 #include <stdio.h>
@@ -42,15 +42,15 @@ static Path path;
 const char *program_name = "polyop";
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
-const PrivateInterface *__real_polyop_private_interface(int version);
-const PrivateInterface *__wrap_polyop_private_interface(int version);
+const TunerInterface *__real_polyop_tuner_interface(int version);
+const TunerInterface *__wrap_polyop_tuner_interface(int version);
 Status __real_polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *c);
 Status __wrap_polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *c);
 double __wrap_system_seconds(void);
 
-static const PrivateInterface *library(void)
+static const TunerInterface *library(void)
 {
-    return __real_polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    return __real_polyop_tuner_interface(PRIVATE_INTERFACE_VERSION);
 }
 
 static void hear(void *unused, const TuningQuestion *given, int answer)
@@ -84,10 +84,10 @@ static Status force_noting_role(const char *function, PolyopDevice *device, cons
     return library()->force(function, device, choices);
 }
 
-const PrivateInterface *__wrap_polyop_private_interface(int version)
+const TunerInterface *__wrap_polyop_tuner_interface(int version)
 {
-    static PrivateInterface functions;
-    functions = *__real_polyop_private_interface(version);
+    static TunerInterface functions;
+    functions = *__real_polyop_tuner_interface(version);
     functions.listen = listen_always;
     functions.force = force_noting_role;
     return &functions;

@@ -1,6 +1,6 @@
 /* Tuning files and forced choices, on a backend that computes nothing. */
 #include "mock_backend.h"
-#include "ops/private_interface.h"
+#include "private/tuner.h"
 #include "support.h"
 
 #include <inttypes.h>
@@ -18,9 +18,9 @@ typedef struct {
     char text[2048];
 } Text;
 
-static const PrivateInterface *library(void)
+static const TunerInterface *library(void)
 {
-    return polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    return polyop_tuner_interface(PRIVATE_INTERFACE_VERSION);
 }
 
 static Text with_checksum(const char *body)

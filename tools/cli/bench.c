@@ -3,7 +3,7 @@
 #include "bench_workloads.h"
 #include "commands.h"
 #include "emit.h"
-#include "ops/private_interface.h"
+#include "private/command.h"
 #include "shape.h"
 
 #include <stdio.h>
@@ -76,9 +76,9 @@ static const char *time_job(const Bench *bench, Job job, const void *data, Timin
     return NULL;
 }
 
-static const PrivateInterface *library(void)
+static const CommandInterface *library(void)
 {
-    return polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    return polyop_command_interface(PRIVATE_INTERFACE_VERSION);
 }
 
 static const char *arithmetic_job(const Bench *bench, const void *dtype)

@@ -2,7 +2,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "emit.h"
-#include "ops/private_interface.h"
+#include "private/command.h"
 
 #include <polyop/polyop.h>
 #include <stdio.h>
@@ -80,7 +80,7 @@ static void print_table(const Row *rows, int row_count, const char *marked_selec
 
 static void print_advice(int device_count)
 {
-    const PrivateInterface *library = polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    const CommandInterface *library = polyop_command_interface(PRIVATE_INTERFACE_VERSION);
     for (int api = POLYOP_BACKEND_VULKAN; library && api <= POLYOP_BACKEND_OPENCL; api++) {
         Error advice = library->device_advice((PolyopBackend)api);
         if (advice.text[0])

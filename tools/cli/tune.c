@@ -49,7 +49,7 @@ typedef struct {
     double seconds;
     bool list, show, reset;
 
-    const PrivateInterface *library;
+    const TunerInterface *library;
     PolyopDevice *device;
     const TuningFile *file;
     Job *jobs;
@@ -252,7 +252,7 @@ static bool open_device(Tuner *tuner)
                                    .tuning = tuner->path,
                                    .force = ""};
     PolyopDeviceProperties device = {.struct_size = sizeof device};
-    tuner->library = polyop_private_interface(PRIVATE_INTERFACE_VERSION);
+    tuner->library = polyop_tuner_interface(PRIVATE_INTERFACE_VERSION);
     if (!tuner->library)
         return fail(tuner, "this command belongs to another version of libpolyop", "");
     if (!succeeds(tuner, polyop_device_open_with(&options, &tuner->device)) ||

@@ -2,7 +2,7 @@
 #ifndef POLYOP_CLI_TUNE_TRIAL_H
 #define POLYOP_CLI_TUNE_TRIAL_H
 
-#include "ops/private_interface.h"
+#include "private/tuner.h"
 #include "progress.h"
 #include "tune_workloads.h"
 
@@ -15,7 +15,7 @@ typedef struct {
 bool is_culprit(const Culprits *culprits, const TuningProblem *problem, const char *candidate);
 
 typedef struct {
-    const PrivateInterface *library;
+    const TunerInterface *library;
     Operands *operands;
     Decision decision;
     const char *also_forced; /* what makes the workload come to that decision */

@@ -16,7 +16,7 @@ find_program(POLYOP_HOST_CC NAMES $ENV{CC_FOR_BUILD} cc gcc clang NO_CMAKE_FIND_
 set(program ${CMAKE_CURRENT_BINARY_DIR}/shadergen)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/host/backend/*.h ${PROJECT_SOURCE_DIR}/host/base/*.h
      ${PROJECT_SOURCE_DIR}/host/backend/vulkan/spirv.h
-     ${PROJECT_SOURCE_DIR}/host/core/*.h ${PROJECT_SOURCE_DIR}/include/polyop/*.h)
+     ${PROJECT_SOURCE_DIR}/include/polyop/*.h)
 list(TRANSFORM folders PREPEND -I)
 add_custom_command(
   OUTPUT ${program}

@@ -64,7 +64,7 @@ static void emit_arguments_struct(Text *out, const Kernel *kernel)
 Text emit_host_header(const Template *template, const char *stem)
 {
     Text out = {0};
-    text_print(&out, "%s#ifndef KERNELS_%s\n#define KERNELS_%s\n#include \"core/launch.h\"\n",
+    text_print(&out, "%s#ifndef KERNELS_%s\n#define KERNELS_%s\n#include \"core/exec/launch.h\"\n",
                GENERATED, stem, stem);
     for (int i = 0; i < template->kernel_count; i++) {
         const Kernel *kernel = template->kernels[i];

@@ -23,7 +23,7 @@ double clip_bound(Context *c, DataType dtype, bool is_upper);
 /* Over [batch, heads, length, width], however they lie. */
 typedef struct {
     Value *keeps, *addends; /* either may be NULL */
-    /* For nodes that spell it out; see ops/attention.h. */
+    /* For nodes that spell it out; see ops/attention/attention.h. */
     bool is_literal, is_guarded;
     double query_scale, fill;
 } Masking;

@@ -1,0 +1,221 @@
+#include "core/exec/notes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_NOTES_PER_TENSOR = 32
+};
+
+struct StoredNote {
+    StoredNote *next;
+    NoteKey key;
+    NotePolicy policy;
+    bool ambiguous;
+    int64_t uses;     /* equal forward calls that backward has yet to answer */
+    bool was_used;    /* then a different call replaces it: its repeats may never be answered */
+    Segment *segment; /* the forward call's, which may still fail */
+    uint64_t carrier_version;
+    PolyopDevice *device;
+    Tensor carrier; /* only while a call has it */
+    bool was_found; /* likewise: the call took it off the carrier, rather than made it */
+    Note note;
+    Tensor snapshots[];
+};
+
+int64_t note_identity(Tensor tensor)
+{
+    return tensor ? (int64_t)tensor->storage->id : 0;
+}
+
+static void drop_snapshots(StoredNote *stored)
+{
+    for (int i = 0; i < stored->note.tensor_count; i++)
+        tensor_unreference(stored->snapshots[i]);
+    stored->note.tensor_count = 0;
+}
+
+static void notes_destroy(StoredNote *notes)
+{
+    while (notes) {
+        StoredNote *next = notes->next;
+        drop_snapshots(notes);
+        segment_release(notes->device, notes->segment);
+        free(notes);
+        notes = next;
+    }
+}
+
+static StoredNote *detach(StoredNote **link)
+{
+    StoredNote *stored = *link;
+    if (stored) {
+        *link = stored->next;
+        stored->next = NULL;
+    }
+    return stored;
+}
+
+/* The link to the note with this key, or the NULL one at the end of the list. A note whose forward
+ * call turned out to have failed is dropped on the way. */
+static StoredNote **link_to(Storage *storage, const NoteKey *key)
+{
+    StoredNote **link = &storage->notes;
+    while (*link) {
+        const StoredNote *stored = *link;
+        if (stored->policy == NOTE_CONSUMED && !stored->ambiguous && stored->segment &&
+            stored->segment->error.status)
+            notes_destroy(detach(link));
+        else if (stored->key.kind == key->kind &&
+                 memcmp(stored->key.words, key->words, sizeof key->words) == 0)
+            break;
+        else
+            link = &(*link)->next;
+    }
+    return link;
+}
+
+static void give_to_call(Call *call, Tensor carrier, StoredNote *stored)
+{
+    stored->carrier = carrier;
+    stored->next = call->notes;
+    call->notes = stored;
+}
+
+void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy policy, const Note *note)
+{
+    if (!call_ok(call))
+        return;
+    StoredNote *stored = calloc(1, sizeof *stored + (size_t)note->tensor_count * sizeof(Tensor));
+    if (!stored) {
+        error_out_of_host_memory(&call->error);
+        return;
+    }
+    stored->key = *key;
+    stored->policy = policy;
+    stored->uses = 1;
+    stored->segment = segment_retain(call->segment);
+    stored->carrier_version = carrier->storage->version;
+    stored->device = call->device;
+    stored->note = *note;
+    stored->note.tensors = stored->snapshots;
+    for (int i = 0; i < note->tensor_count; i++)
+        if (note->tensors[i])
+            stored->snapshots[i] = call_snapshot(call, note->tensors[i]);
+    give_to_call(call, carrier, stored);
+}
+
+const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char *explicit_form)
+{
+    if (!call_ok(call))
+        return NULL;
+    StoredNote **link = link_to(carrier->storage, key);
+    StoredNote *stored = *link;
+    if (!stored) {
+        if (carrier->storage->dropped_note_kinds & (1u << key->kind))
+            call_fail(call, STATUS_INVALID_ARGUMENT,
+                      "a tensor remembers its last %d different forward calls, and this one is not "
+                      "among them; use %s",
+                      MAX_NOTES_PER_TENSOR, explicit_form);
+        return NULL;
+    }
+    if (stored->ambiguous) {
+        stored->uses = 0; /* the next forward call starts afresh */
+        if (stored->policy == NOTE_CONSUMED)
+            notes_destroy(detach(link));
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "two different forward calls were pending, and either could be meant; use %s",
+                  explicit_form);
+        return NULL;
+    }
+    stored->was_found = true;
+    give_to_call(call, carrier, detach(link));
+    return &stored->note;
+}
+
+bool note_is_ambiguous(Tensor carrier, const NoteKey *key)
+{
+    const StoredNote *stored = *link_to(carrier->storage, key);
+    return stored && stored->ambiguous;
+}
+
+void notes_copy(Call *call, Tensor copy, Tensor source)
+{
+    if (call_ok(call))
+        copy->storage->met_given_statistics |= source->storage->met_given_statistics;
+    for (const StoredNote *old = source->storage->notes; old && call_ok(call); old = old->next) {
+        /* A call that has been answered may be followed by another on the source alone. */
+        bool is_stale = old->policy == NOTE_OF_CONTENTS && old->uses == 0;
+        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0 || is_stale)
+            continue;
+        note_leave(call, copy, &old->key, old->policy, &old->note);
+        if (call_ok(call)) {
+            call->notes->ambiguous = old->ambiguous;
+            call->notes->uses = old->uses;
+        }
+    }
+}
+
+/* A write to a tensor with a snapshot moves it to a new block, so one block means one content. */
+static bool same_contents(const Note *a, const Note *b)
+{
+    bool same =
+        a->tensor_count == b->tensor_count && memcmp(a->values, b->values, sizeof a->values) == 0;
+    for (int i = 0; same && i < a->tensor_count; i++) {
+        Tensor x = a->tensors[i], y = b->tensors[i];
+        same = x && y
+                   ? x->storage->block == y->storage->block && shape_same_dims(&x->shape, &y->shape)
+                   : x == y;
+    }
+    return same;
+}
+
+static bool is_pending(const StoredNote *stored, const Storage *storage)
+{
+    if (stored->policy == NOTE_CONSUMED)
+        return !stored->was_used;
+    return stored->uses > 0 &&
+           (stored->policy == NOTE_OF_SHAPE || stored->carrier_version == storage->version);
+}
+
+static void attach(Storage *storage, StoredNote *stored)
+{
+    StoredNote *old = detach(link_to(storage, &stored->key));
+    if (old && !old->ambiguous && same_contents(&old->note, &stored->note)) {
+        stored->uses += stored->policy == NOTE_CONSUMED || is_pending(old, storage) ? old->uses : 0;
+    } else if (old && is_pending(old, storage)) {
+        stored->ambiguous = true;
+        stored->uses = 1;
+        drop_snapshots(stored);
+    }
+    notes_destroy(old);
+    stored->was_found = false;
+    stored->next = storage->notes;
+    storage->notes = stored;
+    storage->destroy_notes = notes_destroy;
+
+    StoredNote **link = &storage->notes;
+    for (int i = 0; *link && i < MAX_NOTES_PER_TENSOR; i++)
+        link = &(*link)->next;
+    if (*link) {
+        storage->dropped_note_kinds |= 1u << (*link)->key.kind;
+        notes_destroy(detach(link));
+    }
+}
+
+/* A call that succeeds leaves the notes that it made and uses up those that it took; one that fails
+ * puts those back. */
+void notes_end_call(Call *call)
+{
+    while (call->notes) {
+        StoredNote *stored = detach(&call->notes);
+        if (stored->was_found && call_ok(call)) {
+            stored->was_used = true;
+            stored->uses -= stored->uses > 0;
+        }
+        if (stored->was_found ? stored->uses > 0 || stored->policy != NOTE_CONSUMED : call_ok(call))
+            attach(stored->carrier->storage, stored);
+        else
+            notes_destroy(stored);
+    }
+}

@@ -1,0 +1,156 @@
+#include "core/tensor/tensor.h"
+
+#include "core/tensor/scope.h"
+
+#include <stdlib.h>
+
+static Storage *storage_create(Error *error)
+{
+    static atomic_uint_least64_t last_id;
+    Storage *storage = calloc(1, sizeof *storage);
+    if (storage)
+        storage->id = atomic_fetch_add(&last_id, 1) + 1;
+    else
+        error_out_of_host_memory(error);
+    return storage;
+}
+
+static void storage_destroy(PolyopDevice *device, Storage *storage)
+{
+    if (storage->notes)
+        storage->destroy_notes(storage->notes);
+    if (storage->derived)
+        storage->drop_derived(device, storage);
+    segment_release(device, storage->producer);
+    pool_release(&device->pool, storage->block);
+    free(storage);
+}
+
+/* Destroys a new storage if it fails. */
+static Tensor handle_create(PolyopDevice *device, Storage *storage, DataType dtype,
+                            const Shape *shape, Error *error)
+{
+    Tensor tensor = calloc(1, sizeof *tensor);
+    if (!tensor) {
+        if (storage->references == 0)
+            storage_destroy(device, storage);
+        error_out_of_host_memory(error);
+        return NULL;
+    }
+    tensor->dtype = dtype;
+    tensor->shape = (Shape){.ndim = shape->ndim, .layout = shape->layout};
+    for (int i = 0; i < shape->ndim; i++)
+        tensor->shape.dims[i] = shape->dims[i];
+    tensor->count = shape_count(shape);
+    tensor->device = device_retain(device);
+    tensor->storage = storage;
+    storage->references++;
+    atomic_init(&tensor->references, 1);
+    return tensor;
+}
+
+Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const Shape *shape,
+                       Error *error)
+{
+    Storage *storage = storage_create(error);
+    if (!storage) {
+        pool_release(&device->pool, block);
+        return NULL;
+    }
+    storage->block = block;
+    return handle_create(device, storage, dtype, shape, error);
+}
+
+Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error)
+{
+    if (shape_validate(shape, error))
+        return NULL;
+    uint64_t bytes = (uint64_t)shape_count(shape) * polyop_dtype_size(dtype);
+    Block *block = bytes > 0 ? pool_allocate(&device->pool, bytes, error) : NULL;
+    return block || bytes == 0 ? tensor_in_block(device, block, dtype, shape, error) : NULL;
+}
+
+Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error)
+{
+    return handle_create(tensor->device, tensor->storage, tensor->dtype, shape, error);
+}
+
+Tensor tensor_snapshot(Tensor tensor, Error *error)
+{
+    Block *block = tensor->storage->block;
+    if (block)
+        block->references++;
+    Tensor snapshot = tensor_in_block(tensor->device, block, tensor->dtype, &tensor->shape, error);
+    if (snapshot)
+        snapshot->storage->producer = segment_retain(tensor->storage->producer);
+    return snapshot;
+}
+
+void tensor_unreference(Tensor tensor)
+{
+    if (!tensor || atomic_fetch_sub(&tensor->references, 1) > 1)
+        return;
+    PolyopDevice *device = tensor->device;
+    scope_remove(tensor);
+    mutex_lock(&device->lock);
+    if (--tensor->storage->references == 0)
+        storage_destroy(device, tensor->storage);
+    mutex_unlock(&device->lock);
+    free(tensor);
+    device_release(device);
+}
+
+Span span_of(Tensor tensor)
+{
+    if (!tensor || !tensor->storage->block)
+        return (Span){.dtype = tensor ? tensor->dtype : TYPE_INT8};
+    return span_in_block(tensor->storage->block, tensor->dtype, polyop_tensor_bytes(tensor));
+}
+
+PolyopShape polyop_tensor_shape(PolyopTensor *tensor)
+{
+    return tensor ? tensor->shape : (Shape){.ndim = -1};
+}
+
+PolyopDataType polyop_tensor_dtype(PolyopTensor *tensor)
+{
+    return tensor ? tensor->dtype : TYPE_FLOAT32;
+}
+
+int64_t polyop_tensor_count(PolyopTensor *tensor)
+{
+    return tensor ? tensor->count : 0;
+}
+
+size_t polyop_tensor_bytes(PolyopTensor *tensor)
+{
+    return tensor ? (size_t)tensor->count * polyop_dtype_size(tensor->dtype) : 0;
+}
+
+PolyopDevice *polyop_tensor_device(PolyopTensor *tensor)
+{
+    return tensor ? tensor->device : NULL;
+}
+
+PolyopTensor *polyop_tensor_retain(PolyopTensor *tensor)
+{
+    if (tensor)
+        atomic_fetch_add(&tensor->references, 1);
+    return tensor;
+}
+
+void polyop_tensor_release(PolyopTensor *tensor)
+{
+    tensor_unreference(tensor);
+}
+
+void polyop_tensor_replace(PolyopTensor **slot, PolyopTensor *next)
+{
+    if (!slot)
+        return;
+    Tensor old = *slot;
+    *slot = polyop_tensor_keep(next);
+    /* A tensor put in its own place may come with no second reference. */
+    if (old != next || (old && atomic_load(&old->references) > 1))
+        polyop_tensor_release(old);
+}

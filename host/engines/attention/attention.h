@@ -1,0 +1,20 @@
+/* Attention on plain spans; shaders/attention/attention.inc says how the work is cut. */
+#ifndef POLYOP_ENGINES_ATTENTION_ATTENTION_H
+#define POLYOP_ENGINES_ATTENTION_ATTENTION_H
+
+#include "kernels/attention.h"
+
+typedef struct {
+    Span query, key, value, keeps, addends, output;
+    int64_t batches, heads, key_heads, queries, keys;
+    int64_t depth, width;    /* of a query or a key, and of a value */
+    int64_t mask_strides[4]; /* for batch, head, query and key */
+    int64_t first_sees; /* how many keys query 0 sees: -queries to keys. Each next sees one more */
+    double query_scale, scale, fill;
+    SoftmaxRule rule;
+    bool heads_last;
+} Attention;
+
+void attention_run(Call *call, const Attention *problem);
+
+#endif

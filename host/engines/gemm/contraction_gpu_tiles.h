@@ -1,0 +1,43 @@
+/* The tiles of the GPU-shaped GEMMs, and which one a product gets. */
+#ifndef POLYOP_ENGINES_GEMM_CONTRACTION_GPU_TILES_H
+#define POLYOP_ENGINES_GEMM_CONTRACTION_GPU_TILES_H
+
+#include "engines/gemm/contraction_plan.h"
+
+typedef enum {
+    BY_SLABS,     /* shaders/gemm/gemm_gpu.kernel */
+    BY_REGISTERS, /* shaders/gemm/gemm_gpu_registers.kernel */
+    BY_MATRICES   /* shaders/gemm/gemm_gpu_matrices.kernel */
+} GpuMethod;
+
+typedef struct {
+    const char *name; /* as POLYOP_FORCE and tuning files have it */
+    GpuMethod method;
+    uint32_t m, n;                /* a team's results */
+    uint32_t own_m, own_n;        /* an invocation's, or its share of a subgroup's */
+    uint32_t slab_words, buffers; /* of shared memory */
+    uint32_t families;            /* of the devices that use it unasked */
+    double cost;                  /* of a multiply-add: smaller tiles load more for each */
+} GpuTile;
+
+static inline uint32_t gpu_tile_team(const GpuTile *tile)
+{
+    return tile->m * tile->n / (tile->own_m * tile->own_n);
+}
+
+/* Its shared memory, in units of 16 bytes. */
+uint32_t gpu_tile_quads(const GpuTile *tile);
+
+/* How many of a team's subgroups stand along m, and how many along n. */
+typedef struct {
+    uint32_t m, n;
+} SubgroupGrid;
+SubgroupGrid gpu_tile_subgroups(const GpuTile *tile, const MatrixUnits *units);
+
+/* Whether an invocation can hold 64 sums without spilling. */
+bool gpu_has_many_registers(const PolyopDevice *device);
+
+/* The product's c lies along n. *is_generic: it is too small to be worth a kernel of its own. */
+const GpuTile *gpu_tile_for(Call *call, const Gemm *gemm, bool *is_generic);
+
+#endif

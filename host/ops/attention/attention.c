@@ -1,0 +1,116 @@
+#include "ops/attention/attention.h"
+
+#include "base/numbers.h"
+#include "core/exec/checks.h"
+#include "engines/attention/attention.h"
+
+#include <math.h>
+
+static bool take_operand(Call *call, const char *name, Tensor tensor, Tensor query)
+{
+    return call_input(call, name, tensor, TYPES_FLOATING) &&
+           check_same_type(call, name, tensor, "query", query) &&
+           check_rank(call, STATUS_DIMENSIONS_MISMATCH, name, tensor, 4, 4);
+}
+
+static bool check_agreement(Call *call, bool agree, const char *name, Tensor tensor,
+                            const char *other_name, Tensor other, const char *rule)
+{
+    if (!agree)
+        call_fail(call, STATUS_DIMENSIONS_MISMATCH, "%s is %s and %s is %s; %s", name,
+                  shape_text(&tensor->shape).text, other_name, shape_text(&other->shape).text,
+                  rule);
+    return call_ok(call);
+}
+
+static bool plan_shapes(Call *call, Tensor query, Tensor key, Tensor value, Attention *problem)
+{
+    const int64_t *q = query->shape.dims, *k = key->shape.dims, *v = value->shape.dims;
+    int head_axis = problem->heads_last ? 2 : 1, length_axis = 3 - head_axis;
+    problem->batches = q[0];
+    problem->heads = q[head_axis];
+    problem->key_heads = k[head_axis];
+    problem->queries = q[length_axis];
+    problem->keys = k[length_axis];
+    problem->depth = q[3];
+    problem->width = v[3];
+    bool divides = (problem->key_heads ? problem->heads % problem->key_heads : problem->heads) == 0;
+    return check_agreement(call, q[0] == k[0] && q[3] == k[3], "query", query, "key", key,
+                           "their first dimensions must be equal, and their last") &&
+           check_agreement(call, divides, "query", query, "key", key,
+                           problem->heads_last
+                               ? "query's heads, on axis 2, must be a multiple of key's"
+                               : "query's heads, on axis 1, must be a multiple of key's") &&
+           check_agreement(call, k[0] == v[0] && k[1] == v[1] && k[2] == v[2], "key", key, "value",
+                           value, "only their last dimensions may differ");
+}
+
+static bool plan_mask(Call *call, Tensor mask, Tensor query, Attention *problem)
+{
+    TypeSet types =
+        TYPE_BIT(query->dtype) | TYPE_BIT(dtype_real(query->dtype)) | TYPE_BIT(TYPE_BOOL);
+    if (!call_optional_input(call, "mask", mask, types) || !mask)
+        return call_ok(call);
+    Shape scores = {.ndim = 4,
+                    .dims = {problem->batches, problem->heads, problem->queries, problem->keys}};
+    Shape both;
+    if (!shape_broadcast(&mask->shape, &scores, &both) || !shape_same_dims(&both, &scores))
+        return call_fail(call, STATUS_DIMENSIONS_MISMATCH,
+                         "mask is %s; it must broadcast to the scores, which are %s",
+                         shape_text(&mask->shape).text, shape_text(&scores).text);
+    int64_t strides[POLYOP_MAX_DIMS];
+    shape_broadcast_strides(&mask->shape, &scores, strides);
+    for (int axis = 0; axis < scores.ndim; axis++)
+        problem->mask_strides[axis] = scores.dims[axis] > 1 ? strides[axis] : 0;
+    *(mask->dtype == TYPE_BOOL ? &problem->keeps : &problem->addends) = span_of(mask);
+    return true;
+}
+
+/* Ends the call. */
+static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, Tensor *output)
+{
+    Tensor query = job->query, key = job->key, value = job->value;
+    const PolyopAttentionOptions *options = &job->options;
+    if (!take_operand(call, "query", query, query) || !take_operand(call, "key", key, query) ||
+        !take_operand(call, "value", value, query))
+        return call_end(call);
+    Attention problem = {span_of(query),
+                         span_of(key),
+                         span_of(value),
+                         .keeps.dtype = TYPE_BOOL,
+                         .query_scale = job->query_scale,
+                         .fill = job->fill,
+                         .rule = rule,
+                         .heads_last = options->heads_last};
+    double largest = dtype_largest(dtype_real(query->dtype));
+    if (!plan_shapes(call, query, key, value, &problem) ||
+        !plan_mask(call, job->keeps, query, &problem) ||
+        !plan_mask(call, job->addends, query, &problem) ||
+        !check_between(call, "options->scale", options->scale, -largest, largest))
+        return call_end(call);
+    problem.scale = options->scale != 0 ? options->scale : 1 / sqrt((double)MAX(problem.depth, 1));
+    problem.first_sees =
+        options->causal ? clamp(options->causal_offset, -problem.queries - 1, problem.keys - 1) + 1
+                        : problem.keys;
+    Shape shape = query->shape;
+    shape.dims[3] = problem.width;
+    problem.output = call_output(call, "output", output, query->dtype, shape);
+    attention_run(call, &problem);
+    return call_end(call);
+}
+
+Status polyop_attention(Tensor query, Tensor key, Tensor value, Tensor mask,
+                        const PolyopAttentionOptions *options, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    LiteralAttention job = {query, key, value, mask, .query_scale = 1, .fill = -INFINITY};
+    if (options)
+        versioned_read("options", options, &job.options, sizeof job.options, &call.error);
+    return attend(&call, &job, SOFTMAX_EXCLUDING, output);
+}
+
+Status attention_literally(const char *function, const LiteralAttention *job, Tensor *output)
+{
+    Call call = call_begin(function);
+    return attend(&call, job, job->is_guarded ? SOFTMAX_GUARDED : SOFTMAX_PLAIN, output);
+}

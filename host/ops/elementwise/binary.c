@@ -1,0 +1,98 @@
+/* polyop_binary and polyop_where. */
+#include "kernels/binary.h"
+
+#include "core/exec/checks.h"
+#include "core/exec/move.h"
+#include "engines/elementwise/arithmetic.h"
+#include "kernels/elements.h"
+
+#include <polyop/binary.h>
+
+_Static_assert((int)BINARY_SHIFT_RIGHT == (int)POLYOP_BINARY_SHIFT_RIGHT &&
+                   (int)ARITHMETIC_DIV == (int)POLYOP_BINARY_DIV,
+               "the kernels number their functions as the header does");
+
+static bool is_comparison(PolyopBinary function)
+{
+    return function >= POLYOP_BINARY_EQUAL && function <= POLYOP_BINARY_GREATER_OR_EQUAL;
+}
+
+static TypeSet types_taken_by(PolyopBinary function)
+{
+    if (function >= POLYOP_BINARY_SHIFT_LEFT)
+        return TYPES_INTEGER;
+    if (function >= POLYOP_BINARY_AND)
+        return TYPES_INTEGER | TYPE_BIT(TYPE_BOOL);
+    return function == POLYOP_BINARY_EQUAL ? TYPES_ALL : TYPES_NUMERIC;
+}
+
+static void run(Call *call, PolyopBinary function, Operand result, Tensor a, Tensor b)
+{
+    bool floating = dtype_in(a->dtype, TYPES_FLOATING);
+    if (floating && function <= POLYOP_BINARY_DIV) {
+        arithmetic_run(call, (Arithmetic)function, result, operand_of(a), operand_of(b),
+                       (Operand){0});
+        return;
+    }
+    Walk walk = walk_over(result.shape);
+    walk_broadcast(&walk, 1, &a->shape);
+    walk_broadcast(&walk, 2, &b->shape);
+    DataType real = dtype_real(a->dtype);
+    WalkPlan plan = walk_plan_runs(call, real, &walk);
+    if (floating) {
+        bool costly = function >= POLYOP_BINARY_POW && function <= POLYOP_BINARY_FMOD;
+        launch_binary_floating(call, real, plan.work,
+                               &(BinaryFloatingArgs){WALK_ARGUMENTS(plan), .COSTLY = costly,
+                                                     .a = span_of(a), .b = span_of(b),
+                                                     .result = result.span, .kind = function});
+        return;
+    }
+    launch_binary_integer(
+        call, real, plan.work,
+        &(BinaryIntegerArgs){WALK_ARGUMENTS(plan), .a = span_as_bits(span_of(a)),
+                             .b = span_as_bits(span_of(b)), .result = span_as_bits(result.span),
+                             .kind = function,
+                             .is_signed = dtype_in(a->dtype, TYPES_SIGNED_INTEGER)});
+}
+
+Status polyop_binary(Tensor a, Tensor b, PolyopBinary function, Tensor *result)
+{
+    Call call = call_begin(__func__);
+    if ((unsigned)function > POLYOP_BINARY_SHIFT_RIGHT)
+        call_fail(&call, STATUS_INVALID_ARGUMENT,
+                  "function is %d; it must be a PolyopBinary, 0 to %d", (int)function,
+                  POLYOP_BINARY_SHIFT_RIGHT);
+    Shape shape;
+    if (call_input(&call, "a", a, types_taken_by(function)) &&
+        call_input(&call, "b", b, TYPES_ALL) && check_same_type(&call, "b", b, "a", a) &&
+        check_broadcast(&call, "a", &a->shape, "b", &b->shape, &shape)) {
+        DataType dtype = is_comparison(function) ? TYPE_BOOL : a->dtype;
+        Operand output = {call_output(&call, "result", result, dtype, shape), &shape};
+        run(&call, function, output, a, b);
+    }
+    return call_end(&call);
+}
+
+Status polyop_where(Tensor condition, Tensor a, Tensor b, Tensor *result)
+{
+    Call call = call_begin(__func__);
+    Shape values, shape;
+    if (!call_input(&call, "condition", condition, TYPE_BIT(TYPE_BOOL)) ||
+        !call_input(&call, "a", a, TYPES_ALL) || !call_input(&call, "b", b, TYPES_ALL) ||
+        !check_same_type(&call, "b", b, "a", a) ||
+        !check_broadcast(&call, "a", &a->shape, "b", &b->shape, &values) ||
+        !check_broadcast(&call, "condition", &condition->shape, "a with b", &values, &shape))
+        return call_end(&call);
+    Span output = call_output(&call, "result", result, a->dtype, shape);
+    Walk walk = walk_over(&shape);
+    walk_broadcast(&walk, 1, &a->shape);
+    walk_broadcast(&walk, 2, &b->shape);
+    walk_broadcast(&walk, 3, &condition->shape);
+    WalkPlan plan = walk_plan_runs(&call, TYPE_FLOAT32, &walk);
+    launch_choose_elements(
+        &call, TYPE_FLOAT32, plan.work,
+        &(ChooseElementsArgs){WALK_ARGUMENTS(plan), .source = span_as_bits(span_of(a)),
+                              .other = span_as_bits(span_of(b)), .condition = span_of(condition),
+                              .target = span_as_bits(output)});
+    return call_end(&call);
+}

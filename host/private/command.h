@@ -1,0 +1,18 @@
+/* For `polyop bench` and `polyop devices`. */
+#ifndef POLYOP_PRIVATE_COMMAND_H
+#define POLYOP_PRIVATE_COMMAND_H
+
+#include "private/interface.h"
+
+typedef struct {
+    /* As fast as the device can: multiply-adds, and a copy between float32 tensors of one shape, of
+     * a multiple of 16 elements. */
+    Status (*peak_arithmetic)(const char *function, PolyopDevice *device, DataType dtype);
+    Status (*peak_copy)(const char *function, Tensor source, Tensor target);
+
+    Error (*device_advice)(PolyopBackend api);
+} CommandInterface;
+
+POLYOP_API const CommandInterface *polyop_command_interface(int version);
+
+#endif

@@ -1,0 +1,15 @@
+#include "private/model.h"
+
+#include "core/device/last_error.h"
+#include "core/exec/call.h"
+
+const ModelInterface *polyop_model_interface(int version)
+{
+    static const ModelInterface functions = {
+        .finish = finish_as,
+        .report = report_failure,
+        .attend = attention_literally,
+        .measure = magnitude_measure,
+    };
+    return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
+}

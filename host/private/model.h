@@ -1,0 +1,20 @@
+/* For libpolyop_onnx. */
+#ifndef POLYOP_PRIVATE_MODEL_H
+#define POLYOP_PRIVATE_MODEL_H
+
+#include "ops/attention/attention.h"
+#include "private/interface.h"
+#include "private/magnitude.h"
+
+typedef struct {
+    Status (*finish)(const char *function, PolyopDevice *device);
+    /* Sets polyop_last_error, and returns the status. */
+    Status (*report)(const char *function, Status status, const char *text);
+
+    Status (*attend)(const char *function, const LiteralAttention *job, Tensor *output);
+    Status (*measure)(const char *function, Tensor x, Tensor records, int record, Tensor *narrowed);
+} ModelInterface;
+
+POLYOP_API const ModelInterface *polyop_model_interface(int version);
+
+#endif

@@ -1,0 +1,81 @@
+/* How every GEMM kernel writes its results. */
+@include gemm/contraction.inc
+@include lib/activation.inc
+@constant ACTIVATION
+@read any bias?, any residual?
+@write any c
+@param uint c_split_stride, real activation_a, real activation_b
+
+/* These two share a word with the maps' bits, so that the parameters fit in push constants. */
+@define GEMM_FLAG_ACCUMULATE 0x10000u
+@define GEMM_FLAG_BIAS_ALONG_N 0x20000u
+#define HAS_FLAG(flag) ((args.flags & flag) != 0u)
+
+/* Of the long formulas, all but a transformer's are left to a last kernel; see gemm_run_passes. */
+#ifndef ACTIVATE
+#define ACTIVATE(kind, x, a, b, c) (kind == ACTIVATION_GELU ? gelu(x) : piecewise_activation(kind, x, a, b, c))
+#endif
+
+struct Output {
+    uint c, bias;
+};
+
+Output output_of(uint batch, uint split)
+{
+    Output start;
+    start.c = args.c_offset + offset_of(MAP_C_BATCH, batch) + split * args.c_split_stride;
+    start.bias = offset_of(MAP_BIAS_BATCH, batch);
+    return start;
+}
+
+/* What is the same for all vectors of results at one place along m, or along n. */
+struct Run {
+    uint count;
+    bool adjacent;
+    uint offsets[MAX_LANES];
+    realv biases;
+};
+
+Run run_at(Output start, bool along_n, uint index, uint count)
+{
+    Run lanes;
+    real biases[MAX_LANES];
+    lanes.count = min(count, LANES);
+    FOR_EVERY_LANE(l) {
+        uint own = index + min(l, lanes.count - 1u);
+        lanes.offsets[l] = start.c + offset_of(along_n ? MAP_C_N : MAP_C_M, own);
+        biases[l] = 0.0;
+        if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) == along_n)
+            biases[l] = load(bias, start.bias + offset_of(along_n ? MAP_BIAS_N : MAP_BIAS_M, own));
+    }
+    lanes.biases = vector_from(biases, 0u);
+    /* c's maps only ever rise, so the ends tell whether the lanes are neighbours. */
+    lanes.adjacent = lanes.offsets[LANES - 1u] - lanes.offsets[0] == lanes.count - 1u;
+    return lanes;
+}
+
+/* `across` is the index on the other axis. */
+void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
+{
+    uint at = offset_of(along_n ? MAP_C_M : MAP_C_N, across);
+    value += lanes.biases;
+    if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) != along_n)
+        value += load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
+    bool adds = HAS_FLAG(GEMM_FLAG_ACCUMULATE) || present(residual);
+    if (adds && lanes.adjacent) {
+        value += present(residual) ? loadv(residual, at + lanes.offsets[0], lanes.count) : loadv(c, at + lanes.offsets[0], lanes.count);
+    } else if (adds) {
+        real old[MAX_LANES];
+        FOR_EVERY_LANE(l)
+            old[l] = present(residual) ? load(residual, at + lanes.offsets[l]) : load(c, at + lanes.offsets[l]);
+        value += vector_from(old, 0u);
+    }
+    /* Only hard swish has a third coefficient, and it is half the first. */
+    value = ACTIVATE(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
+    if (lanes.adjacent) {
+        storev(c, at + lanes.offsets[0], lanes.count, value);
+        return;
+    }
+    FOR_EVERY_LANE(l)
+        store(c, at + lanes.offsets[l], lane(value, min(l, lanes.count - 1u)));
+}
