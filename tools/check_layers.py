@@ -5,17 +5,27 @@ import sys
 from pathlib import Path
 
 # Folders of host/, lowest first. A file may include from its own and from those before it.
-LAYERS = """
-    base backend
-    core/memory core/device core/tensor kernels core/exec
-    engines/elementwise engines/random engines/reduce engines/scatter engines/norm engines/pool
-    engines/resize engines/gemm engines/conv engines/attention engines/recurrent
-    ops private acl onnx
-""".split()
+CORE = ("core/memory", "core/device", "core/tensor", "kernels", "core/exec")
+ENGINES = ("elementwise", "random", "reduce", "scatter", "norm", "pool", "resize")
+PRODUCTS = ("gemm", "conv", "attention", "recurrent")
+LAYERS = (
+    "base",
+    "backend",
+    *CORE,
+    *(f"engines/{name}" for name in ENGINES + PRODUCTS),
+    "ops",
+    "private",
+    "acl",
+    "onnx",
+)
 
 # The other libraries cannot link with what libpolyop hides.
 CLIENTS = ("acl", "onnx")
-FOR_CLIENTS = ("base/", "core/tensor/dtype.h", "core/tensor/shape.h", "private/")
+FOR_CLIENTS = (
+    "base/",
+    "private/",
+    *(f"core/tensor/{name}.h" for name in ("dtype", "given", "shape")),
+)
 
 
 def layer_of(path: str) -> str | None:

@@ -1,5 +1,6 @@
 #include "onnx/run.h"
 
+#include "core/tensor/given.h"
 #include "onnx/execute.h"
 #include "onnx/rearrange.h"
 #include "onnx/watch.h"
@@ -70,6 +71,8 @@ static void take_input(Context *c, int index, int required, const Port *port, Te
              shape_text(&shape).text, port_text(expected).text);
     REQUIRE(c, polyop_tensor_device(tensor) == c->device,
             "input \"%s\" is on another device; it must be on the model's", expected->name);
+    if (!polyop_tensor_is_dense(tensor)) /* nodes reshape it freely */
+        check(c, polyop_tensor_to_device(tensor, c->device, &tensor));
     slot_set(port->slot, value_of(c, tensor, dtype, NATURAL_ORDER));
 }
 
@@ -101,6 +104,7 @@ static void run_graph(Context *c, void *argument)
     REQUIRE(c, exchange->outputs && exchange->output_count == program->output_count,
             "there is room for %d outputs; the model has %d",
             exchange->outputs ? exchange->output_count : 0, program->output_count);
+    REQUIRE(c, !is_given(exchange->outputs), "outputs comes from polyop_into; it must be an array");
     Frame frame = frame_begin(c);
     for (int i = 0; i < most; i++)
         take_input(c, i, program->input_count, &program->inputs[i],

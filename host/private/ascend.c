@@ -7,6 +7,7 @@
 #include "ops/conv/conv_tbc.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static Span span_at(Address address, DataType dtype, size_t bytes)
 {
@@ -49,59 +50,42 @@ static Status copy(const char *function, Address to, Address from, size_t bytes)
     return call_end(&call);
 }
 
-/* A view as kernels take it: a binding, which starts aligned, and where its first element is in it.
- */
-typedef struct {
-    Span span;
-    int64_t first;
-    bool is_dense;
-} BoundView;
-
-static BoundView bind_view(Call *call, const View *view)
+static Operand bind_view(Call *call, const View *view)
 {
-    BoundView bound = {.span.dtype = view->dtype, .is_dense = true};
-    if (shape_count(&view->shape) == 0)
-        return bound;
-    int64_t size = (int64_t)polyop_dtype_size(view->dtype),
-            lowest = (int64_t)view->start.offset / size, highest = lowest;
-    for (int i = 0; i < view->shape.ndim; i++) {
-        int64_t reach = (view->shape.dims[i] - 1) * view->strides[i];
-        *(reach < 0 ? &lowest : &highest) += reach;
-        bound.is_dense &= view->shape.dims[i] == 1 ||
-                          view->strides[i] == shape_product(&view->shape, i + 1, view->shape.ndim);
-    }
-    lowest -= lowest % (BACKEND_ALIGNMENT / size);
-    if (highest - lowest >= MAX_ELEMENTS)
+    size_t size = polyop_dtype_size(view->dtype);
+    Placement place = {.offset = (int64_t)(view->start.offset / size)};
+    memcpy(place.strides, view->strides, sizeof place.strides);
+    Span memory = view->start.memory ? span_of(view->start.memory) : (Span){0};
+    Operand bound = operand_in_span((Span){memory.range, view->dtype}, &view->shape, place);
+    if (span_count(bound.span) > MAX_ELEMENTS)
         call_fail(call, STATUS_NOT_SUPPORTED, "a view spans %" PRId64 " elements; the limit is %d",
-                  highest - lowest + 1, MAX_ELEMENTS);
-    bound.first = (int64_t)view->start.offset / size - lowest;
-    bound.is_dense &= bound.first == 0;
-    bound.span = span_at((Address){view->start.memory, (size_t)(lowest * size)}, view->dtype,
-                         (size_t)((highest - lowest + 1) * size));
+                  span_count(bound.span), MAX_ELEMENTS);
     return bound;
 }
 
-/* One operand follows the view, and the other is dense. */
-static Walk walk_through(const View *view, const BoundView *bound, int operand)
+static bool is_bindable(const Operand *view)
 {
-    Walk walk = walk_over(&view->shape);
-    walk_broadcast(&walk, 1, &view->shape);
-    for (int i = 0; i < view->shape.ndim; i++)
-        walk.strides[operand][i] = view->strides[i];
-    walk.offsets[operand] = bound->first;
-    return walk;
+    return !view->is_placed ||
+           (view->place.offset == 0 && placement_is_dense(&view->place, view->shape));
+}
+
+static void convert_view(Call *call, Operand target, Operand source)
+{
+    Walk walk = {.shape = *target.shape};
+    walk_follow(&walk, 0, &target);
+    walk_follow(&walk, 1, &source);
+    walk_copy(call, &walk, target.span, source.span, 1);
 }
 
 static Span dense_operand(Call *call, const View *view, OperandRounding rounding)
 {
-    BoundView bound = bind_view(call, view);
-    if (bound.is_dense && rounding == ROUND_NOT)
+    Operand bound = bind_view(call, view);
+    if (is_bindable(&bound) && rounding == ROUND_NOT)
         return bound.span;
     int64_t count = shape_count(&view->shape);
     Span dense =
         call_scratch(call, rounding == ROUND_TO_FLOAT16 ? TYPE_FLOAT16 : view->dtype, count);
-    Walk walk = walk_through(view, &bound, 1);
-    walk_copy(call, &walk, dense, bound.span, 1);
+    convert_view(call, (Operand){dense, .shape = &view->shape}, bound);
     if (rounding == ROUND_TO_HFLOAT32)
         launch_round_to_hfloat32(
             call, TYPE_FLOAT32, work_items(ceil_div(count, 4)),
@@ -135,16 +119,14 @@ static Status conv_tbc(const char *function, PolyopDevice *device, const TbcJob 
     Span input = dense_operand(&call, &job->input, job->rounding),
          weight = dense_operand(&call, &job->weight, job->rounding);
     Span bias = dense_operand(&call, &job->bias, ROUND_NOT);
-    BoundView output = bind_view(&call, &job->output);
-    bool in_place = output.is_dense && !overlap(output.span, input) &&
+    Operand output = bind_view(&call, &job->output);
+    bool in_place = is_bindable(&output) && !overlap(output.span, input) &&
                     !overlap(output.span, weight) && !overlap(output.span, bias);
     Span result =
         in_place ? output.span : call_scratch(&call, job->output.dtype, shape_count(&plan.output));
     conv_forward(&call, &plan.convolution, input, weight, (ConvEpilogue){.bias = bias}, result);
-    if (!in_place) {
-        Walk walk = walk_through(&job->output, &output, 0);
-        walk_copy(&call, &walk, output.span, result, 1);
-    }
+    if (!in_place)
+        convert_view(&call, output, (Operand){result, .shape = output.shape});
     return call_end(&call);
 }
 

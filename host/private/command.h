@@ -4,6 +4,8 @@
 
 #include "private/interface.h"
 
+#include <polyop/device.h>
+
 typedef struct {
     /* As fast as the device can: multiply-adds, and a copy between float32 tensors of one shape, of
      * a multiple of 16 elements. */

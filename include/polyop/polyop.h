@@ -26,6 +26,7 @@
 #include <polyop/tensor.h>
 #include <polyop/types.h>
 #include <polyop/unary.h>
+#include <polyop/view.h>
 #include <polyop/vision.h>
 
 #endif

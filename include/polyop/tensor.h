@@ -1,4 +1,4 @@
-/* Tensors: dense arrays in a device's memory, behind reference-counted handles.
+/* Tensors: arrays in a device's memory, behind reference-counted handles. See also view.h.
  *
  * Every function that gives a tensor gives the caller one reference to it. It never reads or
  * releases what the output pointer held before, and on failure it leaves that untouched. */
@@ -21,14 +21,23 @@ POLYOP_API PolyopStatus polyop_tensor_write(PolyopTensor *tensor, const void *da
  * device. */
 POLYOP_API PolyopStatus polyop_tensor_copy(PolyopTensor *source, PolyopTensor *destination);
 
-/* A new tensor on device with source's type, shape and contents. */
+/* A new, dense tensor on device with source's type, shape and contents. */
 POLYOP_API PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
                                                 PolyopTensor **copy);
 
 /* A view of the same elements under another shape and layout: a write to either shows in both.
- * One dimension may be -1, and is then worked out. */
+ * One dimension may be -1, and is then worked out. Joining axes of a view that lie apart in memory
+ * is NOT_SUPPORTED. */
 POLYOP_API PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape shape,
                                               PolyopTensor **view);
+
+/* Stands for an operator's output pointer, and has the result written to a tensor of your own:
+ *     polyop_add(a, b, polyop_into(sum));
+ * No reference is given. The tensor may be any view, and may overlap the inputs, but not another
+ * output. It has the result's type (TYPE_MISMATCH), dimensions (DIMENSIONS_MISMATCH) and layout. A
+ * bad argument leaves it as it was. A failure once writing has begun, such as a bad label, poisons
+ * its whole storage until that is overwritten. The pointer is not to be read or written through. */
+POLYOP_API PolyopTensor **polyop_into(PolyopTensor *tensor);
 
 /* For a weight in inference: lets convolutions and linear layers keep rearranged copies of it, and
  * of its views, however large the model is. That trades memory for speed. The copies go when the

@@ -13,7 +13,7 @@ PROLOGUE = '''\
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from ctypes import byref, c_double
 from typing import Any, NamedTuple
 
@@ -26,8 +26,10 @@ from ._library import Handle, TensorHandle, check, library
 from ._operands import (
     adopt,
     adopt_all,
+    given_outputs,
     layout_code,
     output_array,
+    output_pointer,
     spatial_rank,
     tensor_address,
     tensor_array,
@@ -79,6 +81,8 @@ def docstring(binding: Binding, names: dict[str, str]) -> list[str]:
             text += f"\nThe default {parameter.name} is {parameter.default.tensor}'s."
     if len(binding.outputs) > 1:
         text += "\nOptional outputs that are named in `skip` are not computed, and are None."
+    if any(output.annotation == "Tensor" for output in binding.outputs):
+        text += "\nResults are written to the tensors in `out`, if there are any."
     text = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     return textwrap.indent(f'"""{text}\n"""', "    ").splitlines()
 
@@ -88,7 +92,16 @@ def write_function(binding: Binding, names: dict[str, str]) -> list[str]:
     lines = []
     body = list(binding.statements)
     body += [f"c_{output.name} = {output.storage}" for output in outputs]
-    arguments = binding.arguments
+    arguments = list(binding.arguments)
+    givable = [output for output in outputs if output.annotation == "Tensor"]
+    for output in givable:
+        given = "out" if len(outputs) == 1 else f"c_out.get({output.name!r})"
+        place = arguments.index(f"byref(c_{output.name})")
+        arguments[place] = f"output_pointer(c_{output.name}, {given}, {binding.label('out')})"
+        output.value = f"adopt(c_{output.name}, {given})"
+    if givable:
+        annotation = "Tensor" if len(outputs) == 1 else "Mapping[str, Tensor]"
+        parameters = [*parameters, Parameter("out", annotation, None, True)]
     if len(outputs) > 1:
         returned = result_class(binding)
         # "| Any" allows None for a skipped output, without making every caller test for it.
@@ -97,6 +110,9 @@ def write_function(binding: Binding, names: dict[str, str]) -> list[str]:
         parameters = [*parameters, Parameter("skip", "str | Collection[str]", (), True)]
         label = binding.label("skip")
         body.insert(0, f"skip = convert.subset(skip, {returned}._fields, {label})")
+        if givable:
+            choices = tuple(output.name for output in givable)
+            body.insert(1, f"c_out = given_outputs(out, {choices}, skip, {binding.label('out')})")
         unless_skipped = {
             output.name: f"None if {output.name!r} in skip else " for output in outputs
         }

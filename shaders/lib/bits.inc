@@ -13,7 +13,7 @@
 #define any_word(mask) any(bvec4(mask))
 #define words_from(array) uvec4(array[0], array[1], array[2], array[3])
 
-#define load_bitsv(NAME, i, count) ((count) >= 4u && (i) % 4u == 0u ? NAME##_pack_bits((i) / 4u) : NAME##_strided_bits(i, 1u, count))
+#define load_strided_bits(NAME, i, stride, count) ((stride) == 1u && (count) >= 4u && (i) % 4u == 0u ? NAME##_pack_bits((i) / 4u) : NAME##_strided_bits(i, stride, count))
 
 /* A real holds a narrow element exactly. */
 #define stream_bitsv(NAME, i, count, bits) \
@@ -52,7 +52,7 @@ typedef union {
     uint lanes[LANE_COUNT];
 } WordLanes;
 
-Bits read_bits(global uchar *at, uint bytes, uint count, bool whole)
+Bits read_bits(global uchar *at, uint bytes, int stride, uint count, bool whole)
 {
     WordLanes low = {splat_word(0u)}, high = {splat_word(0u)};
     if (whole && bytes == 8u) {
@@ -64,11 +64,11 @@ Bits read_bits(global uchar *at, uint bytes, uint count, bool whole)
     if (whole)
         return make_bits(bytes == 2u ? WIDE(convert_uint)(AS(ushort_pack, at)) : WIDE(convert_uint)(AS(uchar_pack, at)), high.vector);
 #if HAS_MASKED_FLOATS
-    if (bytes == 4u)
+    if (bytes == 4u && stride == 1)
         return make_bits(WIDE(as_uint)(load_masked(at, count)), high.vector);
 #endif
     FOR_EACH_LANE(l, count) {
-        global uchar *own = at + l * bytes;
+        global uchar *own = at + (ptrdiff_t)stride * (ptrdiff_t)(l * bytes);
         low.lanes[l] = bytes >= 4u ? AS(uint, own) : bytes == 2u ? AS(ushort, own) : *own;
         if (bytes == 8u)
             high.lanes[l] = AS(uint, own + 4);
@@ -118,7 +118,7 @@ void write_bits(global uchar *at, uint bytes, uint count, bool whole, Bits bits)
     }
 }
 
-#define load_bitsv(NAME, i, count) read_bits(ELEMENT(NAME, i), TYPE_BYTES(NAME##_type), count, IS_WHOLE_PACK(i, count))
+#define load_strided_bits(NAME, i, stride, count) read_bits(ELEMENT(NAME, i), TYPE_BYTES(NAME##_type), as_int(stride), count, (stride) == 1u && IS_WHOLE_PACK(i, count))
 #define stream_bitsv(NAME, i, count, bits) write_bits(ELEMENT(NAME, i), TYPE_BYTES(NAME##_type), count, IS_WHOLE_PACK(i, count), bits)
 
 #endif
@@ -128,8 +128,8 @@ Bits repeat_bits(uint2 element)
     return make_bits(splat_word(element.x), splat_word(element.y));
 }
 
-/* For a walk whose operands are dense or broadcast. */
-#define walk_load_bits(x, here, operand) (args.walk_stride[operand] == 0u ? repeat_bits(load_bits(x, here.at[operand])) : load_bitsv(x, here.at[operand], here.count))
+#define load_bitsv(NAME, i, count) load_strided_bits(NAME, i, 1u, count)
+#define walk_load_bits(x, here, operand) (args.walk_stride[operand] == 0u ? repeat_bits(load_bits(x, here.at[operand])) : load_strided_bits(x, here.at[operand], args.walk_stride[operand], here.count))
 
 Bits choose_bits(uintv mask, Bits a, Bits b)
 {

@@ -102,7 +102,7 @@ class Running(CommandTest):
             self.assertRegex(report["suite"], r"^\d+\.\d+\.\d+\+[0-9a-f]{8}$")
             self.assertEqual([case["id"] for case in report["cases"]], [relu(0), relu(1)])
             self.assertTrue(report["device"]["selector"].startswith(api))
-            devices = self.polyop("devices").stdout
+            devices = self.polyop("devices", "--details").stdout
             for field in ("name", "kind", "driver"):
                 self.assertIn(report["device"][field], devices)
                 self.assertIn(report["device"][field], printed)
@@ -146,6 +146,11 @@ class Running(CommandTest):
         for words in (["devices"], ["conform", "--case", relu(0), "--json", "-"]):
             done = self.run_program(["bash", "-c", '"$@" >/dev/full', "-", POLYOP, *words], 1)
             self.assertIn("standard output", done.stderr)
+
+    def test_devices_fit_a_terminal(self):
+        lines = self.polyop("devices").stdout.splitlines()
+        self.assertIn("vulkan:0", "".join(lines))
+        self.assertLessEqual(max(map(len, lines)), 100)
 
     def test_every_command_has_help(self):
         commands = re.findall(r"^  ([a-z]+) ", self.polyop("help").stdout, re.MULTILINE)

@@ -15,7 +15,7 @@ endfunction()
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*address")
   foreach(configuration opencl.cpu vulkan.weak)
-    foreach(suite runtime_threads runtime_tensor)
+    foreach(suite runtime_threads runtime_tensor runtime_views)
       add_sanitized_suite(address_sanitizer ${suite}.${configuration} test_${suite}
                           ${${configuration}})
     endforeach()

@@ -34,7 +34,7 @@ use_fallbacks() {
 
 lists_nvidia() {
     local polyop=$1 api=$2
-    [[ $(timeout -s KILL 15 "$polyop" devices 2>/dev/null | grep " $api:") == *NVIDIA* ]]
+    [[ $(timeout -s KILL 15 "$polyop" devices --details 2>/dev/null | grep " $api:") == *NVIDIA* ]]
 }
 
 write_manifest() {

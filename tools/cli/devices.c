@@ -11,7 +11,11 @@
 
 enum {
     COLUMN_COUNT = 6,
-    CELL_SIZE = 256
+    NAME_COLUMN = 1,
+    DRIVER_COLUMN = 3,
+    CELL_SIZE = 256,
+    LINE_WIDTH = 100,
+    NAME_WIDTH = 56 /* what the other columns leave of that */
 };
 
 typedef struct {
@@ -20,10 +24,11 @@ typedef struct {
 
 static const Row heading = {{"SELECTOR", "NAME", "KIND", "DRIVER", "MEMORY", "FLOAT64"}};
 
-static const char usage[] = "usage: polyop devices\n\n"
+static const char usage[] = "usage: polyop devices [--details]\n\n"
                             "Lists the Vulkan and OpenCL devices, best first, and marks the\n"
                             "default. Set POLYOP_DEVICE to a selector, or to part of a name, to\n"
-                            "choose another.\n";
+                            "choose another.\n\n"
+                            "  --details  with each driver, and with long names in full\n";
 
 static int report_library_error(void)
 {
@@ -59,8 +64,21 @@ static PolyopStatus describe_device(int index, Row *row)
     return POLYOP_STATUS_SUCCESS;
 }
 
-static void print_table(const Row *rows, int row_count, const char *marked_selector)
+static void shorten_name(Row *row)
 {
+    char *name = row->cells[NAME_COLUMN];
+    if (text_width(name) <= NAME_WIDTH)
+        return;
+    size_t length = NAME_WIDTH - 3;
+    while (length > 0 && (name[length] & 0xc0) == 0x80) /* inside a character */
+        length--;
+    memcpy(name + length, "...", sizeof "...");
+}
+
+static void print_table(Row *rows, int row_count, const char *marked_selector, bool details)
+{
+    for (int row = 0; row < row_count && !details; row++)
+        shorten_name(&rows[row]);
     int widths[COLUMN_COUNT] = {0}; /* the last stays 0, so that no line ends in spaces */
     for (int row = 0; row < row_count; row++) {
         for (int column = 0; column < COLUMN_COUNT - 1; column++) {
@@ -72,9 +90,23 @@ static void print_table(const Row *rows, int row_count, const char *marked_selec
     for (int row = 0; row < row_count; row++) {
         putchar(strcmp(rows[row].cells[0], marked_selector) == 0 ? '*' : ' ');
         for (int column = 0; column < COLUMN_COUNT; column++)
-            emit(stdout, AS_TERMINAL, "%s%-*s", column == 0 ? " " : "  ", widths[column],
-                 rows[row].cells[column]);
+            if (details || column != DRIVER_COLUMN)
+                emit(stdout, AS_TERMINAL, "%s%-*s", column == 0 ? " " : "  ", widths[column],
+                     rows[row].cells[column]);
         putchar('\n');
+    }
+}
+
+static void print_note(const char *text)
+{
+    for (const char *start = "Note: "; *text; start = "      ") {
+        size_t length = strlen(text), room = LINE_WIDTH - strlen(start) - 1;
+        size_t cut = length > room ? room : length;
+        while (length > room && cut > 0 && text[cut] != ' ')
+            cut--;
+        cut = cut > 0 ? cut : strcspn(text, " ");
+        printf("%s%.*s%s\n", start, (int)cut, text, text[cut] ? "" : ".");
+        text += cut + strspn(text + cut, " ");
     }
 }
 
@@ -83,20 +115,19 @@ static void print_advice(int device_count)
     const CommandInterface *library = polyop_command_interface(PRIVATE_INTERFACE_VERSION);
     for (int api = POLYOP_BACKEND_VULKAN; library && api <= POLYOP_BACKEND_OPENCL; api++) {
         Error advice = library->device_advice((PolyopBackend)api);
-        if (advice.text[0])
-            printf("Note: %s.\n", advice.text);
+        print_note(advice.text);
     }
     for (int i = 0; i < device_count; i++) {
         PolyopDeviceProperties device = {.struct_size = sizeof device};
         if (polyop_device_describe(i, &device) == POLYOP_STATUS_SUCCESS && !device.special_values)
-            printf(
-                "Note: the driver of %s does not promise to keep NaN, infinities and the sign of "
-                "zero; `polyop conform` shows whether it does.\n",
-                device.selector);
+            printf("Note: the driver of %s does not promise to keep NaN, infinities and the sign "
+                   "of zero;\n"
+                   "      `polyop conform` shows whether it does.\n",
+                   device.selector);
     }
 }
 
-static int list_devices(Row *rows, int device_count)
+static int list_devices(Row *rows, int device_count, bool details)
 {
     rows[0] = heading;
     for (int i = 0; i < device_count; i++)
@@ -106,7 +137,7 @@ static int list_devices(Row *rows, int device_count)
     /* The library resolves POLYOP_DEVICE. If that fails, the table is what the user needs. */
     PolyopDeviceProperties chosen = {.struct_size = sizeof chosen};
     bool has_default = polyop_device_properties(NULL, &chosen) == POLYOP_STATUS_SUCCESS;
-    print_table(rows, device_count + 1, has_default ? chosen.selector : "");
+    print_table(rows, device_count + 1, has_default ? chosen.selector : "", details);
     if (!has_default) {
         fflush(stdout);
         return report_library_error();
@@ -124,8 +155,10 @@ static int list_devices(Row *rows, int device_count)
 int command_devices(int argc, char **argv)
 {
     Arguments arguments = {.command = "devices", .usage = usage, .count = argc, .words = argv};
-    if (arguments_remain(&arguments))
-        arguments_reject(&arguments);
+    bool details = false;
+    while (arguments_remain(&arguments))
+        if (!take_flag(&arguments, "--details", &details))
+            arguments_reject(&arguments);
     if (arguments.finished)
         return arguments.exit_code;
 
@@ -137,7 +170,7 @@ int command_devices(int argc, char **argv)
         perror("polyop");
         return EXIT_FAILURE;
     }
-    int exit_code = list_devices(rows, device_count);
+    int exit_code = list_devices(rows, device_count, details);
     free(rows);
     return exit_code;
 }

@@ -29,7 +29,7 @@ struct PolyopDevice {
     Pool pool;
     KernelCache kernels;
     Tuning tuning;
-    uint64_t launches, multiply_adds, operand_bytes;
+    uint64_t calls, launches, multiply_adds, operand_bytes;
     double unsubmitted_cost; /* at the most; see launch.c */
     Derived *derived;        /* of all its tensors */
     uint64_t derived_demand; /* the bytes that it would take to keep all of that */

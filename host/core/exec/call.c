@@ -5,8 +5,8 @@
 #include "core/exec/batch.h"
 #include "core/exec/derived.h"
 #include "core/exec/notes.h"
+#include "core/exec/operands.h"
 #include "core/memory/guard.h"
-#include "core/tensor/scope.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,36 +32,12 @@ bool call_on_device(Call *call, PolyopDevice *device)
     if (device_logs(call->device, POLYOP_LOG_TRACE))
         call->trace = trace_begin();
     mutex_lock(&call->device->lock);
+    call->serial = ++call->device->calls;
     Batch *batch = batch_find(call->device);
     call->batched = batch != NULL;
     if (batch)
         call->segment = segment_retain(batch_segment(batch, &call->error));
     return call_ok(call);
-}
-
-static bool check_device(Call *call, const char *name, Tensor tensor)
-{
-    if (!tensor)
-        return call_fail(call, STATUS_UNINITIALIZED_OBJECT, "%s is NULL; it must be a tensor",
-                         name);
-    if (!call_on_device(call, tensor->device))
-        return false;
-    call->operand_bytes += polyop_tensor_bytes(tensor);
-    trace_tensor(call->trace, name, tensor->dtype, &tensor->shape);
-    if (tensor->device == call->device && call->input_count < CALL_REMEMBERED_INPUTS)
-        call->inputs[call->input_count++] = tensor;
-    if (tensor->device == call->device)
-        return true;
-    /* The default device has been replaced, and the caller may not know. */
-    if (atomic_load(&tensor->device->lost) || atomic_load(&call->device->lost))
-        return call_fail(call, STATUS_DEVICE_LOST,
-                         "%s is on a device that is lost; it must be made again",
-                         atomic_load(&tensor->device->lost) ? name : "an earlier tensor");
-    return call_fail(call, STATUS_INVALID_ARGUMENT,
-                     "%s is on %s, and an earlier tensor on a separately opened %s; all must be on "
-                     "one device",
-                     name, tensor->device->info.properties.selector,
-                     call->device->info.properties.selector);
 }
 
 bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed)
@@ -84,162 +60,6 @@ bool check_is_dtype(Call *call, DataType dtype)
         call_fail(call, STATUS_INVALID_ARGUMENT, "dtype is %d; it must be a DataType, 0 to %d",
                   (int)dtype, TYPE_BOOL);
     return call_ok(call);
-}
-
-/* Another thread's unfinished batch is waited for, as only then is it known to have gone well. */
-static bool check_producer(Call *call, const char *name, Storage *storage)
-{
-    Segment *producer = storage->producer;
-    bool is_pending = producer && producer == call->segment && !producer->settled;
-    call->is_at_risk |= is_pending;
-    if (!producer || is_pending)
-        return true;
-    segment_settle(call->device, producer);
-    if (producer->error.status) {
-        char preamble[128];
-        snprintf(preamble, sizeof preamble, "%s comes from a batch that failed: ", name);
-        segment_explain(producer, preamble, &call->error);
-        return false;
-    }
-    segment_release(call->device, producer);
-    storage->producer = NULL;
-    return true;
-}
-
-bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed)
-{
-    return call_ok(call) && check_device(call, name, tensor) &&
-           check_producer(call, name, tensor->storage) &&
-           check_dtype(call, name, tensor->dtype, allowed);
-}
-
-bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed)
-{
-    return tensor ? call_input(call, name, tensor, allowed) : call_ok(call);
-}
-
-bool call_needs_output(Call *call, const char *name, const void *destination)
-{
-    if (!destination)
-        call_fail(call, STATUS_INVALID_ARGUMENT,
-                  "%s is NULL; it must point to where the result goes", name);
-    return call_ok(call);
-}
-
-static void set_producer(Call *call, Storage *storage, Segment *segment)
-{
-    segment_retain(segment);
-    segment_release(call->device, storage->producer);
-    storage->producer = segment;
-}
-
-void call_share_fate(Call *call, Tensor tensor, Tensor source)
-{
-    if (call_ok(call) && tensor)
-        set_producer(call, tensor->storage, source ? source->storage->producer : NULL);
-}
-
-void call_hand_over(Call *call, Tensor *destination, Tensor tensor)
-{
-    if (!tensor)
-        return;
-    tensor->destination = destination;
-    tensor->next_output = call->outputs;
-    call->outputs = tensor;
-    call->operand_bytes += polyop_tensor_bytes(tensor);
-    trace_tensor(call->trace, NULL, tensor->dtype, &tensor->shape);
-}
-
-Tensor call_output_tensor(Call *call, Tensor *destination, DataType dtype, Shape shape)
-{
-    if (!call_ok(call) || !destination)
-        return NULL;
-    Tensor tensor = tensor_allocate(call->device, dtype, &shape, &call->error);
-    call_hand_over(call, destination, tensor);
-    if (tensor)
-        tensor->is_computed = true;
-    return tensor;
-}
-
-Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape)
-{
-    Tensor tensor = call_output_tensor(call, destination, dtype, shape);
-    if (tensor)
-        tensor->is_computed = false;
-    call_share_fate(call, tensor, old);
-    return span_of(tensor);
-}
-
-Span call_optional_output(Call *call, Tensor *destination, DataType dtype, Shape shape)
-{
-    return span_of(call_output_tensor(call, destination, dtype, shape));
-}
-
-Span call_output(Call *call, const char *name, Tensor *destination, DataType dtype, Shape shape)
-{
-    call_needs_output(call, name, destination);
-    return call_optional_output(call, destination, dtype, shape);
-}
-
-/* Leaves the old block to the snapshots that share it. */
-static void take_own_block(Call *call, Tensor tensor, bool keep_contents)
-{
-    Storage *storage = tensor->storage;
-    if (storage->block && storage->block->references > 1) {
-        Span old = span_of(tensor);
-        Block *block = pool_allocate(&call->device->pool, old.range.bytes, &call->error);
-        if (block && keep_contents)
-            call_copy(call, span_in_block(block, old.dtype, old.range.bytes), old);
-        pool_release(&call->device->pool, call_ok(call) ? storage->block : block);
-        if (call_ok(call))
-            storage->block = block;
-    }
-}
-
-static void prepare_for_writing(Call *call, Tensor tensor, bool keep_contents)
-{
-    if (tensor->storage->read_only)
-        call_fail(call, STATUS_INVALID_ARGUMENT,
-                  "the tensor to be changed, %s, wraps a read-only buffer; it must be writable",
-                  shape_text(&tensor->shape).text);
-    take_own_block(call, tensor, keep_contents);
-    guard_watch(&call->device->pool, tensor->storage->block);
-    tensor->storage->version++;
-    derived_drop(call->device, tensor->storage);
-}
-
-Span call_share(Call *call, Tensor tensor)
-{
-    take_own_block(call, tensor, true);
-    tensor->storage->shared |= call_ok(call);
-    derived_drop(call->device, tensor->storage);
-    return span_of(tensor);
-}
-
-Tensor call_snapshot(Call *call, Tensor tensor)
-{
-    Tensor snapshot = call_ok(call) ? tensor_snapshot(tensor, &call->error) : NULL;
-    if (snapshot && tensor->storage->shared)
-        take_own_block(call, snapshot, true);
-    return snapshot;
-}
-
-Span call_modify(Call *call, Tensor tensor)
-{
-    if (!call_ok(call) || !tensor)
-        return (Span){0};
-    prepare_for_writing(call, tensor, true);
-    return span_of(tensor);
-}
-
-Span call_overwrite(Call *call, const char *name, Tensor tensor)
-{
-    if (!call_ok(call) || !check_device(call, name, tensor))
-        return (Span){0};
-    prepare_for_writing(call, tensor, false);
-    if (call_ok(call))
-        set_producer(call, tensor->storage, NULL);
-    return span_of(tensor);
 }
 
 static Span take_from_workspace(Call *call, DataType dtype, size_t bytes)
@@ -295,7 +115,7 @@ void call_count_multiply_adds(Call *call, double count)
 bool call_will_enqueue(Call *call)
 {
     bool will = call_ok(call) && !(call->workspace && call->workspace->measuring);
-    call->has_enqueued |= will;
+    call->enqueued += will;
     return will;
 }
 
@@ -350,43 +170,29 @@ static void wait_for_results(Call *call)
     call->error = call->segment->error;
 }
 
-static void deliver_outputs(Call *call)
-{
-    while (call->outputs) {
-        Tensor tensor = call->outputs;
-        call->outputs = tensor->next_output;
-        if (call_ok(call)) {
-            scope_adopt(tensor);
-            *tensor->destination = tensor;
-        } else {
-            tensor_unreference(tensor);
-        }
-    }
-}
-
 Status call_end(Call *call)
 {
     PolyopDevice *device = call->device;
     if (!device)
         return report(call->function, &call->error);
+    call_store_copies(call);
+    call_drop_copies(call);
     call_rewind_scratch(call, (ScratchMark){0});
     guard_check(&device->pool, &call->error);
     for (int i = 0; i < call->input_count && call->has_derived && !call_ok(call); i++)
         derived_drop(device, call->inputs[i]->storage); /* it may not have been filled */
     Ticket ticket;
-    if (call_ok(call) && call->has_enqueued && call->detached)
+    if (call_ok(call) && call->enqueued > 0 && call->detached)
         device->backend->submit(device->driver, &ticket, &call->error);
-    else if (call_ok(call) && call->has_enqueued && !call->batched)
+    else if (call_ok(call) && call->enqueued > 0 && !call->batched)
         wait_for_results(call);
     device->operand_bytes += call->has_launched ? call->operand_bytes : 0;
-    for (Tensor output = call->outputs; output; output = output->next_output)
-        if (output->is_computed && call->is_at_risk && call->batched)
-            set_producer(call, output->storage, call->segment);
+    call_judge_outputs(call);
     notes_end_call(call);
     segment_release(device, call->segment);
     mutex_unlock(&device->lock);
 
-    deliver_outputs(call);
+    call_deliver_outputs(call);
     trace_end(call->trace, device, call->function, call->batched || call->detached);
     device_note_loss(device, &call->error);
     if (!call_ok(call))

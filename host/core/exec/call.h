@@ -29,12 +29,17 @@ typedef struct {
     bool batched;
     Segment *segment; /* the batch's; outside one, made only for data rules */
     bool is_at_risk;  /* it checks data, or takes a result of an unfinished call that does */
-    bool has_enqueued, has_launched;
+    uint64_t serial;  /* among its device's */
+    int64_t enqueued; /* how often call_will_enqueue has agreed */
+    bool has_launched;
+    bool reads_shared; /* a buffer that the application may have wrapped twice */
     uint64_t operand_bytes;
     Tensor inputs[CALL_REMEMBERED_INPUTS];
     int input_count;
     bool has_derived; /* data that is kept with an input */
     Tensor outputs;
+    struct Target *targets; /* these two are operands.h's */
+    struct DenseCopy *copies;
     Block *scratch;
     Workspace *workspace; /* usually NULL */
     bool detached;        /* call_end starts the work without waiting for it */
@@ -64,14 +69,36 @@ bool call_fail(Call *call, Status status, const char *format, ...) PRINTF_LIKE(3
 bool call_on_device(Call *call, PolyopDevice *device);
 bool call_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
 bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
+/* For an operator that reads views where they lie: it must use operand_in_place, not span_of, or
+ * else have call_make_dense do what call_input would have. */
+bool call_view_input(Call *call, const char *name, Tensor tensor, TypeSet allowed);
+void call_make_dense(Call *call, Tensor tensor);
 bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed);
 /* For the argument `dtype` of a function that makes a tensor of any type. */
 bool check_is_dtype(Call *call, DataType dtype);
 
-/* A new tensor for *destination. If that is NULL, the first fails and the others give nothing. */
+/* A new tensor for *destination, or what stands for the one that polyop_into gave. If it is NULL,
+ * the first fails and the others give nothing. */
 Span call_output(Call *call, const char *name, Tensor *destination, DataType dtype, Shape shape);
 Span call_optional_output(Call *call, Tensor *destination, DataType dtype, Shape shape);
 Tensor call_output_tensor(Call *call, Tensor *destination, DataType dtype, Shape shape);
+
+/* A bad output must harm no other, so all are taken before the first is written. Or else they are
+ * reserved by then, which checks a given one, and taken later; but not as a successor. */
+void call_reserve_output(Call *call, Tensor *destination, DataType dtype, Shape shape);
+
+/* For an operator that writes some views where they lie. It keeps the pointer to the shape. */
+typedef struct {
+    bool (*takes)(Tensor view); /* NULL: any */
+    /* Each element is written after all that is in its place is read, by an operator of at most
+     * CALL_REMEMBERED_INPUTS inputs. */
+    bool is_elementwise;
+} ViewWriter;
+Operand call_view_output(Call *call, const char *name, Tensor *destination, DataType dtype,
+                         const Shape *shape, ViewWriter writer);
+
+/* The tensor that the caller will find at destination, or NULL. */
+Tensor call_output_at(const Call *call, const Tensor *destination);
 
 /* Makes a tensor that the call already has, such as a view, an output. It takes the reference. */
 void call_hand_over(Call *call, Tensor *destination, Tensor tensor);
@@ -87,8 +114,9 @@ Span call_modify(Call *call, Tensor tensor);
 Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape);
 Span call_fault_record(const Call *call);
 
-/* Prepares a tensor to be overwritten whole, which cures it if it is poisoned. */
-Span call_overwrite(Call *call, const char *name, Tensor tensor);
+/* Prepares a view to be overwritten where it lies. The caller sees to it that what it reads is
+ * elsewhere, and then calls call_share_fate. */
+Operand call_overwrite(Call *call, const char *name, Tensor tensor);
 
 /* Fixes where a tensor is, for an application that will use its buffer. */
 Span call_share(Call *call, Tensor tensor);
@@ -96,7 +124,7 @@ Span call_share(Call *call, Tensor tensor);
 /* The contents as they are now, whatever is written later; one reference, or NULL. */
 Tensor call_snapshot(Call *call, Tensor tensor);
 
-/* Has a tensor be poisoned if `source` is. NULL is never poisoned. */
+/* Has a tensor be poisoned if `source` is; part of a storage stays so if it was. NULL never is. */
 void call_share_fate(Call *call, Tensor tensor, Tensor source);
 
 /* Uninitialised memory until the call ends, or until it is rewound to an earlier mark. */

@@ -128,3 +128,17 @@ bool check_between(Call *call, const char *name, double value, double lowest, do
     return call_fail(call, STATUS_INVALID_ARGUMENT, "%s is %.10g; it must be %.10g to %.10g", name,
                      value, lowest, highest);
 }
+
+bool check_array(Call *call, const char *name, const void *array, int length)
+{
+    if (!array && length > 0)
+        call_fail(call, STATUS_INVALID_ARGUMENT, "%s is NULL; it must point to %d values", name,
+                  length);
+    return call_ok(call);
+}
+
+int check_real_axis(Call *call, const char *name, Tensor tensor, int axis)
+{
+    check_rank(call, STATUS_INVALID_ARGUMENT, name, tensor, 1, POLYOP_MAX_DIMS);
+    return check_axis(call, STATUS_INVALID_ARGUMENT, "axis", axis, tensor->shape.ndim);
+}

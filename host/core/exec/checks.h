@@ -35,6 +35,12 @@ bool call_input_like(Call *call, Status status, const char *name, Tensor tensor,
 /* Returns the axis counted from the front, or 0 on failure. A scalar has axes 0 and -1. */
 int check_axis(Call *call, Status status, const char *name, int axis, int ndim);
 
+/* The same for a tensor that must really have that axis. */
+int check_real_axis(Call *call, const char *name, Tensor tensor, int axis);
+
+/* INVALID_ARGUMENT if it is NULL, and not empty. */
+bool check_array(Call *call, const char *name, const void *array, int length);
+
 /* Returns the set that a list of axes names. INVALID_ARGUMENT if one repeats or does not exist. */
 AxisSet check_axes(Call *call, const char *length_name, const int *axes, int length, int ndim);
 

@@ -55,7 +55,8 @@ static Storage *storage_of(const Call *call, Span source)
     for (int i = 0; i < call->input_count; i++) {
         BufferRange range = span_of(call->inputs[i]).range;
         if (range.buffer == source.range.buffer && range.offset == source.range.offset &&
-            range.bytes == source.range.bytes && !call->inputs[i]->storage->shared)
+            range.bytes == source.range.bytes && call->inputs[i]->is_whole &&
+            !call->inputs[i]->storage->shared)
             return call->inputs[i]->storage;
     }
     return NULL;

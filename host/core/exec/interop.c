@@ -117,7 +117,7 @@ static Status reach(const char *function, PolyopBackend api, Tensor tensor, cons
     Call call = call_begin(function);
     call_needs_output(&call, "buffer", destination);
     call_needs_output(&call, "offset", offset);
-    call_input(&call, "tensor", tensor, TYPES_ALL);
+    call_view_input(&call, "tensor", tensor, TYPES_ALL);
     if (!check_adopted(&call, api))
         return call_end(&call);
     Span span = call_share(&call, tensor);

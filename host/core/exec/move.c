@@ -96,6 +96,34 @@ void move_elements(Call *call, const Walk *walk, Span target, Span source)
         &(MoveStridedArgs){WALK_ARGUMENTS(plan), .source = source, .target = target});
 }
 
+/* Absent unless it is dense. */
+static Span as_one_run(const Operand *operand, int64_t count)
+{
+    Span span = operand->span;
+    Placement place = operand_placement(operand);
+    if (shape_count(operand->shape) != count || !placement_is_dense(&place, operand->shape))
+        return (Span){0};
+    span.range.offset += (size_t)place.offset * polyop_dtype_size(span.dtype);
+    span.range.bytes = (size_t)count * polyop_dtype_size(span.dtype);
+    return span;
+}
+
+void move_operand(Call *call, Operand target, Operand source)
+{
+    if (!call_ok(call))
+        return;
+    int64_t count = shape_count(target.shape);
+    Span to = as_one_run(&target, count), from = as_one_run(&source, count);
+    if (span_present(to) && span_present(from)) {
+        call_copy(call, to, from);
+        return;
+    }
+    Walk walk = {.shape = *target.shape};
+    walk_follow(&walk, 0, &target);
+    walk_follow(&walk, 1, &source);
+    move_elements(call, &walk, target.span, source.span);
+}
+
 void move_permuted(Call *call, Span target, Span source, const Shape *source_shape, const int *axes)
 {
     Shape shape = *source_shape;

@@ -19,6 +19,9 @@ static inline Span span_as_words(Span span)
 /* target (operand 0) = source (operand 1). The walk's axes are in the target's order. */
 void move_elements(Call *call, const Walk *walk, Span target, Span source);
 
+/* The source broadcasts to the target, and lies elsewhere. A dense run costs no launch. */
+void move_operand(Call *call, Operand target, Operand source);
+
 /* A dense target whose axis i is axes[i] of a dense source. */
 void move_permuted(Call *call, Span target, Span source, const Shape *source_shape,
                    const int *axes);

@@ -1,5 +1,7 @@
 #include "core/exec/notes.h"
 
+#include "core/exec/derived.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,12 +12,13 @@ enum {
 struct StoredNote {
     StoredNote *next;
     NoteKey key;
+    int64_t part; /* which view of the storage has it; see part_of */
     NotePolicy policy;
     bool ambiguous;
-    int64_t uses;     /* equal forward calls that backward has yet to answer */
-    bool was_used;    /* then a different call replaces it: its repeats may never be answered */
-    Segment *segment; /* the forward call's, which may still fail */
-    uint64_t carrier_version;
+    int64_t uses;        /* equal forward calls that backward has yet to answer */
+    bool was_used;       /* then a different call replaces it: its repeats may never be answered */
+    Segment *segment;    /* the forward call's, which may still fail */
+    bool is_overwritten; /* its carrier */
     PolyopDevice *device;
     Tensor carrier; /* only while a call has it */
     bool was_found; /* likewise: the call took it off the carrier, rather than made it */
@@ -23,9 +26,20 @@ struct StoredNote {
     Tensor snapshots[];
 };
 
+/* 0 for all of a storage, under any shape. */
+static int64_t part_of(Tensor tensor)
+{
+    if (tensor->is_whole)
+        return 0;
+    uint64_t key = key_with(key_with(1, tensor->place.offset), tensor->count);
+    for (int i = 0; i < tensor->shape.ndim && !tensor->is_dense; i++)
+        key = key_with(key_with(key, tensor->shape.dims[i]), tensor->place.strides[i]);
+    return (int64_t)(key >> 1);
+}
+
 int64_t note_identity(Tensor tensor)
 {
-    return tensor ? (int64_t)tensor->storage->id : 0;
+    return tensor ? (int64_t)tensor->storage->id ^ part_of(tensor) : 0;
 }
 
 static void drop_snapshots(StoredNote *stored)
@@ -58,15 +72,16 @@ static StoredNote *detach(StoredNote **link)
 
 /* The link to the note with this key, or the NULL one at the end of the list. A note whose forward
  * call turned out to have failed is dropped on the way. */
-static StoredNote **link_to(Storage *storage, const NoteKey *key)
+static StoredNote **link_to(Tensor carrier, const NoteKey *key)
 {
-    StoredNote **link = &storage->notes;
+    int64_t part = part_of(carrier);
+    StoredNote **link = &carrier->storage->notes;
     while (*link) {
         const StoredNote *stored = *link;
         if (stored->policy == NOTE_CONSUMED && !stored->ambiguous && stored->segment &&
             stored->segment->error.status)
             notes_destroy(detach(link));
-        else if (stored->key.kind == key->kind &&
+        else if (stored->part == part && stored->key.kind == key->kind &&
                  memcmp(stored->key.words, key->words, sizeof key->words) == 0)
             break;
         else
@@ -92,10 +107,10 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
         return;
     }
     stored->key = *key;
+    stored->part = part_of(carrier);
     stored->policy = policy;
     stored->uses = 1;
     stored->segment = segment_retain(call->segment);
-    stored->carrier_version = carrier->storage->version;
     stored->device = call->device;
     stored->note = *note;
     stored->note.tensors = stored->snapshots;
@@ -109,7 +124,7 @@ const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char
 {
     if (!call_ok(call))
         return NULL;
-    StoredNote **link = link_to(carrier->storage, key);
+    StoredNote **link = link_to(carrier, key);
     StoredNote *stored = *link;
     if (!stored) {
         if (carrier->storage->dropped_note_kinds & (1u << key->kind))
@@ -135,7 +150,7 @@ const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char
 
 bool note_is_ambiguous(Tensor carrier, const NoteKey *key)
 {
-    const StoredNote *stored = *link_to(carrier->storage, key);
+    const StoredNote *stored = *link_to(carrier, key);
     return stored && stored->ambiguous;
 }
 
@@ -146,44 +161,56 @@ void notes_copy(Call *call, Tensor copy, Tensor source)
     for (const StoredNote *old = source->storage->notes; old && call_ok(call); old = old->next) {
         /* A call that has been answered may be followed by another on the source alone. */
         bool is_stale = old->policy == NOTE_OF_CONTENTS && old->uses == 0;
-        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0 || is_stale)
+        if (old->policy == NOTE_CONSUMED || old->note.tensor_count > 0 || is_stale ||
+            old->part != part_of(source))
             continue;
         note_leave(call, copy, &old->key, old->policy, &old->note);
         if (call_ok(call)) {
             call->notes->ambiguous = old->ambiguous;
             call->notes->uses = old->uses;
+            call->notes->is_overwritten = old->is_overwritten;
         }
     }
 }
 
 /* A write to a tensor with a snapshot moves it to a new block, so one block means one content. */
+static bool is_same_snapshot(Tensor a, Tensor b)
+{
+    const Storage *x = a->storage, *y = b->storage;
+    return (x->block == y->block || (x->origin && x->origin == y->origin)) &&
+           shape_same_dims(&a->shape, &b->shape);
+}
+
 static bool same_contents(const Note *a, const Note *b)
 {
     bool same =
         a->tensor_count == b->tensor_count && memcmp(a->values, b->values, sizeof a->values) == 0;
     for (int i = 0; same && i < a->tensor_count; i++) {
         Tensor x = a->tensors[i], y = b->tensors[i];
-        same = x && y
-                   ? x->storage->block == y->storage->block && shape_same_dims(&x->shape, &y->shape)
-                   : x == y;
+        same = x && y ? is_same_snapshot(x, y) : x == y;
     }
     return same;
 }
 
-static bool is_pending(const StoredNote *stored, const Storage *storage)
+void notes_mark_overwritten(Tensor tensor)
+{
+    for (StoredNote *stored = tensor->storage->notes; stored; stored = stored->next)
+        stored->is_overwritten |= tensor->is_whole || stored->part == part_of(tensor);
+}
+
+static bool is_pending(const StoredNote *stored)
 {
     if (stored->policy == NOTE_CONSUMED)
         return !stored->was_used;
-    return stored->uses > 0 &&
-           (stored->policy == NOTE_OF_SHAPE || stored->carrier_version == storage->version);
+    return stored->uses > 0 && (stored->policy == NOTE_OF_SHAPE || !stored->is_overwritten);
 }
 
 static void attach(Storage *storage, StoredNote *stored)
 {
-    StoredNote *old = detach(link_to(storage, &stored->key));
+    StoredNote *old = detach(link_to(stored->carrier, &stored->key));
     if (old && !old->ambiguous && same_contents(&old->note, &stored->note)) {
-        stored->uses += stored->policy == NOTE_CONSUMED || is_pending(old, storage) ? old->uses : 0;
-    } else if (old && is_pending(old, storage)) {
+        stored->uses += stored->policy == NOTE_CONSUMED || is_pending(old) ? old->uses : 0;
+    } else if (old && is_pending(old)) {
         stored->ambiguous = true;
         stored->uses = 1;
         drop_snapshots(stored);

@@ -1,5 +1,6 @@
 /* Forward notes: what a forward call leaves on a tensor for a backward call whose prototype in the
- * standard lacks it. They live on the storage, so views share them, and they die with it. */
+ * standard lacks it. They live on the storage, so views of the same elements share them, and they
+ * die with it. */
 #ifndef POLYOP_CORE_EXEC_NOTES_H
 #define POLYOP_CORE_EXEC_NOTES_H
 
@@ -54,6 +55,8 @@ bool note_is_ambiguous(Tensor carrier, const NoteKey *key);
 
 /* Gives a copy the lasting notes of its source, but for those that hold tensors. */
 void notes_copy(Call *call, Tensor copy, Tensor source);
+
+void notes_mark_overwritten(Tensor tensor);
 
 /* For call_end. */
 void notes_end_call(Call *call);

@@ -1,6 +1,8 @@
 /* The public functions that make tensors and move their contents. */
 #include "core/exec/checks.h"
+#include "core/exec/move.h"
 #include "core/exec/notes.h"
+#include "core/exec/operands.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -55,10 +57,12 @@ static Status read_whole(const char *function, const char *name, Tensor tensor, 
                          size_t bytes)
 {
     Call call = call_begin(function);
-    if (!call_input(&call, name, tensor, TYPES_ALL) ||
+    if (!call_view_input(&call, name, tensor, TYPES_ALL) ||
         !check_host_array(&call, tensor, data, bytes))
         return call_end(&call);
     call_await(&call, tensor);
+    if (!tensor->is_dense)
+        call_copy_aside(&call, tensor);
     if (call_ok(&call) && bytes > 0)
         call.device->backend->read(call.device->driver, span_of(tensor).range, data, &call.error);
     return call_end(&call);
@@ -74,7 +78,15 @@ static Status write_whole(const char *function, const char *name, Tensor tensor,
 {
     Call call = call_begin(function);
     check_host_array(&call, tensor, data, bytes);
-    call_upload(&call, call_overwrite(&call, name, tensor), data);
+    Operand target = call_overwrite(&call, name, tensor);
+    if (!call_ok(&call))
+        return call_end(&call);
+    Span dense =
+        tensor->is_dense ? span_of(tensor) : call_scratch(&call, tensor->dtype, tensor->count);
+    call_upload(&call, dense, data);
+    call_share_fate(&call, tensor, NULL);
+    if (!tensor->is_dense)
+        move_operand(&call, target, (Operand){dense, .shape = &tensor->shape});
     return call_end(&call);
 }
 
@@ -95,21 +107,33 @@ static Status download(const char *function, Tensor source, void **data)
     return call_end(&call);
 }
 
+static void copy_on_device(Call *call, Tensor source, Tensor destination)
+{
+    Operand from = operand_in_place(source);
+    if (destination && destination->storage == source->storage) {
+        /* The storage may also move to a new block. */
+        Operand between = {call_scratch(call, source->dtype, source->count),
+                           .shape = &source->shape};
+        move_operand(call, between, from);
+        from = between;
+    }
+    move_operand(call, call_overwrite(call, "destination", destination), from);
+    call_share_fate(call, destination, source);
+    notes_copy(call, destination, source);
+}
+
 PolyopStatus polyop_tensor_copy(PolyopTensor *source, PolyopTensor *destination)
 {
     Call call = call_begin(__func__);
-    if (call_input(&call, "source", source, TYPES_ALL) && destination) {
+    if (call_view_input(&call, "source", source, TYPES_ALL) && destination) {
         check_same_type(&call, "destination", destination, "source", source);
         check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "destination", destination, "source",
                          &source->shape);
     }
-    if (!call_ok(&call) || (destination && destination->storage == source->storage))
+    if (!call_ok(&call) || (destination && tensors_coincide(source, destination)))
         return call_end(&call);
     if (!destination || destination->device == source->device) {
-        Span target = call_overwrite(&call, "destination", destination);
-        call_copy(&call, target, span_of(source));
-        call_share_fate(&call, destination, source);
-        notes_copy(&call, destination, source);
+        copy_on_device(&call, source, destination);
         return call_end(&call);
     }
     call_end(&call);
@@ -127,11 +151,12 @@ PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
 {
     if (!source || !copy || device == source->device) {
         Call call = call_begin(__func__);
-        if (call_input(&call, "source", source, TYPES_ALL) &&
+        if (call_view_input(&call, "source", source, TYPES_ALL) &&
             call_needs_output(&call, "copy", copy) && source) {
-            Tensor made = call_output_tensor(&call, copy, source->dtype, source->shape);
-            call_copy(&call, span_of(made), span_of(source));
-            notes_copy(&call, made, source);
+            Operand made = call_view_output(&call, "copy", copy, source->dtype, &source->shape,
+                                            (ViewWriter){0});
+            move_operand(&call, made, operand_in_place(source));
+            notes_copy(&call, call_output_at(&call, copy), source);
         }
         return call_end(&call);
     }
@@ -166,16 +191,24 @@ static bool complete_shape(Call *call, Shape *shape, Tensor tensor)
 PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape shape, PolyopTensor **view)
 {
     Call call = call_begin(__func__);
-    if (call_input(&call, "tensor", tensor, TYPES_ALL) && call_needs_output(&call, "view", view) &&
-        complete_shape(&call, &shape, tensor))
-        call_hand_over(&call, view, tensor_view(tensor, &shape, &call.error));
+    if (!call_view_input(&call, "tensor", tensor, TYPES_ALL) ||
+        !call_needs_output(&call, "view", view) || !complete_shape(&call, &shape, tensor))
+        return call_end(&call);
+    Placement place = {0};
+    if (tensor->count == 0 || placement_reshape(&tensor->place, &tensor->shape, &shape, &place))
+        call_hand_over(&call, view, tensor_view(tensor, &shape, &place, &call.error));
+    else
+        call_fail(&call, STATUS_NOT_SUPPORTED,
+                  "shape is %s, which joins axes of the view %s that lie apart; reshape a copy "
+                  "from polyop_tensor_to_device",
+                  shape_text(&shape).text, shape_text(&tensor->shape).text);
     return call_end(&call);
 }
 
 PolyopStatus polyop_tensor_allow_packing(PolyopTensor *tensor)
 {
     Call call = call_begin(__func__);
-    if (call_input(&call, "tensor", tensor, TYPES_ALL))
+    if (call_view_input(&call, "tensor", tensor, TYPES_ALL))
         tensor->storage->allows_packing = true;
     return call_end(&call);
 }

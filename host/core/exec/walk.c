@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include <string.h>
+
 Walk walk_over(const Shape *shape)
 {
     Walk walk = {.shape = *shape};
@@ -12,6 +14,22 @@ Walk walk_over(const Shape *shape)
 void walk_broadcast(Walk *walk, int operand, const Shape *shape)
 {
     shape_broadcast_strides(shape, &walk->shape, walk->strides[operand]);
+}
+
+void walk_follow(Walk *walk, int operand, const Operand *view)
+{
+    Placement own = operand_placement(view),
+              place = placement_broadcast(&own, view->shape, &walk->shape);
+    walk->offsets[operand] = place.offset;
+    memcpy(walk->strides[operand], place.strides, sizeof place.strides);
+}
+
+bool tensor_has_dense_rows(Tensor tensor)
+{
+    int axis = tensor->shape.ndim - 1;
+    while (axis >= 0 && tensor->shape.dims[axis] == 1)
+        axis--;
+    return tensor->is_dense || tensor->place.strides[axis] == 1;
 }
 
 static bool continues_level(const Walk *walk, int axis, const uint32_t *strides, uint32_t extent)

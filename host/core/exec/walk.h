@@ -19,6 +19,14 @@ Walk walk_over(const Shape *shape);
 /* Makes an operand a dense tensor of a shape that broadcasts to the walk's. */
 void walk_broadcast(Walk *walk, int operand, const Shape *shape);
 
+/* Likewise for any view. */
+void walk_follow(Walk *walk, int operand, const Operand *view);
+
+/* Whether neighbours along its last axis that is longer than 1 are neighbours in memory, which most
+ * kernels need of their result. */
+bool tensor_has_dense_rows(Tensor tensor);
+#define ELEMENTWISE_WRITER ((ViewWriter){tensor_has_dense_rows, true})
+
 typedef struct {
     Work work;
     uint32_t levels, length;

@@ -2,7 +2,9 @@
 
 #include "core/tensor/scope.h"
 
+#include <polyop/view.h>
 #include <stdlib.h>
+#include <string.h>
 
 static Storage *storage_create(Error *error)
 {
@@ -28,7 +30,7 @@ static void storage_destroy(PolyopDevice *device, Storage *storage)
 
 /* Destroys a new storage if it fails. */
 static Tensor handle_create(PolyopDevice *device, Storage *storage, DataType dtype,
-                            const Shape *shape, Error *error)
+                            const Shape *shape, const Placement *place, Error *error)
 {
     Tensor tensor = calloc(1, sizeof *tensor);
     if (!tensor) {
@@ -44,6 +46,12 @@ static Tensor handle_create(PolyopDevice *device, Storage *storage, DataType dty
     tensor->count = shape_count(shape);
     tensor->device = device_retain(device);
     tensor->storage = storage;
+    tensor->is_dense = tensor->count == 0 || placement_is_dense(place, shape);
+    tensor->is_whole = tensor->is_dense && tensor->count == storage->count;
+    shape_strides(shape, tensor->place.strides);
+    tensor->place.offset = place->offset;
+    for (int i = 0; i < shape->ndim && !tensor->is_dense; i++)
+        tensor->place.strides[i] = shape->dims[i] == 1 ? 0 : place->strides[i];
     storage->references++;
     atomic_init(&tensor->references, 1);
     return tensor;
@@ -58,7 +66,9 @@ Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const
         return NULL;
     }
     storage->block = block;
-    return handle_create(device, storage, dtype, shape, error);
+    storage->count = shape_count(shape);
+    Placement place = placement_dense(shape);
+    return handle_create(device, storage, dtype, shape, &place, error);
 }
 
 Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error)
@@ -70,9 +80,11 @@ Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape,
     return block || bytes == 0 ? tensor_in_block(device, block, dtype, shape, error) : NULL;
 }
 
-Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error)
+Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error)
 {
-    return handle_create(tensor->device, tensor->storage, tensor->dtype, shape, error);
+    if (shape_count(shape) == 0 && tensor->storage->count > 0)
+        return tensor_in_block(tensor->device, NULL, tensor->dtype, shape, error);
+    return handle_create(tensor->device, tensor->storage, tensor->dtype, shape, place, error);
 }
 
 Tensor tensor_snapshot(Tensor tensor, Error *error)
@@ -104,7 +116,70 @@ Span span_of(Tensor tensor)
 {
     if (!tensor || !tensor->storage->block)
         return (Span){.dtype = tensor ? tensor->dtype : TYPE_INT8};
-    return span_in_block(tensor->storage->block, tensor->dtype, polyop_tensor_bytes(tensor));
+    if (tensor->copy)
+        return span_in_block(tensor->copy, tensor->dtype, polyop_tensor_bytes(tensor));
+    Span span = span_in_block(tensor->storage->block, tensor->dtype, polyop_tensor_bytes(tensor));
+    span.range.offset += (size_t)tensor->place.offset * polyop_dtype_size(tensor->dtype);
+    return span;
+}
+
+bool tensor_is_bindable(Tensor tensor)
+{
+    return tensor->is_dense &&
+           (size_t)tensor->place.offset * polyop_dtype_size(tensor->dtype) % BACKEND_ALIGNMENT == 0;
+}
+
+bool tensors_overlap(Tensor a, Tensor b)
+{
+    return a->storage == b->storage &&
+           (a->count == 0 || placements_overlap(&a->place, &a->shape, &b->place, &b->shape));
+}
+
+bool tensors_coincide(Tensor a, Tensor b)
+{
+    return a->storage == b->storage && shape_same_dims(&a->shape, &b->shape) &&
+           memcmp(&a->place, &b->place, sizeof a->place) == 0;
+}
+
+Operand operand_in_span(Span span, const Shape *shape, Placement place)
+{
+    if (shape_count(shape) == 0)
+        return (Operand){{.dtype = span.dtype}, .shape = shape};
+    size_t size = polyop_dtype_size(span.dtype);
+    Reach reach = placement_reach(&place, shape);
+    reach.lowest -= reach.lowest % (int64_t)(BACKEND_ALIGNMENT / size);
+    span.range.offset += (size_t)reach.lowest * size;
+    span.range.bytes = (size_t)(reach.highest - reach.lowest + 1) * size;
+    place.offset -= reach.lowest;
+    return (Operand){span, shape, true, place};
+}
+
+Operand operand_in_place(Tensor tensor)
+{
+    if (tensor->is_whole || tensor->copy)
+        return operand_of(tensor);
+    return operand_in_span(span_in_block(tensor->storage->block, tensor->dtype, 0), &tensor->shape,
+                           tensor->place);
+}
+
+PolyopTensor **polyop_into(PolyopTensor *tensor)
+{
+    return (Tensor *)((uintptr_t)tensor + 1); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+bool polyop_tensor_is_dense(PolyopTensor *tensor)
+{
+    return tensor && tensor->is_dense;
+}
+
+int64_t polyop_tensor_offset(PolyopTensor *tensor)
+{
+    return tensor ? tensor->place.offset : 0;
+}
+
+int64_t polyop_tensor_stride(PolyopTensor *tensor, int axis)
+{
+    return tensor && axis >= 0 && axis < tensor->shape.ndim ? tensor->place.strides[axis] : 0;
 }
 
 PolyopShape polyop_tensor_shape(PolyopTensor *tensor)
@@ -146,7 +221,7 @@ void polyop_tensor_release(PolyopTensor *tensor)
 
 void polyop_tensor_replace(PolyopTensor **slot, PolyopTensor *next)
 {
-    if (!slot)
+    if (!slot || is_given(slot))
         return;
     Tensor old = *slot;
     *slot = polyop_tensor_keep(next);

@@ -4,7 +4,8 @@
 
 #include "core/device/segment.h"
 #include "core/tensor/dtype.h"
-#include "core/tensor/shape.h"
+#include "core/tensor/given.h"
+#include "core/tensor/placement.h"
 
 #include <polyop/tensor.h>
 
@@ -18,6 +19,9 @@ typedef struct Storage {
     uint64_t version;  /* counts writes, for whatever is derived from the contents */
     Block *block;      /* NULL if empty. Snapshots share it, until a write moves to a new one */
     Segment *producer; /* the batch whose data checks it depends on */
+    int64_t count;
+    uint64_t origin; /* of a snapshot that is a copy: equal for equal contents, or else 0 */
+    uint64_t last_reader, last_writer; /* the serial numbers of calls */
     StoredNote *notes;
     Derived *derived;
     /* Whoever hangs those two on it says how they go. */
@@ -36,6 +40,10 @@ struct PolyopTensor {
     int64_t count;
     PolyopDevice *device;
     Storage *storage;
+    Placement place;
+    bool is_dense; /* see placement_is_dense */
+    bool is_whole; /* dense, and all of its storage. An empty tensor always is */
+    Block *copy;   /* dense, for the call that holds the lock; see core/exec/operands.h */
     atomic_int references;
 
     _Atomic(Scope *) scope; /* it holds one of the references */
@@ -57,15 +65,44 @@ Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape,
 /* Takes over the reference to block, which is NULL for an empty tensor. */
 Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const Shape *shape,
                        Error *error);
-Tensor tensor_view(Tensor tensor, const Shape *shape, Error *error);
-/* The contents as they are now, whatever is written to the tensor later. Nothing is copied. */
+/* The placement lies inside the storage. */
+Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error);
+/* A whole tensor as it is now, whatever is written to it later. Nothing is copied. */
 Tensor tensor_snapshot(Tensor tensor, Error *error);
 
 /* Drops a reference without regard to scopes. */
 void tensor_unreference(Tensor tensor);
 
-/* tensor may be NULL. */
+/* The elements in order: of a dense tensor, or of the copy that call_input made. NULL is absent. */
 Span span_of(Tensor tensor);
+
+/* Whether a kernel can take span_of(tensor) with no copy. */
+bool tensor_is_bindable(Tensor tensor);
+bool tensors_overlap(Tensor a, Tensor b);
+/* Whether they are the same elements, in the same places. */
+bool tensors_coincide(Tensor a, Tensor b);
+
+/* Memory and the shape that it has. It is dense unless it has a placement. */
+typedef struct {
+    Span span;
+    const Shape *shape;
+    bool is_placed;
+    Placement place;
+} Operand;
+
+static inline Operand operand_of(Tensor tensor)
+{
+    return (Operand){span_of(tensor), .shape = &tensor->shape};
+}
+
+/* A view where it lies. The span is as little as can be bound, and the offset counts from there. */
+Operand operand_in_place(Tensor tensor);
+Operand operand_in_span(Span span, const Shape *shape, Placement place);
+
+static inline Placement operand_placement(const Operand *operand)
+{
+    return operand->is_placed ? operand->place : placement_dense(operand->shape);
+}
 
 static inline Span span_in_block(const Block *block, DataType dtype, size_t bytes)
 {
@@ -85,7 +122,7 @@ static inline bool span_present(Span span)
 /* The tensor behind one of the standard's optional `const Tensor *` arguments. */
 static inline Tensor optional_tensor(const Tensor *pointer)
 {
-    return pointer ? *pointer : NULL;
+    return is_given(pointer) ? given_tensor(pointer) : pointer ? *pointer : NULL;
 }
 
 #endif

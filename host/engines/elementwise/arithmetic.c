@@ -5,11 +5,12 @@
 void arithmetic_run(Call *call, Arithmetic operation, Operand result, Operand a, Operand b,
                     Operand c)
 {
-    Walk walk = walk_over(result.shape);
-    walk_broadcast(&walk, 1, a.shape);
-    walk_broadcast(&walk, 2, b.shape);
+    Walk walk = {.shape = *result.shape};
+    walk_follow(&walk, 0, &result);
+    walk_follow(&walk, 1, &a);
+    walk_follow(&walk, 2, &b);
     if (c.shape)
-        walk_broadcast(&walk, 3, c.shape);
+        walk_follow(&walk, 3, &c);
     DataType real = dtype_real(a.span.dtype);
     WalkPlan plan = walk_plan_runs(call, real, &walk);
     launch_arithmetic(call, real, plan.work,

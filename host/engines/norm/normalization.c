@@ -261,8 +261,9 @@ static Span total_for_statistics(Call *call, const Lines *lines, Span sums, Span
 {
     Shape plane = shape_vector(shape_count(&lines->shape));
     Shape planes = {.ndim = 2, .dims = {2, plane.dims[0]}};
-    Operand weighted = {sums, &planes};
-    arithmetic_run(call, ARITHMETIC_MUL, weighted, weighted, (Operand){gain, &plane}, (Operand){0});
+    Operand weighted = {sums, .shape = &planes};
+    arithmetic_run(call, ARITHMETIC_MUL, weighted, weighted, (Operand){gain, .shape = &plane},
+                   (Operand){0});
     return reduce_result_axes(call, REDUCE_SUM_PAIR, sums, &lines->shape, lines->reduced);
 }
 

@@ -373,12 +373,28 @@ static void layer_forward(const Pass *pass, const Layer *layer, Span input, Span
 }
 
 /* A gradient has its primal's layout. */
+static Shape result_shape(const Network *network, const Layer *layer, LayerPart part, Tensor primal)
+{
+    return primal ? primal->shape : layer_part_shape(network, layer, part);
+}
+
 static Span part_result(const Pass *pass, const Layer *layer, LayerPart part, Tensor **destinations,
                         Tensor primal)
 {
-    return call_optional_output(
-        pass->call, destinations ? destinations[layer->number] : NULL, pass->network->input->dtype,
-        primal ? primal->shape : layer_part_shape(pass->network, layer, part));
+    return call_optional_output(pass->call, destinations ? destinations[layer->number] : NULL,
+                                pass->network->input->dtype,
+                                result_shape(pass->network, layer, part, primal));
+}
+
+void network_reserve_results(Call *call, const Network *network, LayerPart part,
+                             Tensor **destinations, bool are_gradients)
+{
+    for (int number = 0; destinations && number < network->layers && call_ok(call); number++) {
+        Layer layer = network_layer(network, number);
+        call_reserve_output(
+            call, destinations[number], network->input->dtype,
+            result_shape(network, &layer, part, are_gradients ? layer.parts[part] : NULL));
+    }
 }
 
 static void run_layers(const Pass *pass, Span input, Span output, Tensor **states)
@@ -572,6 +588,8 @@ static Span input_without_padding(const Pass *pass)
 void network_backward(Call *call, const Network *network, Span mask, Span workspace,
                       const NetworkGradients *gradients)
 {
+    for (int part = 0; part < PART_COUNT; part++)
+        network_reserve_results(call, network, (LayerPart)part, gradients->for_parts[part], true);
     Pass pass = pass_begin(call, network, mask, workspace);
     Span input = input_without_padding(&pass);
     if (!span_present(workspace)) {

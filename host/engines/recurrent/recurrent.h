@@ -6,6 +6,10 @@
 
 #include "engines/recurrent/recurrent_plan.h"
 
+/* One for each layer; see call_reserve_output. network_backward does this itself. */
+void network_reserve_results(Call *call, const Network *network, LayerPart part,
+                             Tensor **destinations, bool are_gradients);
+
 /* mask has been drawn. workspace, output, and states or any of its destinations may be absent. */
 void network_forward(Call *call, const Network *network, Span mask, Span workspace, Span output,
                      Tensor **states);

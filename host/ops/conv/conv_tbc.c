@@ -85,11 +85,12 @@ Status polyop_conv_tbc_backward(Tensor grad_out, Tensor input, Tensor weight, in
         return call_end(&call);
     Span given = span_of(grad_out);
     Shape bias_shape = shape_vector(plan.output.dims[2]);
+    Span for_input = call_optional_output(&call, grad_in, input->dtype, input->shape);
+    Span for_weight = call_optional_output(&call, grad_weight, input->dtype, weight->shape);
+    Span for_bias = call_optional_output(&call, grad_bias, input->dtype, bias_shape);
     conv_backward_data(&call, &plan.convolution, given, span_of(weight), (ConvEpilogue){0},
-                       call_optional_output(&call, grad_in, input->dtype, input->shape));
-    conv_backward_filter(&call, &plan.convolution, given, span_of(input),
-                         call_optional_output(&call, grad_weight, input->dtype, weight->shape));
-    sum_to_shape(&call, call_optional_output(&call, grad_bias, input->dtype, bias_shape),
-                 &bias_shape, given, &plan.output, 1);
+                       for_input);
+    conv_backward_filter(&call, &plan.convolution, given, span_of(input), for_weight);
+    sum_to_shape(&call, for_bias, &bias_shape, given, &plan.output, 1);
     return call_end(&call);
 }

@@ -1,13 +1,14 @@
 #include "engines/elementwise/arithmetic.h"
 #include "core/exec/checks.h"
+#include "core/exec/walk.h"
 #include "engines/reduce/reduction.h"
 
 #include <polyop/arithmetic.h>
 
 static bool plan(Call *call, Tensor a, Tensor b, Shape *shape)
 {
-    if (!call_input(call, "a", a, TYPES_FLOATING) || !call_input(call, "b", b, TYPES_FLOATING) ||
-        !check_same_type(call, "b", b, "a", a))
+    if (!call_view_input(call, "a", a, TYPES_FLOATING) ||
+        !call_view_input(call, "b", b, TYPES_FLOATING) || !check_same_type(call, "b", b, "a", a))
         return false;
     return check_broadcast(call, "a", &a->shape, "b", &b->shape, shape) &&
            check_same_layout(call, "b", &b->shape, "a", &a->shape);
@@ -19,8 +20,10 @@ static Status forward(const char *function, Arithmetic operation, Tensor a, Tens
     Call call = call_begin(function);
     Shape shape;
     if (plan(&call, a, b, &shape)) {
-        Operand output = {call_output(&call, "result", result, a->dtype, shape), &shape};
-        arithmetic_run(&call, operation, output, operand_of(a), operand_of(b), (Operand){0});
+        Operand output =
+            call_view_output(&call, "result", result, a->dtype, &shape, ELEMENTWISE_WRITER);
+        arithmetic_run(&call, operation, output, operand_in_place(a), operand_in_place(b),
+                       (Operand){0});
     }
     return call_end(&call);
 }
@@ -32,12 +35,12 @@ static void run_and_sum(Call *call, Arithmetic operation, Operand gradient, cons
     if (!span_present(gradient.span))
         return;
     if (span_count(gradient.span) == shape_count(shape)) {
-        arithmetic_run(call, operation, (Operand){gradient.span, shape}, a, b, c);
+        arithmetic_run(call, operation, (Operand){gradient.span, .shape = shape}, a, b, c);
         return;
     }
     ScratchMark mark = call_mark_scratch(call);
     Span terms = call_scratch(call, dtype_real(a.span.dtype), shape_count(shape));
-    arithmetic_run(call, operation, (Operand){terms, shape}, a, b, c);
+    arithmetic_run(call, operation, (Operand){terms, .shape = shape}, a, b, c);
     sum_to_shape(call, gradient.span, gradient.shape, terms, shape, 1);
     call_rewind_scratch(call, mark);
 }
@@ -52,8 +55,8 @@ static Status backward(const char *function, Arithmetic operation, Tensor grad_o
         !check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "the result",
                           &shape))
         return call_end(&call);
-    Operand for_a = {call_optional_output(&call, grad_a, a->dtype, a->shape), &a->shape};
-    Operand for_b = {call_optional_output(&call, grad_b, b->dtype, b->shape), &b->shape};
+    Operand for_a = {call_optional_output(&call, grad_a, a->dtype, a->shape), .shape = &a->shape};
+    Operand for_b = {call_optional_output(&call, grad_b, b->dtype, b->shape), .shape = &b->shape};
     Operand given = operand_of(grad_out), none = {0};
     if (operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUB) {
         sum_to_shape(&call, for_a.span, for_a.shape, given.span, &shape, 1);
@@ -61,12 +64,12 @@ static Status backward(const char *function, Arithmetic operation, Tensor grad_o
                      operation == ARITHMETIC_SUB ? -1 : 1);
         return call_end(&call);
     }
-    run_and_sum(&call, operation, for_a, &shape, given, operand_of(b), none);
+    run_and_sum(&call, operation, for_a, &shape, given, operand_in_place(b), none);
     if (operation == ARITHMETIC_MUL)
-        run_and_sum(&call, ARITHMETIC_MUL, for_b, &shape, given, operand_of(a), none);
+        run_and_sum(&call, ARITHMETIC_MUL, for_b, &shape, given, operand_in_place(a), none);
     else
-        run_and_sum(&call, ARITHMETIC_DIVISOR_GRADIENT, for_b, &shape, operand_of(a), operand_of(b),
-                    given);
+        run_and_sum(&call, ARITHMETIC_DIVISOR_GRADIENT, for_b, &shape, operand_in_place(a),
+                    operand_in_place(b), given);
     return call_end(&call);
 }
 

@@ -8,47 +8,74 @@
 /* An operand of a product: a stack of matrices. */
 typedef struct {
     Shape batches;
+    Placement place; /* of the batches */
     int64_t rows, columns;
     Matrix matrix;
 } Stack;
 
-static Stack stack_of(Tensor tensor, bool transpose, bool vector_is_row)
+/* An axis that it lacks has the length 1. */
+static Stack stack_of(Operand operand, bool has_rows, bool has_columns)
 {
-    const Shape *shape = &tensor->shape;
-    bool is_vector = shape->ndim == 1;
-    int64_t rows = is_vector ? 1 : shape->dims[shape->ndim - 2],
-            columns = shape->dims[shape->ndim - 1];
-    Stack stack = {*shape, rows, columns, matrix_dense(span_of(tensor), 0, columns)};
-    stack.batches.ndim = is_vector ? 0 : shape->ndim - 2;
-    if (is_vector ? vector_is_row : !transpose)
-        return stack;
-    return (Stack){stack.batches, columns, rows, matrix_transposed(stack.matrix)};
+    Stack stack = {*operand.shape, operand_placement(&operand), 1, 1, {.span = operand.span}};
+    stack.matrix.offset = stack.place.offset;
+    if (has_columns) {
+        stack.columns = stack.batches.dims[--stack.batches.ndim];
+        stack.matrix.column_stride = stack.place.strides[stack.batches.ndim];
+    }
+    if (has_rows) {
+        stack.rows = stack.batches.dims[--stack.batches.ndim];
+        stack.matrix.row_stride = stack.place.strides[stack.batches.ndim];
+    }
+    return stack;
 }
 
-static void add_batches(Contraction *contraction, const Shape *batches, const Stack *a,
-                        const Stack *b)
+/* Kernels load along a dense axis, and step only forwards. */
+static bool is_worth_multiplying_in_place(Tensor tensor)
 {
-    int64_t a_strides[POLYOP_MAX_DIMS], b_strides[POLYOP_MAX_DIMS], c_strides[POLYOP_MAX_DIMS];
-    shape_broadcast_strides(&a->batches, batches, a_strides);
-    shape_broadcast_strides(&b->batches, batches, b_strides);
-    shape_strides(batches, c_strides);
-    for (int i = 0; i < batches->ndim; i++)
+    bool has_dense_axis = false, steps_forwards = true;
+    for (int i = 0; i < tensor->shape.ndim; i++) {
+        int64_t stride = tensor->place.strides[i];
+        bool is_in_matrix = i >= tensor->shape.ndim - 2 && tensor->shape.dims[i] > 1;
+        has_dense_axis |= is_in_matrix && stride == 1;
+        steps_forwards &= stride >= is_in_matrix;
+    }
+    return tensor->is_dense || (has_dense_axis && steps_forwards);
+}
+
+static Stack factor_of(Call *call, Tensor tensor, bool transpose, bool vector_is_row)
+{
+    if (!is_worth_multiplying_in_place(tensor))
+        call_make_dense(call, tensor);
+    bool is_matrix = tensor->shape.ndim > 1;
+    Stack stack =
+        stack_of(operand_in_place(tensor), is_matrix || !vector_is_row, is_matrix || vector_is_row);
+    if (!is_matrix || !transpose)
+        return stack;
+    return (Stack){stack.batches, stack.place, stack.columns, stack.rows,
+                   matrix_transposed(stack.matrix)};
+}
+
+static void add_batches(Contraction *contraction, const Stack *a, const Stack *b, const Stack *c)
+{
+    Placement left = placement_broadcast(&a->place, &a->batches, &c->batches);
+    Placement right = placement_broadcast(&b->place, &b->batches, &c->batches);
+    for (int i = 0; i < c->batches.ndim; i++)
         contraction_add(
             contraction, AXIS_BATCH,
-            (Level){batches->dims[i],
-                    {a_strides[i] * a->rows * a->columns, b_strides[i] * b->rows * b->columns,
-                     c_strides[i] * a->rows * b->columns}});
+            (Level){c->batches.dims[i], {left.strides[i], right.strides[i], c->place.strides[i]}});
 }
 
 Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *product)
 {
     Call call = call_begin(__func__);
-    if (!call_input(&call, "a", a, TYPES_FLOATING) || !call_input(&call, "b", b, TYPES_FLOATING) ||
+    if (!call_view_input(&call, "a", a, TYPES_FLOATING) ||
+        !call_view_input(&call, "b", b, TYPES_FLOATING) ||
         !check_same_type(&call, "b", b, "a", a) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "a", a, 1, POLYOP_MAX_DIMS) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "b", b, 1, POLYOP_MAX_DIMS))
         return call_end(&call);
-    Stack left = stack_of(a, transpose_a, true), right = stack_of(b, transpose_b, false);
+    Stack left = factor_of(&call, a, transpose_a, true),
+          right = factor_of(&call, b, transpose_b, false);
     Shape batches;
     if (!shape_broadcast(&left.batches, &right.batches, &batches))
         call_fail(&call, STATUS_DIMENSIONS_MISMATCH,
@@ -59,6 +86,9 @@ Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Ten
                   "a is %s and b is %s; a's %" PRId64 " columns must equal b's %" PRId64 " rows",
                   shape_text(&a->shape).text, shape_text(&b->shape).text, left.columns, right.rows);
 
+    if (!call_ok(&call))
+        return call_end(&call);
+
     Shape shape = batches;
     if (a->shape.ndim > 1)
         shape.dims[shape.ndim++] = left.rows;
@@ -66,12 +96,13 @@ Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Ten
         shape.dims[shape.ndim++] = right.columns;
     const Shape *longer = b->shape.ndim > a->shape.ndim ? &b->shape : &a->shape;
     shape.layout = shape.ndim == longer->ndim ? longer->layout : LAYOUT_CHANNELS_FIRST;
-    Matrix result =
-        matrix_dense(call_output(&call, "product", product, a->dtype, shape), 0, right.columns);
+    Operand output = call_view_output(&call, "product", product, a->dtype, &shape,
+                                      (ViewWriter){.takes = is_worth_multiplying_in_place});
     if (call_ok(&call)) {
-        Contraction contraction = contraction_of_matrices(result, left.matrix, right.matrix,
+        Stack result = stack_of(output, a->shape.ndim > 1, b->shape.ndim > 1);
+        Contraction contraction = contraction_of_matrices(result.matrix, left.matrix, right.matrix,
                                                           left.rows, right.columns, left.columns);
-        add_batches(&contraction, &batches, &left, &right);
+        add_batches(&contraction, &left, &right, &result);
         contract(&call, &contraction);
     }
     return call_end(&call);
@@ -164,22 +195,22 @@ Status polyop_linear_backward(Tensor grad_out, Tensor input, Tensor weight, Tens
                           &plan.output_shape))
         return call_end(&call);
     Matrix given = matrix_dense(span_of(grad_out), 0, plan.outputs);
+    Shape bias_shape = shape_vector(plan.outputs);
+    Span for_input = call_optional_output(&call, grad_in, input->dtype, input->shape);
+    Span for_weight = call_optional_output(&call, grad_weight, input->dtype, weight->shape);
+    Span for_bias = call_optional_output(&call, grad_bias, input->dtype, bias_shape);
     if (grad_in) {
-        Span result = call_output(&call, "grad_in", grad_in, input->dtype, input->shape);
         Contraction contraction =
-            contraction_of_matrices(matrix_dense(result, 0, plan.inputs), given, plan.weight,
+            contraction_of_matrices(matrix_dense(for_input, 0, plan.inputs), given, plan.weight,
                                     plan.rows, plan.inputs, plan.outputs);
         contract(&call, &contraction);
     }
     if (grad_weight) {
-        Span result = call_output(&call, "grad_weight", grad_weight, input->dtype, weight->shape);
-        Contraction contraction =
-            contraction_of_matrices(matrix_dense(result, 0, plan.inputs), matrix_transposed(given),
-                                    plan.input, plan.outputs, plan.inputs, plan.rows);
+        Contraction contraction = contraction_of_matrices(matrix_dense(for_weight, 0, plan.inputs),
+                                                          matrix_transposed(given), plan.input,
+                                                          plan.outputs, plan.inputs, plan.rows);
         contract(&call, &contraction);
     }
-    Shape bias_shape = shape_vector(plan.outputs);
-    sum_to_shape(&call, call_optional_output(&call, grad_bias, input->dtype, bias_shape),
-                 &bias_shape, given.span, &plan.output_shape, 1);
+    sum_to_shape(&call, for_bias, &bias_shape, given.span, &plan.output_shape, 1);
     return call_end(&call);
 }

@@ -107,7 +107,8 @@ static LrnDivideArgs division(Call *call, const LrnPlan *plan)
                                .inner = plan->inner};
     if (has_wide_windows(plan)) {
         Shape flat = shape_vector(span_count(plan->input));
-        Operand x = {plan->input, &flat}, squares = {real_scratch(call, plan), &flat};
+        Operand x = {plan->input, .shape = &flat},
+                squares = {real_scratch(call, plan), .shape = &flat};
         arithmetic_run(call, ARITHMETIC_MUL, squares, x, x, (Operand){0});
         arguments.sums = sum_wide_windows(call, plan, squares.span);
     }

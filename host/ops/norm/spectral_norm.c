@@ -88,8 +88,8 @@ Status op_spectral_norm(Tensor weight, int axis, int num_iters, double epsilon, 
     if (span_present(result)) {
         Span sigma =
             largest_singular_value(&call, matrix_along(&call, weight, axis), num_iters, epsilon);
-        arithmetic_run(&call, ARITHMETIC_DIV, (Operand){result, &weight->shape}, operand_of(weight),
-                       (Operand){sigma, &(Shape){0}}, (Operand){0});
+        arithmetic_run(&call, ARITHMETIC_DIV, (Operand){result, .shape = &weight->shape},
+                       operand_of(weight), (Operand){sigma, .shape = &(Shape){0}}, (Operand){0});
     }
     return call_end(&call);
 }

@@ -343,7 +343,7 @@ static bool check_separate_memory(Call *call, const Step *step)
     const Kind *kind = &kinds[step->options.kind];
     for (int i = 0; i < MAX_STATES && step->state[i]; i++)
         for (int j = -1; j < i; j++)
-            if (step->state[i]->storage == (j < 0 ? step->param : step->state[j])->storage)
+            if (tensors_overlap(step->state[i], j < 0 ? step->param : step->state[j]))
                 call_fail(call, STATUS_INVALID_ARGUMENT,
                           "%s shares its memory with %s; each must have its own", kind->states[i],
                           j < 0 ? "param" : kind->states[j]);

@@ -147,6 +147,7 @@ Status op_embedding_backward(Tensor grad_out, const Tensor *weight, Tensor *grad
         return call_end(&call);
     }
     Tensor indices = note->tensors[0];
+    call_reserve_output(&call, grad_in, indices->dtype, indices->shape);
     backward(&call, grad_out, indices, table, grad_weight);
     call_zero(&call, call_optional_output(&call, grad_in, indices->dtype, indices->shape));
     return call_end(&call);

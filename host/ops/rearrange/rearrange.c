@@ -1,4 +1,4 @@
-/* Permuting, slicing, joining and broadcasting, and following indices. */
+/* Joining tensors, and following indices. */
 #include "base/numbers.h"
 #include "core/exec/checks.h"
 #include "core/exec/move.h"
@@ -10,98 +10,20 @@
 #include <polyop/rearrange.h>
 #include <stdio.h>
 
-static bool check_array(Call *call, const char *name, const void *array, int length)
-{
-    if (!array && length > 0)
-        call_fail(call, STATUS_INVALID_ARGUMENT, "%s is NULL; it must point to %d values", name,
-                  length);
-    return call_ok(call);
-}
-
-/* A scalar has none, though check_axis allows it one. */
-static int check_real_axis(Call *call, const char *name, Tensor tensor, int axis)
-{
-    check_rank(call, STATUS_INVALID_ARGUMENT, name, tensor, 1, POLYOP_MAX_DIMS);
-    return check_axis(call, STATUS_INVALID_ARGUMENT, "axis", axis, tensor->shape.ndim);
-}
-
-Status polyop_permute(Tensor input, const int *axes, int axes_len, Layout layout, Tensor *output)
-{
-    Call call = call_begin(__func__);
-    if (!call_input(&call, "input", input, TYPES_ALL))
-        return call_end(&call);
-    Shape shape = {.ndim = input->shape.ndim, .layout = layout};
-    if (axes_len != shape.ndim)
-        call_fail(&call, STATUS_INVALID_ARGUMENT, "axes_len is %d; it must be %d, input's rank",
-                  axes_len, shape.ndim);
-    if (check_array(&call, "axes", axes, axes_len))
-        check_axes(&call, "axes_len", axes, axes_len, shape.ndim);
-    if (!call_ok(&call))
-        return call_end(&call);
-    int order[POLYOP_MAX_DIMS] = {0};
-    for (int i = 0; i < shape.ndim; i++) {
-        order[i] = check_real_axis(&call, "input", input, axes[i]);
-        shape.dims[i] = input->shape.dims[order[i]];
-    }
-    Span result = call_output(&call, "output", output, input->dtype, shape);
-    move_permuted(&call, result, span_of(input), &input->shape, order);
-    return call_end(&call);
-}
-
-/* Narrows operand 1 of the walk along one axis. */
-static void slice_axis(Walk *walk, int axis, int64_t start, int64_t end, int64_t step)
-{
-    int64_t length = walk->shape.dims[axis], lowest = step > 0 ? 0 : -1;
-    step = clamp(step, -MAX_ELEMENTS, MAX_ELEMENTS);
-    start = clamp(start < 0 ? start + length : start, lowest, length + lowest);
-    end = clamp(end < 0 ? end + length : end, lowest, length + lowest);
-    int64_t distance = step > 0 ? end - start : start - end;
-    walk->shape.dims[axis] = ceil_div(MAX(distance, 0), step > 0 ? step : -step);
-    walk->offsets[1] += start * walk->strides[1][axis];
-    walk->strides[1][axis] *= step;
-}
-
-Status polyop_slice(Tensor input, const int *axes, int axes_len, const int64_t *starts,
-                    const int64_t *ends, const int64_t *steps, Tensor *output)
-{
-    Call call = call_begin(__func__);
-    if (!call_input(&call, "input", input, TYPES_ALL) ||
-        !check_between(&call, "axes_len", axes_len, 0, input->shape.ndim) ||
-        !check_array(&call, "starts", starts, axes_len) ||
-        !check_array(&call, "ends", ends, axes_len))
-        return call_end(&call);
-    if (axes)
-        check_axes(&call, "axes_len", axes, axes_len, input->shape.ndim);
-    Walk walk = {.shape = input->shape};
-    shape_strides(&input->shape, walk.strides[1]);
-    for (int i = 0; i < axes_len && call_ok(&call); i++) {
-        int64_t step = steps ? steps[i] : 1;
-        if (step == 0)
-            call_fail(&call, STATUS_INVALID_ARGUMENT, "steps[%d] is 0; it must not be", i);
-        else
-            slice_axis(&walk, check_real_axis(&call, "input", input, axes ? axes[i] : i), starts[i],
-                       ends[i], step);
-    }
-    shape_strides(&walk.shape, walk.strides[0]);
-    Span result = call_output(&call, "output", output, input->dtype, walk.shape);
-    move_elements(&call, &walk, result, span_of(input));
-    return call_end(&call);
-}
-
 static bool plan_concat(Call *call, const Tensor *inputs, int count, int *axis, Shape *shape)
 {
     if (count < 1)
         return call_fail(call, STATUS_INVALID_ARGUMENT, "inputs_len is %d; it must be 1 or more",
                          count);
     if (!check_array(call, "inputs", inputs, count) ||
-        !call_input(call, "inputs[0]", inputs[0], TYPES_ALL))
+        !call_view_input(call, "inputs[0]", inputs[0], TYPES_ALL))
         return false;
     *axis = check_real_axis(call, "inputs[0]", inputs[0], *axis);
     *shape = inputs[0]->shape;
     for (int i = 1; i < count && call_ok(call); i++) {
         char name[24];
         snprintf(name, sizeof name, "inputs[%d]", i);
-        if (!call_input(call, name, inputs[i], TYPES_ALL))
+        if (!call_view_input(call, name, inputs[i], TYPES_ALL))
             return false;
         Shape expected = *shape;
         expected.dims[*axis] = inputs[i]->shape.dims[*axis];
@@ -119,35 +41,19 @@ Status polyop_concat(const Tensor *inputs, int inputs_len, int axis, Tensor *out
     Shape shape = {0};
     if (!plan_concat(&call, inputs, inputs_len, &axis, &shape))
         return call_end(&call);
-    Span result = call_output(&call, "output", output, inputs[0]->dtype, shape);
+    Operand result =
+        call_view_output(&call, "output", output, inputs[0]->dtype, &shape, (ViewWriter){0});
     if (!call_ok(&call))
         return call_end(&call);
-    Walk walk = walk_over(&shape);
+    Walk walk = {.shape = shape};
+    walk_follow(&walk, 0, &result);
     for (int i = 0; i < inputs_len; i++) {
-        walk.shape = inputs[i]->shape;
-        shape_strides(&walk.shape, walk.strides[1]);
-        move_elements(&call, &walk, result, span_of(inputs[i]));
+        Operand part = operand_in_place(inputs[i]);
+        walk.shape = *part.shape;
+        walk_follow(&walk, 1, &part);
+        move_elements(&call, &walk, result.span, part.span);
         walk.offsets[0] += walk.shape.dims[axis] * walk.strides[0][axis];
     }
-    return call_end(&call);
-}
-
-Status polyop_broadcast(Tensor input, Shape shape, Tensor *output)
-{
-    Call call = call_begin(__func__);
-    Shape whole;
-    if (!call_input(&call, "input", input, TYPES_ALL) || shape_validate(&shape, &call.error) ||
-        !check_broadcast(&call, "input", &input->shape, "shape", &shape, &whole))
-        return call_end(&call);
-    whole.layout = shape.layout;
-    Span result = call_output(&call, "output", output, input->dtype, whole);
-    Walk walk = walk_over(&whole);
-    walk_broadcast(&walk, 1, &input->shape);
-    WalkPlan plan = walk_plan_runs(&call, TYPE_FLOAT32, &walk);
-    launch_repeat_elements(&call, TYPE_FLOAT32, plan.work,
-                           &(RepeatElementsArgs){WALK_ARGUMENTS(plan),
-                                                 .source = span_as_bits(span_of(input)),
-                                                 .target = span_as_bits(result)});
     return call_end(&call);
 }
 

@@ -44,6 +44,7 @@ static void draw_and_run(Call *call, const Network *network, Span mask, Span wor
 {
     Span result =
         call_output(call, "output", output, network->input->dtype, network_output_shape(network));
+    network_reserve_results(call, network, PART_HIDDEN, out_hiddens, false);
     if (!span_present(mask))
         mask = call_scratch(call, TYPE_UINT8, network->mask_count);
     if (span_present(mask))
@@ -267,14 +268,6 @@ static Tensor private_tensor(Call *call, DataType dtype, int64_t count)
     return call_ok(call) ? tensor_allocate(call->device, dtype, &shape, &call->error) : NULL;
 }
 
-static Tensor output_bound_for(const Call *call, const Tensor *destination)
-{
-    Tensor tensor = call->outputs;
-    while (tensor && tensor->destination != destination)
-        tensor = tensor->next_output;
-    return tensor;
-}
-
 static Status standard_forward(const char *function, Network network,
                                PolyopRecurrentOptions options, double dropout_rate, bool is_train,
                                Tensor *mask, Tensor *output, Tensor **out_hiddens)
@@ -300,7 +293,7 @@ static Status standard_forward(const char *function, Network network,
         note.tensor_count = NOTED_STATES + network.layers;
         for (int number = 0; number < network.layers; number++)
             tensors[NOTED_STATES + number] = tensor_for_layer(network.parts[PART_HIDDEN], number);
-        Tensor carrier = output_bound_for(&call, out_hiddens[0]);
+        Tensor carrier = call_output_at(&call, out_hiddens[0]);
         note.values[NOTED_CARRIER_VERSION] = carrier ? (int64_t)carrier->storage->version : 0;
         note_leave(&call, carrier, &network_key, NOTE_OF_CONTENTS, &note);
     }

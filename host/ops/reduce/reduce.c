@@ -75,12 +75,13 @@ static void share_among_maxima(Call *call, const ReducePlan *plan, Tensor grad_o
 {
     const Shape *shape = &input->shape;
     Operand maxima = {reduce_axes(call, REDUCE_MAX, span_of(input), shape, plan->axes),
-                      &plan->kept};
-    Operand marks = {grad_in, shape};
+                      .shape = &plan->kept};
+    Operand marks = {grad_in, .shape = shape};
     arithmetic_run(call, ARITHMETIC_EQUAL, marks, operand_of(input), maxima, (Operand){0});
-    Operand ties = {reduce_axes(call, REDUCE_SUM, marks.span, shape, plan->axes), &plan->kept};
-    arithmetic_run(call, ARITHMETIC_SHARE, marks, (Operand){span_of(grad_out), &plan->kept}, marks,
-                   ties);
+    Operand ties = {reduce_axes(call, REDUCE_SUM, marks.span, shape, plan->axes),
+                    .shape = &plan->kept};
+    arithmetic_run(call, ARITHMETIC_SHARE, marks,
+                   (Operand){span_of(grad_out), .shape = &plan->kept}, marks, ties);
 }
 
 static Status backward(const char *function, Statistic statistic, Tensor grad_out, Tensor input,

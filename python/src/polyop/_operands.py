@@ -1,13 +1,13 @@
 """Passes tensors to the generated functions, and takes their results."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _abi as abi
 from . import _arguments as convert
 from ._library import TensorHandle
-from ._tensor import Tensor, tensor_handle, wrap
+from ._tensor import Tensor, into, tensor_handle, wrap
 
 
 def tensor_address(value: object, label: str) -> object:
@@ -44,9 +44,23 @@ def handle_array(length: int) -> Any:
     return array
 
 
-def adopt(handle: TensorHandle) -> Tensor | Any:
+def given_outputs(out: object, names: Sequence[str], skip: Any, label: str) -> dict[str, Any]:
+    """A copy, which keeps the tensors alive whatever becomes of the caller's mapping."""
+    if out is None:
+        return {}
+    if not isinstance(out, Mapping):
+        raise convert.wrong_type(out, "a mapping from names of outputs to tensors", label)
+    convert.subset(list(out), [name for name in names if name not in skip], label)
+    return dict(out)
+
+
+def output_pointer(handle: TensorHandle, given: object, label: str) -> object:
+    return ctypes.byref(handle) if given is None else into(given, label)
+
+
+def adopt(handle: TensorHandle, given: Tensor | None = None) -> Tensor | Any:
     """None if the call did not make this output."""
-    return wrap(handle) if handle else None
+    return wrap(handle) if handle else given
 
 
 def adopt_all(array: Any) -> list[Tensor]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import byref, c_void_p
 from typing import Any, NoReturn
 
@@ -10,16 +10,45 @@ import numpy as np
 
 from . import _abi as abi
 from . import _arguments as convert
+from . import _arithmetic, _views
 from ._device import Device, DeviceLike, device_handle, device_of
 from ._dlpack import CPU, to_dlpack
 from ._dtypes import DTYPES, Array, DType, DTypeLike, dtype_name, storage_type, widen_bfloat16
-from ._errors import DimensionsMismatchError, InvalidArgumentError
+from ._errors import DimensionsMismatchError, InvalidArgumentError, NotSupportedError
 from ._host_arrays import dense_array
 from ._library import TensorHandle, check, library
 
+Operator = Callable[["Tensor", Any], "Tensor"]
+
+
+def operators(name: str) -> tuple[Operator, Operator, Operator]:
+    """The plain, reflected and in-place methods for a function of polyop.binary."""
+
+    def plain(self: Tensor, other: Any) -> Tensor:
+        return _arithmetic.binary(name, self, other)
+
+    def reflected(self: Tensor, other: Any) -> Tensor:
+        return _arithmetic.binary(name, other, self)
+
+    def in_place(self: Tensor, other: Any) -> Tensor:
+        return _arithmetic.binary(name, self, other, self)
+
+    return plain, reflected, in_place
+
+
+def comparison(name: str) -> Operator:
+    def compare(self: Tensor, other: Any) -> Tensor:
+        return _arithmetic.compare(name, self, other)
+
+    return compare
+
+
+def listed(first: int | Sequence[int], more: tuple[int, ...]) -> Sequence[int]:
+    return first if isinstance(first, Sequence) and not more else (first, *more)  # type: ignore[arg-type]
+
 
 class Tensor:
-    """A dense array in a device's memory, freed with its last reference. See polyop.tensor."""
+    """An array in a device's memory, freed with its last reference. See polyop.tensor."""
 
     __slots__ = ("__weakref__", "_handle")
     _handle: TensorHandle
@@ -32,6 +61,19 @@ class Tensor:
         """In memory order: (N, C, H, W), or (N, H, W, C) if the layout is "channels_last"."""
         shape = library.polyop_tensor_shape(self._handle)
         return tuple(shape.dims[: shape.ndim])
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements, as is the offset."""
+        return tuple(library.polyop_tensor_stride(self._handle, axis) for axis in range(self.ndim))
+
+    @property
+    def offset(self) -> int:
+        return int(library.polyop_tensor_offset(self._handle))
+
+    @property
+    def is_dense(self) -> bool:
+        return bool(library.polyop_tensor_is_dense(self._handle))
 
     @property
     def ndim(self) -> int:
@@ -93,15 +135,84 @@ class Tensor:
     ) -> Tensor:
         """A view of the same elements, as reshape((2, 3)) or reshape(2, 3).
 
-        One dimension may be -1. The layout stays by default.
+        One dimension may be -1. The layout stays by default. As in NumPy, the result is a copy if
+        it joins axes that lie apart.
         """
         code = convert.choice(
             self.layout if layout is None else layout, abi.PolyopLayout, "reshape: layout"
         )
         view = TensorHandle()
         c_shape = convert.shape((shape, *more) if more else shape, code, "reshape: shape")
-        check(library.polyop_tensor_reshape(self._handle, c_shape, byref(view)))
+        try:
+            check(library.polyop_tensor_reshape(self._handle, c_shape, byref(view)))
+        except NotSupportedError:
+            if self.is_dense:
+                raise
+            return self.__copy__().reshape(shape, *more, layout=layout)
         return wrap(view)
+
+    def permute(
+        self, axes: int | Sequence[int], *more: int, layout: abi.Layout | None = None
+    ) -> Tensor:
+        """A view whose axis i is this tensor's axes[i]."""
+        return _views.permuted(self, listed(axes, more), layout)
+
+    @property
+    def T(self) -> Tensor:  # noqa: N802
+        """A view with the axes reversed."""
+        return self.permute(range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> Tensor:  # noqa: N802
+        """A view with the last two axes exchanged."""
+        return self.permute([*range(self.ndim - 2), -1, -2])
+
+    def expand(self, shape: int | Sequence[int], *more: int) -> Tensor:
+        """A view that repeats axes of length 1, and so cannot be written."""
+        return _views.expanded(self, listed(shape, more), "expand")
+
+    def split(self, sizes: int | Sequence[int], axis: int = 0) -> list[Tensor]:
+        """Views of these lengths along the axis. With one length, the last may be shorter."""
+        return _views.parts_of(self, sizes, axis)
+
+    def __getitem__(self, index: Any) -> Tensor:
+        """A view, by integers, slices, None and '...'."""
+        return _views.indexed(self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        """The value is broadcast, and converted to this tensor's type."""
+        part = self if index is Ellipsis else self[index]  # which cures a spoilt tensor
+        source = value if isinstance(value, Tensor) else tensor(value, self.device, self.dtype)
+        while source.ndim > part.ndim and len(source) == 1:
+            source = source[0]
+        source = _views.expanded(_arithmetic.cast(source, self.dtype), part.shape, "assignment")
+        part.write(source.reshape(part.shape, layout=part.layout))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[index] for index in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self.numpy() == value).any())
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        """This tensor itself if it has that type, and else polyop.cast's result."""
+        return _arithmetic.cast(self, dtype_name(dtype, "astype: dtype"))
+
+    def sum(
+        self, axis: _arithmetic.Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+    ) -> Tensor:
+        """Over all axes by default. Whole numbers and bools are summed exactly, in 64 bits."""
+        return _arithmetic.reduced("sum", self, axis, keepdims, out)
+
+    def mean(
+        self, axis: _arithmetic.Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+    ) -> Tensor:
+        return _arithmetic.reduced("mean", self, axis, keepdims, out)
+
+    def max(
+        self, axis: _arithmetic.Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+    ) -> Tensor:
+        return _arithmetic.reduced("max", self, axis, keepdims, out)
 
     def to_device(self, device: DeviceLike | None) -> Tensor:
         """A copy on that device, even if it is this tensor's own."""
@@ -124,6 +235,12 @@ class Tensor:
             raise ValueError("a polyop.Tensor cannot become an array without a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        """NumPy's functions give NumPy's results. These would call the methods of their names."""
+        if function in (np.sum, np.mean, np.max, np.amax) and arguments:
+            arguments = (np.asarray(arguments[0]), *arguments[1:])
+        return np.empty(0).__array_function__(function, (np.ndarray,), arguments, keywords)
+
     def __dlpack__(
         self,
         *,
@@ -140,22 +257,34 @@ class Tensor:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU, 0
 
+    __add__, __radd__, __iadd__ = operators("add")
+    __sub__, __rsub__, __isub__ = operators("sub")
+    __mul__, __rmul__, __imul__ = operators("mul")
+    __truediv__, __rtruediv__, __itruediv__ = operators("div")
+    __mod__, __rmod__, __imod__ = operators("mod")
+    __pow__, __rpow__, __ipow__ = operators("pow")
+    __matmul__, __rmatmul__, __imatmul__ = operators("matmul")
+    __and__, __rand__, __iand__ = operators("and")
+    __or__, __ror__, __ior__ = operators("or")
+    __xor__, __rxor__, __ixor__ = operators("xor")
+    __lt__, __le__ = comparison("less"), comparison("less_or_equal")
+    __gt__, __ge__ = comparison("greater"), comparison("greater_or_equal")
+
     def __eq__(self, other: object) -> Tensor:  # type: ignore[override]
-        """Element by element, with broadcasting, as in NumPy."""
-        if other is None or isinstance(other, str | bytes):
-            return NotImplemented
-        if isinstance(other, Tensor) and (other.dtype, other.device) == (self.dtype, self.device):
-            result = TensorHandle()
-            equal = abi.PolyopBinary["equal"]
-            check(library.polyop_binary(self._handle, other._handle, equal, byref(result)))
-            return wrap(result)
-        # NumPy knows which type holds both.
-        theirs: Any = other.numpy() if isinstance(other, Tensor) else other
-        return tensor(np.asarray(self.numpy() == theirs), self.device, layout=self.layout)
+        return _arithmetic.compare("equal", self, other)
 
     def __ne__(self, other: object) -> Tensor:  # type: ignore[override]
         equal = self.__eq__(other)
-        return equal if equal is NotImplemented else equal == tensor(False, self.device)
+        return equal if equal is NotImplemented else ~equal
+
+    def __neg__(self) -> Tensor:
+        return _arithmetic.negated(self)
+
+    def __abs__(self) -> Tensor:
+        return _arithmetic.absolute(self)
+
+    def __invert__(self) -> Tensor:
+        return _arithmetic.inverted(self)
 
     __hash__ = object.__hash__
 
@@ -202,6 +331,13 @@ def tensor_handle(value: object, label: str) -> TensorHandle | None:
     if value is None:
         return None
     raise convert.wrong_type(value, "a polyop.Tensor, which polyop.tensor makes", label)
+
+
+def into(out: object, label: str) -> int:
+    """The output pointer that has C write to this tensor."""
+    if not isinstance(out, Tensor):
+        raise convert.wrong_type(out, "a polyop.Tensor", label)
+    return int(library.polyop_into(out._handle))
 
 
 def tensor(
