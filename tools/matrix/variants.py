@@ -75,7 +75,7 @@ def variants_in(log: str) -> list[Variant]:
 def kernel_names() -> list[str]:
     """From the templates, as the build's folder may still hold kernels that are gone. Those that
     need an extension are left to a row of their own, and no GPU runs those for a CPU's OpenCL."""
-    templates = (path.read_text() for path in (ROOT / "shaders").glob("*.kernel"))
+    templates = (path.read_text() for path in (ROOT / "shaders").glob("*/*.kernel"))
     text = "".join(it for it in templates if not re.search(r"\n@(extension|cpu_opencl)\b", it))
     return sorted(re.findall(r"^@kernel +(\w+)", text, re.MULTILINE))
 
