@@ -1,4 +1,4 @@
-# Only headers are needed: the loaders are opened at run time, and volk and xxHash compile in.
+# Only headers are needed: the loaders are opened at run time, and volk, xxHash and stb compile in.
 
 # Sets result to the folder from which `header` can be included, or to a false value.
 function(polyop_find_headers result header)

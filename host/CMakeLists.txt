@@ -30,6 +30,7 @@ set_target_properties(polyop_objects PROPERTIES C_VISIBILITY_PRESET hidden
                                                 POSITION_INDEPENDENT_CODE ON)
 
 polyop_use_headers(polyop_objects libxxhash-dev xxhash.h)
+polyop_use_headers(polyop_objects libstb-dev stb/stb_image.h)
 if(POLYOP_VULKAN)
   set(way_out "-DPOLYOP_VULKAN=OFF builds without it")
   polyop_use_headers(polyop_objects "libvulkan-dev. ${way_out}" vulkan/vulkan.h vulkan/*.h vk_video/*.h)

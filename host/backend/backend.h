@@ -1,9 +1,9 @@
 /* What the core needs from a compute API.
  *
  * A device has one queue, and everything put on it takes effect in order. The core serialises all
- * calls on a device but for wait and poll, which any thread may call at any time. Different devices
- * are used at the same time. A function that fails fills in *error and leaves nothing behind; one
- * that succeeds leaves *error alone. */
+ * calls on a device but for wait, poll, kernel_create and kernel_export, which any thread may call
+ * at any time. Different devices are used at the same time. A function that fails fills in *error
+ * and leaves nothing behind; one that succeeds leaves *error alone. */
 #ifndef POLYOP_BACKEND_H
 #define POLYOP_BACKEND_H
 
@@ -34,6 +34,7 @@ enum {
 typedef struct BackendDevice BackendDevice;
 typedef struct BackendBuffer BackendBuffer;
 typedef struct BackendKernel BackendKernel;
+typedef struct BackendSequence BackendSequence;
 
 /* A subgroup multiplies float16 matrices, m by k and k by n, into float32 sums. 0: it cannot. */
 typedef struct {
@@ -93,13 +94,12 @@ typedef struct {
  * values. Each binding is two arguments, a global pointer and a ulong offset in bytes, split into
  * a uint2 (low word first); the parameters follow as one struct.
  *
- * All that a spec points to lasts for good, but for the array of constants. */
+ * All that a spec points to lasts as long as the kernel, but for the array of constants. */
 typedef struct {
     const char *name;
     const uint32_t *spirv;
     size_t spirv_bytes;
-    const char *const *source; /* OpenCL C, in pieces */
-    int source_count;
+    const char *source; /* OpenCL C */
     const KernelConstant *constants;
     int constant_count;
     int binding_count;
@@ -132,6 +132,34 @@ typedef struct {
     LibraryMatrix a, b, c; /* c's old contents, NaN included, have no effect */
 } LibraryGemm;
 
+typedef enum {
+    COMMAND_DISPATCH,
+    COMMAND_COPY, /* to the first range, from the second */
+    COMMAND_ZERO,
+    COMMAND_WRITE,
+    COMMAND_LIBRARY_GEMM /* the ranges are those of a, b and c, whose offsets count from there */
+} CommandKind;
+
+typedef struct {
+    CommandKind kind;
+    BackendKernel *kernel;
+    GroupGrid grid;
+    int range_count;
+    BufferRange ranges[BACKEND_MAX_BINDINGS];
+    const void *data; /* the parameters, what is written, or a LibraryGemm */
+    size_t data_bytes;
+    /* In a sequence, where the device has a copy of parameters that are too long to push. */
+    BufferRange long_parameters;
+} Command;
+
+/* Vulkan fills whole words only. */
+static inline bool command_suits_sequence(const Command *command)
+{
+    const BufferRange *first = command->ranges;
+    return command->kind == COMMAND_DISPATCH || command->kind == COMMAND_COPY ||
+           (command->kind == COMMAND_ZERO && (first->offset | first->bytes) % 4 == 0);
+}
+
 /* Numbers a submission. They count up from 1. */
 typedef uint64_t Ticket;
 
@@ -158,6 +186,8 @@ typedef struct {
     BufferHandle (*buffer_handle)(BackendBuffer *buffer);
     /* Queued work may still use a buffer or kernel that is destroyed: the backend lets it end. */
     void (*buffer_destroy)(BackendDevice *device, BackendBuffer *buffer);
+    /* Frees the memory that the backend keeps for large uploads. */
+    void (*trim)(BackendDevice *device);
     /* How many buffers the driver has been asked for, the backend's own included. */
     uint64_t (*allocation_count)(BackendDevice *device);
 
@@ -181,6 +211,15 @@ typedef struct {
     /* These two only where that is true. The second only if the first, which ignores c, agrees. */
     bool (*library_is_sound)(BackendDevice *device, const LibraryGemm *gemm);
     Status (*library_gemm)(BackendDevice *device, const LibraryGemm *gemm, Error *error);
+
+    /* Commands that are prepared once and enqueued as often as wanted, which costs the host next to
+     * nothing. Their buffers and kernels outlast the sequence. Not on a device with timers. */
+    Status (*sequence_create)(BackendDevice *device, const Command *commands, int count,
+                              BackendSequence **sequence, Error *error);
+    Status (*sequence_run)(BackendDevice *device, BackendSequence *sequence, Error *error);
+    /* Lets its queued runs end. */
+    void (*sequence_destroy)(BackendDevice *device, BackendSequence *sequence);
+    bool pushes_parameters; /* so its sequences need Command's long_parameters */
 
     /* Waits for the queue, then copies. */
     Status (*read)(BackendDevice *device, BufferRange from, void *data, Error *error);

@@ -29,6 +29,21 @@ void mutex_lock(Mutex *mutex);
 bool mutex_try_lock(Mutex *mutex);
 void mutex_unlock(Mutex *mutex);
 
+/* Runs `work` on a new thread, which must be joined. False if there is none to be had. */
+typedef struct {
+    void (*work)(void *argument);
+    void *argument;
+#ifdef _WIN32
+    void *handle;
+#else
+    pthread_t handle;
+#endif
+} Thread;
+bool thread_start(Thread *thread);
+void thread_join(Thread *thread);
+/* Those that the process may run on. */
+int os_core_count(void);
+
 /* Has cleanup run when the calling thread exits. Every caller passes the same function. */
 void os_at_thread_exit(void (*cleanup)(void));
 

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* sched_getaffinity */
 #include "base/os.h"
 
 #ifndef _WIN32
@@ -6,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +45,50 @@ bool mutex_try_lock(Mutex *mutex)
 void mutex_unlock(Mutex *mutex)
 {
     pthread_mutex_unlock(mutex);
+}
+
+static void *run_thread(void *argument)
+{
+    const Thread *thread = argument;
+    thread->work(thread->argument);
+    return NULL;
+}
+
+/* Compilers recurse deeply, and the application's signals are for its own threads. */
+bool thread_start(Thread *thread)
+{
+    enum {
+        STACK_BYTES = 16 << 20
+    };
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes))
+        return false;
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    bool started = pthread_create(&thread->handle, &attributes, run_thread, thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void thread_join(Thread *thread)
+{
+    pthread_join(thread->handle, NULL);
+}
+
+int os_core_count(void)
+{
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? (int)count : 1;
 }
 
 static pthread_key_t exit_key;

@@ -51,6 +51,34 @@ void mutex_unlock(Mutex *mutex)
     ReleaseSRWLockExclusive((SRWLOCK *)&mutex->lock);
 }
 
+static DWORD WINAPI run_thread(void *argument)
+{
+    const Thread *thread = argument;
+    thread->work(thread->argument);
+    return 0;
+}
+
+/* Compilers recurse deeply. */
+bool thread_start(Thread *thread)
+{
+    thread->handle =
+        CreateThread(NULL, 16 << 20, run_thread, thread, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    return thread->handle != NULL;
+}
+
+void thread_join(Thread *thread)
+{
+    WaitForSingleObject(thread->handle, INFINITE);
+    CloseHandle(thread->handle);
+}
+
+int os_core_count(void)
+{
+    SYSTEM_INFO system;
+    GetSystemInfo(&system);
+    return (int)system.dwNumberOfProcessors;
+}
+
 static DWORD exit_slot = FLS_OUT_OF_INDEXES;
 static BOOLEAN(WINAPI *process_is_exiting)(void);
 static _Thread_local void (*exit_cleanup)(void);

@@ -15,10 +15,16 @@ static Span span_at(Address address, DataType dtype, size_t bytes)
     return (Span){{span.range.buffer, span.range.offset + address.offset, bytes}, dtype};
 }
 
+static bool call_at(Call *call, PolyopDevice *device)
+{
+    return call_on_device(call, device) &&
+           call_outside_recording(call, "it works on addresses, not on tensors");
+}
+
 static Status upload(const char *function, Address to, const void *from, size_t bytes)
 {
     Call call = call_begin(function);
-    if (call_on_device(&call, to.memory->device))
+    if (call_at(&call, to.memory->device))
         call_upload(&call, span_at(to, TYPE_UINT8, bytes), from);
     return call_end(&call);
 }
@@ -26,7 +32,7 @@ static Status upload(const char *function, Address to, const void *from, size_t 
 static Status download(const char *function, void *to, Address from, size_t bytes)
 {
     Call call = call_begin(function);
-    if (call_on_device(&call, from.memory->device) &&
+    if (call_at(&call, from.memory->device) &&
         device_finish(call.device, &call.error) == STATUS_SUCCESS)
         call.device->backend->read(call.device->driver, span_at(from, TYPE_UINT8, bytes).range, to,
                                    &call.error);
@@ -36,7 +42,7 @@ static Status download(const char *function, void *to, Address from, size_t byte
 static Status copy(const char *function, Address to, Address from, size_t bytes)
 {
     Call call = call_begin(function);
-    if (!call_on_device(&call, to.memory->device))
+    if (!call_at(&call, to.memory->device))
         return call_end(&call);
     Span source = span_at(from, TYPE_UINT8, bytes);
     if (to.memory == from.memory &&
@@ -106,9 +112,8 @@ static Status conv_tbc(const char *function, PolyopDevice *device, const TbcJob 
     call.workspace = workspace;
     call.detached = true;
     TbcPlan plan;
-    if (!call_on_device(&call, device) ||
-        !tbc_plan(&call, "self", &job->input.shape, &job->weight.shape, &job->bias.shape, job->pad,
-                  &plan))
+    if (!call_at(&call, device) || !tbc_plan(&call, "self", &job->input.shape, &job->weight.shape,
+                                             &job->bias.shape, job->pad, &plan))
         return call_end(&call);
     if (!shape_same_dims(&job->output.shape, &plan.output)) {
         call_fail(&call, STATUS_INVALID_ARGUMENT,

@@ -10,6 +10,7 @@ const ModelInterface *polyop_model_interface(int version)
         .report = report_failure,
         .attend = attention_literally,
         .measure = magnitude_measure,
+        .plans = &plan_interface,
     };
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
 }

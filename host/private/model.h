@@ -5,6 +5,7 @@
 #include "ops/attention/attention.h"
 #include "private/interface.h"
 #include "private/magnitude.h"
+#include "private/plan.h"
 
 typedef struct {
     Status (*finish)(const char *function, PolyopDevice *device);
@@ -13,6 +14,7 @@ typedef struct {
 
     Status (*attend)(const char *function, const LiteralAttention *job, Tensor *output);
     Status (*measure)(const char *function, Tensor x, Tensor records, int record, Tensor *narrowed);
+    const PlanInterface *plans;
 } ModelInterface;
 
 POLYOP_API const ModelInterface *polyop_model_interface(int version);

@@ -19,10 +19,12 @@
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
 #include <polyop/rearrange.h>
+#include <polyop/recording.h>
 #include <polyop/recurrent.h>
 #include <polyop/reduce.h>
 #include <polyop/regularization.h>
 #include <polyop/softmax.h>
+#include <polyop/stream.h>
 #include <polyop/tensor.h>
 #include <polyop/types.h>
 #include <polyop/unary.h>

@@ -168,6 +168,41 @@ static Status download(BackendDevice *handle, BufferRange from, size_t offset, E
     return opencl_enqueue_read(device, from, device->staging.memory + offset, error);
 }
 
+static Status create_pad(BackendDevice *handle, BackendBuffer **pad, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    cl_int code = CL_SUCCESS;
+    if (!device->side_queue)
+        device->side_queue = opencl.clCreateCommandQueue(device->context, device->id, 0, &code);
+    if (code)
+        return opencl_fail(device, "clCreateCommandQueue", code, error);
+    /* Not opencl_buffer_create, which would have it wait its turn on the main queue. */
+    cl_mem buffer;
+    Status status = allocate(device, 0, PAD_BYTES, &buffer, error);
+    if (!status)
+        *pad = (BackendBuffer *)buffer;
+    return status;
+}
+
+static Status fill_pad(BackendDevice *handle, BufferRange pad, const void *data, Error *error)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    cl_int code = opencl.clEnqueueWriteBuffer(device->side_queue, (cl_mem)pad.buffer, CL_TRUE, 0,
+                                              pad.bytes, data, 0, NULL, NULL);
+    if (!code) /* a blocking write promises only that the data has left the host */
+        code = opencl.clFinish(device->side_queue);
+    return code ? opencl_fail(device, "clEnqueueWriteBuffer", code, error) : STATUS_SUCCESS;
+}
+
+void opencl_trim(BackendDevice *handle)
+{
+    OpenclDevice *device = (OpenclDevice *)handle;
+    landing_trim(&device->landing);
+    if (device->side_queue)
+        opencl.clReleaseCommandQueue(device->side_queue);
+    device->side_queue = NULL;
+}
+
 /* The ring is a buffer that stays mapped, which is how OpenCL hands out pinned host memory. */
 Status opencl_staging_create(OpenclDevice *device, Error *error)
 {
@@ -179,6 +214,11 @@ Status opencl_staging_create(OpenclDevice *device, Error *error)
         status = map(device, whole, CL_MAP_READ | CL_MAP_WRITE, &mapped, error);
     device->staging = (Staging){
         .timeline = &device->timeline, .memory = mapped, .upload = upload, .download = download};
+    device->landing = (Landing){.backend = &opencl_backend,
+                                .staging = &device->staging,
+                                .is_in_host_memory = device->info.properties.unified_memory,
+                                .create_pad = create_pad,
+                                .fill_pad = fill_pad};
     return status;
 }
 
@@ -201,10 +241,13 @@ static bool is_worth_mapping(const OpenclDevice *device, BufferRange range)
 Status opencl_write(BackendDevice *handle, BufferRange to, const void *data, Error *error)
 {
     OpenclDevice *device = (OpenclDevice *)handle;
+    Status status = landing_write(&device->landing, &to, &data, error);
+    if (status || to.bytes == 0)
+        return status;
     if (!is_worth_mapping(device, to) || staging_spares_a_wait(&device->staging, to.bytes))
         return staging_write(&device->staging, to, data, error);
     void *mapped;
-    Status status = map(device, to, CL_MAP_WRITE_INVALIDATE_REGION, &mapped, error);
+    status = map(device, to, CL_MAP_WRITE_INVALIDATE_REGION, &mapped, error);
     if (status)
         return status;
     memcpy(mapped, data, to.bytes);
@@ -224,6 +267,12 @@ Status opencl_read(BackendDevice *handle, BufferRange from, void *data, Error *e
     return unmap(device, (cl_mem)from.buffer, mapped, error);
 }
 
+cl_int opencl_enqueue_copy(OpenclDevice *device, BufferRange to, BufferRange from, cl_event *event)
+{
+    return opencl.clEnqueueCopyBuffer(device->queue, (cl_mem)from.buffer, (cl_mem)to.buffer,
+                                      from.offset, to.offset, to.bytes, 0, NULL, event);
+}
+
 Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error)
 {
     OpenclDevice *device = (OpenclDevice *)handle;
@@ -231,9 +280,19 @@ Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Erro
     if (status || (to.buffer == from.buffer && to.offset == from.offset))
         return status;
     cl_event event = NULL;
-    cl_int code = opencl.clEnqueueCopyBuffer(device->queue, (cl_mem)from.buffer, (cl_mem)to.buffer,
-                                             from.offset, to.offset, to.bytes, 0, NULL, &event);
+    cl_int code = opencl_enqueue_copy(device, to, from, &event);
     return opencl_end_command(device, "clEnqueueCopyBuffer", code, event, to.bytes, error);
+}
+
+/* Drivers store one pattern at a time, so this takes the widest that divides the range. */
+cl_int opencl_enqueue_zero(OpenclDevice *device, BufferRange range, cl_event *event)
+{
+    static const cl_uint4 zeros;
+    size_t pattern_bytes = sizeof zeros;
+    while ((range.offset | range.bytes) % pattern_bytes)
+        pattern_bytes /= 2;
+    return opencl.clEnqueueFillBuffer(device->queue, (cl_mem)range.buffer, &zeros, pattern_bytes,
+                                      range.offset, range.bytes, 0, NULL, event);
 }
 
 Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error)
@@ -242,14 +301,7 @@ Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error)
     Status status = timeline_begin_command(&device->timeline, error);
     if (status)
         return status;
-    /* Drivers store one pattern at a time, so take the widest that divides the range. */
-    static const cl_uint4 zeros;
-    size_t pattern_bytes = sizeof zeros;
-    while ((range.offset | range.bytes) % pattern_bytes)
-        pattern_bytes /= 2;
     cl_event event = NULL;
-    cl_int code =
-        opencl.clEnqueueFillBuffer(device->queue, (cl_mem)range.buffer, &zeros, pattern_bytes,
-                                   range.offset, range.bytes, 0, NULL, &event);
+    cl_int code = opencl_enqueue_zero(device, range, &event);
     return opencl_end_command(device, "clEnqueueFillBuffer", code, event, range.bytes, error);
 }

@@ -42,6 +42,7 @@ static void close_device(BackendDevice *handle)
     OpenclDevice *device = (OpenclDevice *)handle;
     if (device->queue)
         opencl.clFinish(device->queue);
+    opencl_trim(handle);
     opencl_timers_release(device);
     opencl_release_gemm(device);
     opencl_staging_destroy(device);
@@ -107,6 +108,7 @@ const Backend opencl_backend = {
     .buffer_wrap = opencl_buffer_wrap,
     .buffer_handle = opencl_buffer_handle,
     .buffer_destroy = opencl_buffer_destroy,
+    .trim = opencl_trim,
     .allocation_count = opencl_allocation_count,
     .kernel_create = opencl_kernel_create,
     .kernel_export = opencl_kernel_export,
@@ -115,6 +117,9 @@ const Backend opencl_backend = {
     .write = opencl_write,
     .copy = opencl_copy,
     .zero = opencl_zero,
+    .sequence_create = opencl_sequence_create,
+    .sequence_run = opencl_sequence_run,
+    .sequence_destroy = opencl_sequence_destroy,
     .has_library_gemm = opencl_has_library_gemm,
     .library_is_sound = opencl_library_is_sound,
     .library_gemm = opencl_timed_library_gemm,

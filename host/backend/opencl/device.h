@@ -4,7 +4,7 @@
 #define POLYOP_OPENCL_DEVICE_H
 
 #include "backend/opencl/loader.h"
-#include "backend/shared/staging.h"
+#include "backend/shared/landing.h"
 
 enum {
     OPENCL_MAX_TIMED = 256
@@ -24,6 +24,8 @@ typedef struct {
 
     Staging staging;
     cl_mem staging_buffer;
+    Landing landing;
+    cl_command_queue side_queue; /* fills the pads; made on first use */
 
     bool used_clblast;
     cl_mem gemm_scratch;
@@ -34,6 +36,15 @@ typedef struct {
     int timed;
     double kernel_seconds;
 } OpenclDevice;
+
+typedef struct {
+    const char *name;
+    cl_program program;
+    cl_kernel entry;
+    int binding_count;
+    size_t parameter_bytes;
+    size_t group_size;
+} OpenclKernel;
 
 /* errors.c. Reports a call's failure, and loses the device if the code means that. */
 Status opencl_fail(OpenclDevice *device, const char *call, cl_int code, Error *error);
@@ -56,6 +67,7 @@ Status opencl_poll(BackendDevice *handle, Ticket ticket, bool *done, Error *erro
 /* buffers.c */
 Status opencl_staging_create(OpenclDevice *device, Error *error);
 void opencl_staging_destroy(OpenclDevice *device);
+void opencl_trim(BackendDevice *handle);
 Status opencl_buffer_create(BackendDevice *handle, size_t bytes, BackendBuffer **buffer,
                             Error *error);
 Status opencl_buffer_wrap(BackendDevice *handle, const ForeignBuffer *foreign,
@@ -68,6 +80,9 @@ Status opencl_enqueue_read(OpenclDevice *device, BufferRange from, void *data, E
 Status opencl_read(BackendDevice *handle, BufferRange from, void *data, Error *error);
 Status opencl_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error);
 Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error);
+/* These two, and opencl_enqueue_kernel, leave the timeline to the caller. event may be NULL. */
+cl_int opencl_enqueue_copy(OpenclDevice *device, BufferRange to, BufferRange from, cl_event *event);
+cl_int opencl_enqueue_zero(OpenclDevice *device, BufferRange range, cl_event *event);
 
 /* kernels.c */
 Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
@@ -77,6 +92,17 @@ void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle);
 Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error);
+
+cl_int opencl_set_arguments(const OpenclKernel *kernel, const BufferRange *bindings,
+                            const void *parameters);
+cl_int opencl_enqueue_kernel(OpenclDevice *device, const OpenclKernel *kernel, GroupGrid grid,
+                             cl_event *event);
+
+/* sequences.c */
+Status opencl_sequence_create(BackendDevice *handle, const Command *commands, int count,
+                              BackendSequence **created, Error *error);
+Status opencl_sequence_run(BackendDevice *handle, BackendSequence *sequence_handle, Error *error);
+void opencl_sequence_destroy(BackendDevice *handle, BackendSequence *sequence_handle);
 
 /* timers.c. Without timers, nothing is timed. */
 Status opencl_time(OpenclDevice *device, cl_event first, cl_event last, Error *error);

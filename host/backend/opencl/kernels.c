@@ -8,14 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    cl_program program;
-    cl_kernel entry;
-    int binding_count;
-    size_t parameter_bytes;
-    size_t group_size;
-} OpenclKernel;
-
 /* Without -w, PoCL prints a count of warnings on standard error. */
 #define USUAL_OPTIONS "-cl-std=CL1.2 -w"
 /* The first is the guard of Clang's list of built-in functions; see cl_kernels/prelude.cl. */
@@ -85,8 +77,8 @@ static Status build_from_source(OpenclDevice *device, const KernelSpec *spec, co
                                 OpenclKernel *kernel, Error *error)
 {
     cl_int code;
-    kernel->program = opencl.clCreateProgramWithSource(device->context, (cl_uint)spec->source_count,
-                                                       (const char **)spec->source, NULL, &code);
+    kernel->program = opencl.clCreateProgramWithSource(device->context, 1,
+                                                       (const char *[]){spec->source}, NULL, &code);
     if (code)
         return opencl_fail(device, "clCreateProgramWithSource", code, error);
     return build(device, spec, options, kernel, error);
@@ -135,7 +127,8 @@ Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const
         error_out_of_host_memory(error);
         return STATUS_ALLOC_FAILED;
     }
-    *kernel = (OpenclKernel){.binding_count = spec->binding_count,
+    *kernel = (OpenclKernel){.name = spec->name,
+                             .binding_count = spec->binding_count,
                              .parameter_bytes = spec->parameter_bytes,
                              .group_size = spec->group_size};
     Error first = {0};
@@ -184,7 +177,7 @@ void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle)
     free(kernel);
 }
 
-static cl_int set_arguments(const OpenclKernel *kernel, const BufferRange *bindings,
+cl_int opencl_set_arguments(const OpenclKernel *kernel, const BufferRange *bindings,
                             const void *parameters)
 {
     cl_int code = CL_SUCCESS;
@@ -202,6 +195,15 @@ static cl_int set_arguments(const OpenclKernel *kernel, const BufferRange *bindi
     return code;
 }
 
+cl_int opencl_enqueue_kernel(OpenclDevice *device, const OpenclKernel *kernel, GroupGrid grid,
+                             cl_event *event)
+{
+    const size_t global[2] = {grid.columns * kernel->group_size, grid.rows};
+    const size_t local[2] = {kernel->group_size, 1};
+    return opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, NULL, global, local, 0,
+                                         NULL, event);
+}
+
 Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error)
@@ -211,15 +213,12 @@ Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     Status status = timeline_begin_command(&device->timeline, error);
     if (status)
         return status;
-    cl_int code = set_arguments(kernel, bindings, parameters);
+    cl_int code = opencl_set_arguments(kernel, bindings, parameters);
     if (code)
         return opencl_fail(device, "clSetKernelArg", code, error);
 
-    const size_t global[2] = {grid.columns * kernel->group_size, grid.rows};
-    const size_t local[2] = {kernel->group_size, 1};
     cl_event event = NULL;
-    code = opencl.clEnqueueNDRangeKernel(device->queue, kernel->entry, 2, NULL, global, local, 0,
-                                         NULL, &event);
+    code = opencl_enqueue_kernel(device, kernel, grid, &event);
     uint64_t bytes = 0;
     for (int i = 0; i < kernel->binding_count; i++)
         bytes += bindings[i].bytes;

@@ -137,6 +137,7 @@ static bool choose_queue_family(VulkanAdapter *adapter)
         for (uint32_t i = 0; i < count; i++) {
             if ((families[i].queueFlags & masks[mask]) == VK_QUEUE_COMPUTE_BIT) {
                 adapter->queue_family = i;
+                adapter->queue_count = families[i].queueCount;
                 adapter->timestamp_bits = families[i].timestampValidBits;
                 return true;
             }

@@ -19,7 +19,7 @@ typedef struct {
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceIDProperties identity;
     VkPhysicalDeviceMemoryProperties memory;
-    uint32_t queue_family, timestamp_bits;
+    uint32_t queue_family, queue_count, timestamp_bits;
     ModuleFeatures module_features;
     bool push_descriptors;
     bool portability_subset;

@@ -13,12 +13,13 @@ Status vulkan_check(VulkanDevice *device, const char *call, VkResult result, Err
 
 static Status create_logical_device(VulkanDevice *device, Error *error)
 {
-    const float priority = 0.5f;
+    const float priorities[] = {0.5f, 0.5f};
+    bool is_across_bus = !device->info.properties.unified_memory;
     const VkDeviceQueueCreateInfo queue = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
         .queueFamilyIndex = device->adapter.queue_family,
-        .queueCount = 1,
-        .pQueuePriorities = &priority,
+        .queueCount = is_across_bus && device->adapter.queue_count > 1 ? 2 : 1,
+        .pQueuePriorities = priorities,
     };
     const VkPhysicalDeviceFeatures features = {.shaderFloat64 = device->info.properties.float64};
     VkPhysicalDevice16BitStorageFeatures storage16 = {
@@ -64,6 +65,11 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         device->handle = created;
         volkLoadDeviceTable(&device->vk, created);
         device->vk.vkGetDeviceQueue(created, device->adapter.queue_family, 0, &device->queue);
+        /* A device that only pretends to be a card takes a card's path, if on its one queue. */
+        if (queue.queueCount > 1 ||
+            (is_across_bus && device->adapter.info.properties.unified_memory))
+            device->vk.vkGetDeviceQueue(created, device->adapter.queue_family, queue.queueCount - 1,
+                                        &device->side.queue);
     }
     return status;
 }
@@ -91,6 +97,7 @@ static void close_device(BackendDevice *handle)
     VulkanDevice *device = (VulkanDevice *)handle;
     if (device->handle) {
         vulkan_settle(device);
+        vulkan_trim(handle);
         vulkan_queue_destroy(device);
         device->vk.vkDestroyQueryPool(device->handle, device->timestamps, NULL);
         vulkan_free(device, device->staging_buffer);
@@ -129,6 +136,7 @@ static VulkanDevice *new_device(const VulkanAdapter *adapter, const BackendOptio
 static Status finish_opening(VulkanDevice *device, Status status, BackendDevice **opened,
                              BackendInfo *info, Error *error)
 {
+    vulkan_landing_init(device);
     if (!status)
         status = vulkan_staging_create(device, error);
     if (!status)
@@ -204,6 +212,7 @@ const Backend vulkan_backend = {
     .buffer_wrap = vulkan_buffer_wrap,
     .buffer_handle = vulkan_buffer_handle,
     .buffer_destroy = vulkan_buffer_destroy,
+    .trim = vulkan_trim,
     .allocation_count = vulkan_allocation_count,
     .kernel_create = vulkan_kernel_create,
     .kernel_export = vulkan_kernel_export,
@@ -212,6 +221,10 @@ const Backend vulkan_backend = {
     .write = vulkan_write,
     .copy = vulkan_copy,
     .zero = vulkan_zero,
+    .sequence_create = vulkan_sequence_create,
+    .sequence_run = vulkan_sequence_run,
+    .sequence_destroy = vulkan_sequence_destroy,
+    .pushes_parameters = true,
     .read = vulkan_read,
     .submit = vulkan_submit,
     .submit_and_report = vulkan_submit_and_report,

@@ -2,7 +2,7 @@
 #ifndef POLYOP_VULKAN_DEVICE_H
 #define POLYOP_VULKAN_DEVICE_H
 
-#include "backend/shared/staging.h"
+#include "backend/shared/landing.h"
 #include "backend/vulkan/adapters.h"
 #include "backend/vulkan/hazards.h"
 #include "backend/vulkan/split_module.h"
@@ -42,6 +42,23 @@ typedef struct VulkanKernel {
     struct VulkanKernel *next_form;
 } VulkanKernel;
 
+/* A command buffer that is being written. */
+typedef struct {
+    VkCommandBuffer commands;
+    VkDescriptorPool descriptor_pool; /* only without push descriptors */
+    VkPipeline bound_pipeline;
+    Hazards hazards;
+} Encoder;
+
+/* What uploads past the main queue need; made on first use. */
+typedef struct {
+    VkQueue queue; /* of the same family; or null, and pads are then the host's memory */
+    VkCommandPool command_pool;
+    VkCommandBuffer commands[STAGING_PARTS];
+    VkFence fence;
+    VulkanBuffer *staging_buffer;
+} SideQueue;
+
 /* What one submission needs. */
 typedef struct {
     VkCommandPool command_pool;
@@ -67,10 +84,11 @@ typedef struct {
 
     Timeline timeline;
     VulkanSlot slots[TIMELINE_SLOTS];
-    VkCommandBuffer recording; /* the open slot's, once it has been begun */
-    VkPipeline bound_pipeline;
-    Hazards hazards;
+    Encoder encoder; /* the open slot's; its commands are null until it has been begun */
+    VkCommandPool sequence_pool;
 
+    Landing landing;
+    SideQueue side;
     Staging staging;
     VulkanBuffer *staging_buffer;
     VulkanBuffer *parameter_arena; /* a place for each command of each slot */
@@ -103,8 +121,12 @@ Status vulkan_check(VulkanDevice *device, const char *call, VkResult result, Err
 /* queue.c */
 void vulkan_timeline_init(VulkanDevice *device);
 void vulkan_queue_destroy(VulkanDevice *device);
-/* Makes device->recording ready for one command. timeline_end_command follows that. */
+/* Makes device->encoder ready for one command. timeline_end_command follows that. */
 Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int count, Error *error);
+/* One barrier over all memory: drivers flush whole caches whatever ranges they are given. */
+void vulkan_encode_barrier(VulkanDevice *device, VkCommandBuffer commands, bool before_host);
+Status vulkan_descriptor_pool_create(VulkanDevice *device, uint32_t sets, uint32_t descriptors,
+                                     VkDescriptorPool *pool, Error *error);
 /* Returns once the device uses nothing, even if it is lost. */
 void vulkan_settle(VulkanDevice *device);
 Status vulkan_submit(BackendDevice *handle, Ticket *ticket, Error *error);
@@ -137,6 +159,19 @@ Status vulkan_write(BackendDevice *handle, BufferRange to, const void *data, Err
 Status vulkan_read(BackendDevice *handle, BufferRange from, void *data, Error *error);
 Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error);
 Status vulkan_zero(BackendDevice *handle, BufferRange range, Error *error);
+
+void vulkan_encode_copy(VulkanDevice *device, VkCommandBuffer commands, BufferRange to,
+                        BufferRange from);
+
+/* side_queue.c */
+void vulkan_landing_init(VulkanDevice *device);
+void vulkan_trim(BackendDevice *handle);
+
+/* sequences.c */
+Status vulkan_sequence_create(BackendDevice *handle, const Command *commands, int count,
+                              BackendSequence **created, Error *error);
+Status vulkan_sequence_run(BackendDevice *handle, BackendSequence *sequence_handle, Error *error);
+void vulkan_sequence_destroy(BackendDevice *handle, BackendSequence *sequence_handle);
 
 /* kernels.c */
 Status vulkan_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
@@ -175,6 +210,16 @@ Status vulkan_kernel_seconds(BackendDevice *handle, double *seconds, Error *erro
 
 /* dispatch.c */
 Status vulkan_parameter_arena_create(VulkanDevice *device, Error *error);
+typedef struct {
+    const VulkanKernel *form;
+    Access accesses[BACKEND_MAX_BINDINGS];
+    uint64_t bytes;
+} Dispatch;
+Status vulkan_plan_dispatch(VulkanDevice *device, BackendKernel *kernel,
+                            const BufferRange *bindings, Dispatch *dispatch, Error *error);
+/* Binds all that it needs. long_parameters holds those that cannot be pushed. */
+Status vulkan_bind_dispatch(VulkanDevice *device, Encoder *encoder, const Dispatch *dispatch,
+                            const void *parameters, BufferRange long_parameters, Error *error);
 Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error);

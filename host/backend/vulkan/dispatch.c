@@ -24,42 +24,41 @@ Status vulkan_parameter_arena_create(VulkanDevice *device, Error *error)
 }
 
 /* The arena is coherent, and a submission shows the device what the host wrote before it. */
-static VkDescriptorBufferInfo place_in_arena(VulkanDevice *device, const void *parameters,
-                                             size_t bytes)
+static BufferRange place_in_arena(VulkanDevice *device, const void *parameters, size_t bytes)
 {
     size_t offset = (size_t)timeline_open_slot(&device->timeline) * PARAMETER_BYTES_PER_SLOT +
                     (size_t)device->timeline.enqueued * PARAMETER_STRIDE;
     memcpy(device->parameter_arena->mapped + offset, parameters, bytes);
-    return (VkDescriptorBufferInfo){device->parameter_arena->handle, offset, bound_bytes(bytes)};
+    return (BufferRange){(BackendBuffer *)device->parameter_arena, offset, bytes};
 }
 
-static void push_parameters(VulkanDevice *device, const VulkanKernel *kernel,
-                            const void *parameters)
+static void push_parameters(VulkanDevice *device, const Encoder *encoder,
+                            const VulkanKernel *kernel, const void *parameters)
 {
     char padded[BACKEND_PUSH_CONSTANT_BYTES] = {0};
     memcpy(padded, parameters, kernel->spec.parameter_bytes);
-    device->vk.vkCmdPushConstants(device->recording, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+    device->vk.vkCmdPushConstants(encoder->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   vulkan_push_bytes(kernel), padded);
 }
 
-static Status allocate_set(VulkanDevice *device, const VulkanKernel *kernel, VkDescriptorSet *set,
-                           Error *error)
+static Status allocate_set(VulkanDevice *device, const Encoder *encoder, const VulkanKernel *kernel,
+                           VkDescriptorSet *set, Error *error)
 {
     const VkDescriptorSetAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = device->slots[timeline_open_slot(&device->timeline)].descriptor_pool,
+        .descriptorPool = encoder->descriptor_pool,
         .descriptorSetCount = 1,
         .pSetLayouts = &kernel->set_layout,
     };
     return VULKAN_CALL(device, error, vkAllocateDescriptorSets, &info, set);
 }
 
-static Status bind_buffers(VulkanDevice *device, const VulkanKernel *kernel,
+static Status bind_buffers(VulkanDevice *device, const Encoder *encoder, const VulkanKernel *kernel,
                            const VkDescriptorBufferInfo *buffers, uint32_t count, Error *error)
 {
     VkDescriptorSet set = VK_NULL_HANDLE;
-    Status status =
-        device->push_descriptors ? STATUS_SUCCESS : allocate_set(device, kernel, &set, error);
+    Status status = device->push_descriptors ? STATUS_SUCCESS
+                                             : allocate_set(device, encoder, kernel, &set, error);
     if (status)
         return status;
     VkWriteDescriptorSet writes[VULKAN_MAX_DESCRIPTORS];
@@ -73,11 +72,11 @@ static Status bind_buffers(VulkanDevice *device, const VulkanKernel *kernel,
             .pBufferInfo = &buffers[i],
         };
     if (device->push_descriptors) {
-        device->vk.vkCmdPushDescriptorSetKHR(device->recording, VK_PIPELINE_BIND_POINT_COMPUTE,
+        device->vk.vkCmdPushDescriptorSetKHR(encoder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                                              kernel->layout, 0, count, writes);
     } else {
         device->vk.vkUpdateDescriptorSets(device->handle, count, writes, 0, NULL);
-        device->vk.vkCmdBindDescriptorSets(device->recording, VK_PIPELINE_BIND_POINT_COMPUTE,
+        device->vk.vkCmdBindDescriptorSets(encoder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                                            kernel->layout, 0, 1, &set, 0, NULL);
     }
     return STATUS_SUCCESS;
@@ -126,43 +125,62 @@ static void describe_buffers(const VulkanKernel *kernel, const Access *accesses,
     }
 }
 
+Status vulkan_plan_dispatch(VulkanDevice *device, BackendKernel *kernel,
+                            const BufferRange *bindings, Dispatch *dispatch, Error *error)
+{
+    dispatch->form = choose_form(device, (VulkanKernel *)kernel, bindings, error);
+    if (!dispatch->form)
+        return error->status;
+    const KernelSpec *spec = &dispatch->form->spec;
+    dispatch->bytes = 0;
+    for (int i = 0; i < spec->binding_count; i++) {
+        dispatch->accesses[i] = (Access){bindings[i], spec->written_bindings >> i & 1};
+        dispatch->accesses[i].range.bytes = bound_bytes(bindings[i].bytes);
+        dispatch->bytes += bindings[i].bytes;
+    }
+    return STATUS_SUCCESS;
+}
+
+Status vulkan_bind_dispatch(VulkanDevice *device, Encoder *encoder, const Dispatch *dispatch,
+                            const void *parameters, BufferRange long_parameters, Error *error)
+{
+    const VulkanKernel *kernel = dispatch->form;
+    VkDescriptorBufferInfo buffers[VULKAN_MAX_DESCRIPTORS];
+    describe_buffers(kernel, dispatch->accesses, buffers);
+    if (vulkan_has_long_parameters(kernel))
+        buffers[kernel->spec.binding_count] =
+            (VkDescriptorBufferInfo){vulkan_handle_of(long_parameters), long_parameters.offset,
+                                     bound_bytes(long_parameters.bytes)};
+    if (bind_buffers(device, encoder, kernel, buffers,
+                     vulkan_descriptor_count(kernel, &kernel->split), error))
+        return error->status;
+    if (encoder->bound_pipeline != kernel->pipeline)
+        device->vk.vkCmdBindPipeline(encoder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                     kernel->pipeline);
+    encoder->bound_pipeline = kernel->pipeline;
+    if (vulkan_push_bytes(kernel))
+        push_parameters(device, encoder, kernel, parameters);
+    return STATUS_SUCCESS;
+}
+
 Status vulkan_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
-    const VulkanKernel *kernel =
-        choose_form(device, (VulkanKernel *)kernel_handle, bindings, error);
-    if (!kernel || vulkan_timers_make_room(device, error))
+    Dispatch dispatch;
+    if (vulkan_plan_dispatch(device, kernel_handle, bindings, &dispatch, error) ||
+        vulkan_timers_make_room(device, error) ||
+        vulkan_begin_command(device, dispatch.accesses, dispatch.form->spec.binding_count, error))
         return error->status;
-    const KernelSpec *spec = &kernel->spec;
-    Access accesses[BACKEND_MAX_BINDINGS];
-    uint64_t bytes = 0;
-    for (int i = 0; i < spec->binding_count; i++) {
-        accesses[i] = (Access){bindings[i], spec->written_bindings >> i & 1};
-        accesses[i].range.bytes = bound_bytes(bindings[i].bytes);
-        bytes += bindings[i].bytes;
-    }
-    Status status = vulkan_begin_command(device, accesses, spec->binding_count, error);
-    if (status)
-        return status;
-
-    VkDescriptorBufferInfo buffers[VULKAN_MAX_DESCRIPTORS];
-    describe_buffers(kernel, accesses, buffers);
-    if (vulkan_has_long_parameters(kernel))
-        buffers[spec->binding_count] = place_in_arena(device, parameters, spec->parameter_bytes);
-    status = bind_buffers(device, kernel, buffers, vulkan_descriptor_count(kernel, &kernel->split),
-                          error);
-    if (status)
-        return status;
-    if (device->bound_pipeline != kernel->pipeline)
-        device->vk.vkCmdBindPipeline(device->recording, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                     kernel->pipeline);
-    device->bound_pipeline = kernel->pipeline;
-    if (vulkan_push_bytes(kernel))
-        push_parameters(device, kernel, parameters);
+    BufferRange long_parameters = {0};
+    if (vulkan_has_long_parameters(dispatch.form))
+        long_parameters = place_in_arena(device, parameters, dispatch.form->spec.parameter_bytes);
+    if (vulkan_bind_dispatch(device, &device->encoder, &dispatch, parameters, long_parameters,
+                             error))
+        return error->status;
     vulkan_stamp(device, false);
-    device->vk.vkCmdDispatch(device->recording, grid.columns, grid.rows, 1);
+    device->vk.vkCmdDispatch(device->encoder.commands, grid.columns, grid.rows, 1);
     vulkan_stamp(device, true);
-    return timeline_end_command(&device->timeline, bytes, error);
+    return timeline_end_command(&device->timeline, dispatch.bytes, error);
 }

@@ -1,7 +1,5 @@
 #include "backend/vulkan/device.h"
 
-#include <string.h>
-
 /* An application may wrap one VkBuffer several times. */
 static bool conflict(const Access *a, const Access *b)
 {
@@ -18,7 +16,15 @@ bool hazards_add(Hazards *hazards, const Access *accesses, int count)
             needs_barrier = conflict(&hazards->accesses[earlier], &accesses[i]);
     if (needs_barrier)
         hazards->count = 0;
-    memcpy(hazards->accesses + hazards->count, accesses, (size_t)count * sizeof *accesses);
-    hazards->count += count;
+    for (int i = 0; i < count; i++)
+        hazards->accesses[hazards->count++] = accesses[i];
+    return needs_barrier;
+}
+
+/* A full list makes the next command wait. */
+bool hazards_add_anything(Hazards *hazards)
+{
+    bool needs_barrier = hazards->count > 0;
+    hazards->count = HAZARDS_CAPACITY;
     return needs_barrier;
 }

@@ -20,5 +20,7 @@ typedef struct {
 
 /* Notes one command's accesses, and returns whether a barrier must come before it. */
 bool hazards_add(Hazards *hazards, const Access *accesses, int count);
+/* The same for a command that may touch anything. */
+bool hazards_add_anything(Hazards *hazards);
 
 #endif

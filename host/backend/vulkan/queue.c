@@ -3,17 +3,17 @@
 
 #include <string.h>
 
-static Status create_descriptor_pool(VulkanDevice *device, VulkanSlot *slot, Error *error)
+Status vulkan_descriptor_pool_create(VulkanDevice *device, uint32_t sets, uint32_t descriptors,
+                                     VkDescriptorPool *pool, Error *error)
 {
-    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                       TIMELINE_COMMANDS_PER_SLOT * VULKAN_MAX_DESCRIPTORS};
+    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, descriptors};
     const VkDescriptorPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-        .maxSets = TIMELINE_COMMANDS_PER_SLOT,
+        .maxSets = sets,
         .poolSizeCount = 1,
         .pPoolSizes = &size,
     };
-    return VULKAN_CREATE(device, error, vkCreateDescriptorPool, &info, slot->descriptor_pool);
+    return VULKAN_CREATE(device, error, vkCreateDescriptorPool, &info, *pool);
 }
 
 static void destroy_slot(VulkanDevice *device, VulkanSlot *slot)
@@ -45,7 +45,9 @@ static Status create_slot(VulkanDevice *device, VulkanSlot *slot, Error *error)
     if (!status)
         status = VULKAN_CREATE(device, error, vkCreateFence, &fence, slot->fence);
     if (!status && !device->push_descriptors)
-        status = create_descriptor_pool(device, slot, error);
+        status = vulkan_descriptor_pool_create(device, TIMELINE_COMMANDS_PER_SLOT,
+                                               TIMELINE_COMMANDS_PER_SLOT * VULKAN_MAX_DESCRIPTORS,
+                                               &slot->descriptor_pool, error);
     if (status)
         destroy_slot(device, slot);
     return status;
@@ -63,10 +65,10 @@ void vulkan_queue_destroy(VulkanDevice *device)
 {
     for (int i = 0; i < TIMELINE_SLOTS; i++)
         destroy_slot(device, &device->slots[i]);
+    device->vk.vkDestroyCommandPool(device->handle, device->sequence_pool, NULL);
 }
 
-/* One barrier over all memory: drivers flush whole caches whatever ranges they are given. */
-static void record_barrier(VulkanDevice *device, bool before_host)
+void vulkan_encode_barrier(VulkanDevice *device, VkCommandBuffer commands, bool before_host)
 {
     const VkPipelineStageFlags stages =
         VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -78,7 +80,7 @@ static void record_barrier(VulkanDevice *device, bool before_host)
         .srcAccessMask = writes,
         .dstAccessMask = reads | writes | (before_host ? host : 0),
     };
-    device->vk.vkCmdPipelineBarrier(device->recording, stages,
+    device->vk.vkCmdPipelineBarrier(commands, stages,
                                     stages | (before_host ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1,
                                     &barrier, 0, NULL, 0, NULL);
 }
@@ -92,9 +94,9 @@ static void record_border(VulkanDevice *device)
         .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
     };
     if (vulkan_is_adopted(device))
-        device->vk.vkCmdPipelineBarrier(device->recording, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                        VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, NULL,
-                                        0, NULL);
+        device->vk.vkCmdPipelineBarrier(
+            device->encoder.commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+            VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
 static void lock_queue(const VulkanDevice *device, bool locked)
@@ -118,7 +120,8 @@ static Status begin_recording(VulkanDevice *device, Error *error)
         status = vulkan_check(device, "vkBeginCommandBuffer",
                               device->vk.vkBeginCommandBuffer(slot->commands, &info), error);
     if (!status) {
-        device->recording = slot->commands;
+        device->encoder.commands = slot->commands;
+        device->encoder.descriptor_pool = slot->descriptor_pool;
         record_border(device);
     }
     return status;
@@ -127,22 +130,22 @@ static Status begin_recording(VulkanDevice *device, Error *error)
 Status vulkan_begin_command(VulkanDevice *device, const Access *accesses, int count, Error *error)
 {
     Status status = timeline_begin_command(&device->timeline, error);
-    if (!status && !device->recording)
+    if (!status && !device->encoder.commands)
         status = begin_recording(device, error);
-    if (!status && hazards_add(&device->hazards, accesses, count))
-        record_barrier(device, false);
+    if (!status && hazards_add(&device->encoder.hazards, accesses, count))
+        vulkan_encode_barrier(device, device->encoder.commands, false);
     return status;
 }
 
 static Status end_recording(VulkanDevice *device, Error *error)
 {
-    VkCommandBuffer commands = device->recording;
+    VkCommandBuffer commands = device->encoder.commands;
     /* A fence alone shows no writes to the host. This also orders the submissions that follow. */
-    record_barrier(device, true);
+    vulkan_encode_barrier(device, device->encoder.commands, true);
     record_border(device);
-    device->hazards.count = 0;
-    device->recording = VK_NULL_HANDLE;
-    device->bound_pipeline = VK_NULL_HANDLE;
+    device->encoder.hazards.count = 0;
+    device->encoder.commands = VK_NULL_HANDLE;
+    device->encoder.bound_pipeline = VK_NULL_HANDLE;
     /* A failure here leaves the commands invalid, whereas vkQueueSubmit can be tried again. */
     if (vulkan_status("vkEndCommandBuffer", device->vk.vkEndCommandBuffer(commands), error))
         return timeline_lose(&device->timeline, error);
@@ -153,7 +156,7 @@ static Status start_slot(BackendDevice *handle, int index, Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
     const VulkanSlot *slot = &device->slots[index];
-    if (device->recording && end_recording(device, error))
+    if (device->encoder.commands && end_recording(device, error))
         return error->status;
     const VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,

@@ -45,8 +45,8 @@ void vulkan_stamp(VulkanDevice *device, bool is_end)
         return;
     uint32_t query = 2 * device->timed + is_end;
     if (!is_end)
-        device->vk.vkCmdResetQueryPool(device->recording, device->timestamps, query, 2);
-    device->vk.vkCmdWriteTimestamp(device->recording, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+        device->vk.vkCmdResetQueryPool(device->encoder.commands, device->timestamps, query, 2);
+    device->vk.vkCmdWriteTimestamp(device->encoder.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
                                    device->timestamps, query);
     device->timed += is_end;
 }

@@ -10,6 +10,14 @@ static const VulkanBuffer *buffer_of(BufferRange range)
     return (const VulkanBuffer *)range.buffer;
 }
 
+void vulkan_encode_copy(VulkanDevice *device, VkCommandBuffer commands, BufferRange to,
+                        BufferRange from)
+{
+    const VkBufferCopy region = {
+        .srcOffset = from.offset, .dstOffset = to.offset, .size = to.bytes};
+    device->vk.vkCmdCopyBuffer(commands, vulkan_handle_of(from), vulkan_handle_of(to), 1, &region);
+}
+
 Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Error *error)
 {
     VulkanDevice *device = (VulkanDevice *)handle;
@@ -19,10 +27,7 @@ Status vulkan_copy(BackendDevice *handle, BufferRange to, BufferRange from, Erro
     Status status = vulkan_begin_command(device, accesses, COUNT_OF(accesses), error);
     if (status)
         return status;
-    const VkBufferCopy region = {
-        .srcOffset = from.offset, .dstOffset = to.offset, .size = to.bytes};
-    device->vk.vkCmdCopyBuffer(device->recording, vulkan_handle_of(from), vulkan_handle_of(to), 1,
-                               &region);
+    vulkan_encode_copy(device, device->encoder.commands, to, from);
     return timeline_end_command(&device->timeline, to.bytes, error);
 }
 
@@ -74,10 +79,13 @@ Status vulkan_write(BackendDevice *handle, BufferRange to, const void *data, Err
 {
     VulkanDevice *device = (VulkanDevice *)handle;
     const VulkanBuffer *buffer = buffer_of(to);
+    Status status = landing_write(&device->landing, &to, &data, error);
+    if (status || to.bytes == 0)
+        return status;
     if (!buffer->mapped || staging_spares_a_wait(&device->staging, to.bytes))
         return staging_write(&device->staging, to, data, error);
     /* The flush writes whole atoms back, so the bytes beside the range must be current too. */
-    Status status = take_for_host(device, to, error);
+    status = take_for_host(device, to, error);
     if (status)
         return status;
     memcpy(buffer->mapped + to.offset, data, to.bytes);
@@ -109,7 +117,7 @@ static Status fill_words(VulkanDevice *device, BufferRange words, Error *error)
     Status status = vulkan_begin_command(device, &(Access){words, true}, 1, error);
     if (status)
         return status;
-    device->vk.vkCmdFillBuffer(device->recording, vulkan_handle_of(words), words.offset,
+    device->vk.vkCmdFillBuffer(device->encoder.commands, vulkan_handle_of(words), words.offset,
                                words.bytes, 0);
     return timeline_end_command(&device->timeline, words.bytes, error);
 }

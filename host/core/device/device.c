@@ -56,6 +56,15 @@ static void log_from_backend(void *device, PolyopLogLevel level, const char *mes
     device_log(device, level, "%s", message);
 }
 
+void device_make_room(void *device)
+{
+    PolyopDevice *own = device;
+    if (own->unload_plans)
+        own->unload_plans(own);
+    if (own->drop_derived)
+        own->drop_derived(own);
+}
+
 static PolyopKernelShape choose_kernel_shape(const PolyopDevice *device)
 {
     const PolyopDeviceProperties *properties = &device->info.properties;
@@ -102,6 +111,7 @@ static PolyopDevice *connect_device(const Candidate *chosen, void *handles,
     device->pool = (Pool){.backend = device->backend,
                           .device = device->driver,
                           .budget = options->memory_budget,
+                          .make_room = device_make_room,
                           .owner = device,
                           .unpooled = options->restrictions & POLYOP_RESTRICT_NO_POOL,
                           .max_chunk_bytes = properties->max_tensor_bytes};

@@ -13,6 +13,7 @@
 
 typedef struct Segment Segment;
 typedef struct Derived Derived;
+typedef struct PolyopRecording Recording;
 
 struct PolyopDevice {
     atomic_int references;
@@ -30,10 +31,15 @@ struct PolyopDevice {
     KernelCache kernels;
     Tuning tuning;
     uint64_t calls, launches, multiply_adds, operand_bytes;
-    double unsubmitted_cost; /* at the most; see launch.c */
+    double unsubmitted_cost; /* at the most; see command.c */
     Derived *derived;        /* of all its tensors */
     uint64_t derived_demand; /* the bytes that it would take to keep all of that */
     Segment *reporting;      /* those that the backend may yet write a fault record to */
+    uint32_t last_rule;      /* see DataRule */
+    Recording *plans;        /* that hold memory between their runs */
+    /* What frees the memory that can be done without, set by whoever takes it. */
+    void (*unload_plans)(PolyopDevice *device);
+    void (*drop_derived)(PolyopDevice *device);
 };
 
 /* A new reference to device, or with NULL to the default one; NULL and an error if that fails. */
@@ -43,6 +49,9 @@ PolyopDevice *device_adopt(const Backend *backend, void *handles,
                            const PolyopDeviceOptions *options, Error *error);
 PolyopDevice *device_retain(PolyopDevice *device);
 void device_release(PolyopDevice *device);
+
+/* Takes the device, whose lock the caller holds. */
+void device_make_room(void *device);
 
 /* Waits for all that has been enqueued. The caller holds the lock, which is let go meanwhile. */
 Status device_finish(PolyopDevice *device, Error *error);

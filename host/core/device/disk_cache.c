@@ -61,8 +61,7 @@ CacheKey disk_cache_key(const PolyopDeviceProperties *device, const KernelSpec *
     if (device->backend == POLYOP_BACKEND_VULKAN)
         mix(&key, spec->spirv, spec->spirv_bytes);
     else
-        for (int i = 0; i < spec->source_count; i++)
-            mix_text(&key, spec->source[i]);
+        mix_text(&key, spec->source);
     for (int i = 0; i < spec->constant_count; i++) {
         mix_text(&key, spec->constants[i].name);
         mix(&key, &spec->constants[i].value, sizeof spec->constants[i].value);

@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct CachedKernel {
-    CachedKernel *next;
-    BackendKernel *kernel;
-    const char *name;
-    uint32_t constants[BACKEND_MAX_CONSTANTS];
-};
-
 KernelText kernel_text(const KernelSpec *spec)
 {
     KernelText result;
@@ -27,56 +20,96 @@ KernelText kernel_text(const KernelSpec *spec)
     return result;
 }
 
-static bool build(PolyopDevice *device, const KernelSpec *spec, BackendKernel **kernel,
-                  Error *error)
+static Status build_from(PolyopDevice *device, const KernelSpec *spec, BuiltKernel *built,
+                         Error *error)
 {
-    double start = os_seconds();
     const char *folder = device->settings.cache_dir;
     CacheKey key = disk_cache_key(&device->info.properties, spec);
     Blob cached = folder[0] ? disk_cache_read(folder, key) : (Blob){0};
-    bool used_cache = false;
-    Status status = device->backend->kernel_create(
-        device->driver, spec, cached.data ? &cached : NULL, kernel, &used_cache, error);
+    Status status =
+        device->backend->kernel_create(device->driver, spec, cached.data ? &cached : NULL,
+                                       &built->kernel, &built->was_on_disk, error);
     free(cached.data);
-    if (status != STATUS_SUCCESS)
-        return false;
-    if (!used_cache && folder[0]) {
-        Blob compiled = device->backend->kernel_export(device->driver, *kernel);
-        if (compiled.data && !disk_cache_write(folder, key, compiled))
-            device_log(device, POLYOP_LOG_INFO, "cannot write to the kernel cache in %s", folder);
-        free(compiled.data);
-    }
-    *(used_cache ? &device->kernels.loaded : &device->kernels.compiled) += 1;
-    device_log(device, POLYOP_LOG_INFO, "%s %s in %.1f ms", used_cache ? "loaded" : "compiled",
-               kernel_text(spec).text, 1e3 * (os_seconds() - start));
-    return true;
+    if (status || built->was_on_disk || !folder[0])
+        return status;
+    Blob compiled = device->backend->kernel_export(device->driver, built->kernel);
+    if (compiled.data && !disk_cache_write(folder, key, compiled))
+        device_log(device, POLYOP_LOG_INFO, "cannot write to the kernel cache in %s", folder);
+    free(compiled.data);
+    return STATUS_SUCCESS;
 }
 
-BackendKernel *kernel_cache_get(PolyopDevice *device, const KernelSpec *spec, Error *error)
+Status kernel_build(PolyopDevice *device, const CachedKernel *entry, BuiltKernel *built,
+                    Error *error)
 {
-    CachedKernel wanted = {.name = spec->name};
-    uintptr_t hash = (uintptr_t)spec->name;
-    for (int i = 0; i < spec->constant_count; i++) {
-        wanted.constants[i] = spec->constants[i].value;
-        hash = hash * 31 + wanted.constants[i];
+    double start = os_seconds();
+    Blob code = code_unpack(entry->code);
+    if (!code.data)
+        return error_out_of_host_memory(error);
+    KernelSpec spec = entry->spec;
+    spec.source = code.data;
+    spec.spirv = code.data;
+    spec.spirv_bytes = code.bytes;
+    *built = (BuiltKernel){0};
+    Status status = build_from(device, &spec, built, error);
+    if (status) {
+        free(code.data);
+        return status;
     }
-    CachedKernel **bucket = &device->kernels.buckets[hash % KERNEL_CACHE_BUCKETS];
-    for (const CachedKernel *entry = *bucket; entry; entry = entry->next)
-        if (entry->name == wanted.name &&
-            memcmp(entry->constants, wanted.constants, sizeof wanted.constants) == 0)
-            return entry->kernel;
+    built->unpacked = code.data;
+    device_log(device, POLYOP_LOG_INFO, "%s %s in %.1f ms",
+               built->was_on_disk ? "loaded" : "compiled", kernel_text(&spec).text,
+               1e3 * (os_seconds() - start));
+    return STATUS_SUCCESS;
+}
 
+void kernel_cache_store(PolyopDevice *device, CachedKernel *entry, BuiltKernel built)
+{
+    if (entry->built) { /* another thread was quicker */
+        device->backend->kernel_destroy(device->driver, built.kernel);
+        free(built.unpacked);
+        return;
+    }
+    entry->built = built.kernel;
+    entry->unpacked = built.unpacked;
+    *(built.was_on_disk ? &device->kernels.loaded : &device->kernels.compiled) += 1;
+}
+
+BackendKernel *kernel_cache_get(PolyopDevice *device, CachedKernel *entry, Error *error)
+{
+    BuiltKernel built;
+    if (!entry->built && !kernel_build(device, entry, &built, error))
+        kernel_cache_store(device, entry, built);
+    return entry->built;
+}
+
+static bool is_same(const KernelSpec *a, const KernelSpec *b)
+{
+    bool same = a->name == b->name;
+    for (int i = 0; same && i < a->constant_count; i++)
+        same = a->constants[i].value == b->constants[i].value;
+    return same;
+}
+
+CachedKernel *kernel_cache_find(PolyopDevice *device, const KernelSpec *spec,
+                                const PackedCode *code, Error *error)
+{
+    uintptr_t hash = (uintptr_t)spec->name;
+    for (int i = 0; i < spec->constant_count; i++)
+        hash = hash * 31 + spec->constants[i].value;
+    CachedKernel **bucket = &device->kernels.buckets[hash % KERNEL_CACHE_BUCKETS];
+    for (CachedKernel *entry = *bucket; entry; entry = entry->next)
+        if (is_same(&entry->spec, spec))
+            return entry;
     CachedKernel *entry = malloc(sizeof *entry);
-    if (!entry)
+    if (!entry) {
         error_out_of_host_memory(error);
-    if (!entry || !build(device, spec, &wanted.kernel, error)) {
-        free(entry);
         return NULL;
     }
-    wanted.next = *bucket;
-    *entry = wanted;
-    *bucket = entry;
-    return entry->kernel;
+    *entry = (CachedKernel){.next = *bucket, .spec = *spec, .code = code};
+    entry->spec.constants = memcpy(entry->constants, spec->constants,
+                                   (size_t)spec->constant_count * sizeof *spec->constants);
+    return *bucket = entry;
 }
 
 void kernel_cache_clear(PolyopDevice *device)
@@ -85,7 +118,9 @@ void kernel_cache_clear(PolyopDevice *device)
         while (device->kernels.buckets[i]) {
             CachedKernel *entry = device->kernels.buckets[i];
             device->kernels.buckets[i] = entry->next;
-            device->backend->kernel_destroy(device->driver, entry->kernel);
+            if (entry->built)
+                device->backend->kernel_destroy(device->driver, entry->built);
+            free(entry->unpacked);
             free(entry);
         }
     }

@@ -19,3 +19,13 @@ const char *polyop_last_error(void)
 {
     return last_error;
 }
+
+Status report_format(const char *function, Status status, const char *format, ...)
+{
+    Error error;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(&error, status, format, arguments);
+    va_end(arguments);
+    return report(function, &error);
+}

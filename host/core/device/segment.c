@@ -41,12 +41,27 @@ void segment_release(PolyopDevice *device, Segment *segment)
     free(segment);
 }
 
+Segment *segment_of_failure(const char *function, const Error *error)
+{
+    Error no_memory;
+    Segment *failure = segment_create(&no_memory);
+    if (failure)
+        *failure = (Segment){
+            .references = 1, .settled = true, .error = *error, .failed_function = function};
+    return failure;
+}
+
 static BufferRange record_range(const Block *block)
 {
     return (BufferRange){block->range.buffer, block->range.offset, sizeof(FaultRecord)};
 }
 
-static bool ensure_fault_record(PolyopDevice *device, Segment *segment, Error *error)
+BufferRange segment_record(const Segment *segment)
+{
+    return record_range(segment->fault_record);
+}
+
+bool segment_make_record(PolyopDevice *device, Segment *segment, Error *error)
 {
     if (segment->fault_record)
         return true;
@@ -59,30 +74,57 @@ static bool ensure_fault_record(PolyopDevice *device, Segment *segment, Error *e
     return segment->fault_record != NULL;
 }
 
+static Status append_rule(Segment *segment, DataRule rule, Error *error)
+{
+    DataRule *rules = realloc(segment->rules, (segment->rule_count + 1) * sizeof *rules);
+    if (!rules)
+        return error_out_of_host_memory(error);
+    segment->rules = rules;
+    rules[segment->rule_count++] = rule;
+    return STATUS_SUCCESS;
+}
+
 uint32_t segment_add_rule(PolyopDevice *device, Segment *segment, const DataRule *rule,
                           Error *error)
 {
-    if (!ensure_fault_record(device, segment, error))
+    if (!segment_make_record(device, segment, error))
         return 0;
     for (uint32_t i = 0; i < segment->rule_count; i++) {
         const DataRule *known = &segment->rules[i];
         if (known->function == rule->function && known->operand == rule->operand &&
             known->is_unsigned == rule->is_unsigned && strcmp(known->rule, rule->rule) == 0)
-            return i + 1;
+            return known->number;
     }
-    DataRule *rules = realloc(segment->rules, (segment->rule_count + 1) * sizeof *rules);
-    if (!rules) {
-        error_out_of_host_memory(error);
-        return 0;
-    }
-    segment->rules = rules;
-    rules[segment->rule_count] = *rule;
-    return ++segment->rule_count;
+    DataRule added = *rule;
+    added.number = device->last_rule = device->last_rule % UINT32_MAX + 1;
+    return append_rule(segment, added, error) ? 0 : added.number;
+}
+
+static const DataRule *find_rule(const Segment *segment, uint32_t number)
+{
+    for (uint32_t i = 0; i < segment->rule_count; i++)
+        if (segment->rules[i].number == number)
+            return &segment->rules[i];
+    return NULL;
+}
+
+Status segment_share_rules(PolyopDevice *device, Segment *segment, const Segment *recorded,
+                           Error *error)
+{
+    if (!segment_make_record(device, segment, error))
+        return error->status;
+    for (uint32_t i = 0; i < recorded->rule_count; i++)
+        if (!find_rule(segment, recorded->rules[i].number) &&
+            append_rule(segment, recorded->rules[i], error))
+            return error->status;
+    return STATUS_SUCCESS;
 }
 
 static void describe_fault(Segment *segment, FaultRecord record)
 {
-    const DataRule *rule = &segment->rules[record.rule - 1];
+    const DataRule *rule = find_rule(segment, record.rule);
+    if (!rule)
+        return;
     uint64_t bits = (uint64_t)record.value_high << 32 | record.value_low;
     bool negative = !rule->is_unsigned && bits > INT64_MAX;
     segment->failed_function = rule->function;
@@ -102,7 +144,7 @@ void segment_settle(PolyopDevice *device, Segment *segment)
         backend->read(device->driver, record_range(segment->fault_record), record, error);
     else if (segment->ticket || !backend->submit(device->driver, &segment->ticket, error))
         backend->wait(device->driver, segment->ticket, error);
-    if (!error->status && record->rule > 0 && record->rule <= segment->rule_count)
+    if (!error->status && record->rule > 0)
         describe_fault(segment, *record);
     segment->settled = true;
     forget_rules(device, segment);

@@ -13,6 +13,7 @@ typedef struct {
     const char *function, *operand;
     bool is_unsigned;
     char rule[160];
+    uint32_t number; /* by which kernels report it; the device gives each out once */
 } DataRule;
 
 /* As shaders/lib/fault.inc writes it. */
@@ -25,6 +26,7 @@ typedef struct {
 struct Segment {
     int references;
     bool settled;
+
     Error error;
     const char *failed_function; /* NULL if the driver failed, rather than a check */
     Block *fault_record;
@@ -44,6 +46,14 @@ void segment_release(PolyopDevice *device, Segment *segment);
 /* The number by which a kernel reports this rule, or 0 and an error. */
 uint32_t segment_add_rule(PolyopDevice *device, Segment *segment, const DataRule *rule,
                           Error *error);
+
+/* Makes the rules of a recording's segment those of one in which it is replayed. */
+Status segment_share_rules(PolyopDevice *device, Segment *segment, const Segment *recorded,
+                           Error *error);
+bool segment_make_record(PolyopDevice *device, Segment *segment, Error *error);
+BufferRange segment_record(const Segment *segment);
+/* One that has failed already, for poisoning; NULL if the host has no memory. */
+Segment *segment_of_failure(const char *function, const Error *error);
 
 /* Starts the work, to which nothing is added afterwards. Settling then waits for it alone, or not
  * at all if it checks no data. */

@@ -2,14 +2,16 @@
 
 #include "base/numbers.h"
 #include "core/device/last_error.h"
-#include "core/exec/batch.h"
 #include "core/exec/derived.h"
 #include "core/exec/notes.h"
 #include "core/exec/operands.h"
+#include "core/exec/recording.h"
+#include "core/exec/stream.h"
 #include "core/memory/guard.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 bool call_fail(Call *call, Status status, const char *format, ...)
 {
@@ -33,10 +35,28 @@ bool call_on_device(Call *call, PolyopDevice *device)
         call->trace = trace_begin();
     mutex_lock(&call->device->lock);
     call->serial = ++call->device->calls;
-    Batch *batch = batch_find(call->device);
-    call->batched = batch != NULL;
-    if (batch)
-        call->segment = segment_retain(batch_segment(batch, &call->error));
+    Recording *recording = recording_of_thread(call->device);
+    call->recording = recording && !recording->is_paused ? recording : NULL;
+    call_join_segment(call);
+    return call_ok(call);
+}
+
+void call_join_segment(Call *call)
+{
+    Stream *stream = stream_of_thread(call->device);
+    call->batched = stream || call->recording;
+    if (!call->batched)
+        return;
+    Segment *segment = segment_retain(call->recording ? call->recording->segment
+                                                      : stream_segment(stream, &call->error));
+    segment_release(call->device, call->segment);
+    call->segment = segment;
+}
+
+bool call_outside_recording(Call *call, const char *reason)
+{
+    if (call->recording)
+        call_fail(call, STATUS_NOT_SUPPORTED, "it cannot be recorded, as %s", reason);
     return call_ok(call);
 }
 
@@ -75,6 +95,39 @@ static Span take_from_workspace(Call *call, DataType dtype, size_t bytes)
     return span;
 }
 
+Block *call_new_block(Call *call, uint64_t bytes)
+{
+    Pool *pool = &call->device->pool;
+    if (!call->recording || bytes > pool->max_chunk_bytes) /* which the pool refuses */
+        return pool_allocate(pool, bytes, &call->error);
+    int number = recording_add_buffer(call->recording, bytes, &call->error);
+    Block *block = number < 0 ? NULL : malloc(sizeof *block);
+    if (block)
+        *block = (Block){.range = stand_in_range(number, 0, (size_t)bytes), .references = 1};
+    else
+        error_out_of_host_memory(&call->error);
+    return block;
+}
+
+Tensor call_new_tensor(Call *call, DataType dtype, const Shape *shape)
+{
+    if (!call_ok(call) || shape_validate(shape, &call->error))
+        return NULL;
+    uint64_t bytes = (uint64_t)shape_count(shape) * polyop_dtype_size(dtype);
+    Block *block = bytes > 0 ? call_new_block(call, bytes) : NULL;
+    Tensor tensor =
+        call_ok(call) ? tensor_in_block(call->device, block, dtype, shape, &call->error) : NULL;
+    call_hold_new(call, tensor);
+    return tensor;
+}
+
+void call_keep_as_scratch(Call *call, Block *block)
+{
+    block->is_scratch = true;
+    block->next_scratch = call->scratch;
+    call->scratch = block;
+}
+
 Span call_scratch(Call *call, DataType dtype, int64_t count)
 {
     if (count > MAX_ELEMENTS)
@@ -86,11 +139,10 @@ Span call_scratch(Call *call, DataType dtype, int64_t count)
     uint64_t bytes = (uint64_t)count * polyop_dtype_size(dtype);
     if (call->workspace)
         return take_from_workspace(call, dtype, bytes);
-    Block *block = pool_allocate(&call->device->pool, bytes, &call->error);
+    Block *block = call_new_block(call, bytes);
     if (!block)
         return (Span){.dtype = dtype};
-    block->next_scratch = call->scratch;
-    call->scratch = block;
+    call_keep_as_scratch(call, block);
     return span_in_block(block, dtype, bytes);
 }
 
@@ -101,6 +153,7 @@ void call_rewind_scratch(Call *call, ScratchMark mark)
     while (call->scratch != mark.block) {
         Block *block = call->scratch;
         call->scratch = block->next_scratch;
+        block->is_scratch = false;
         pool_release(&call->device->pool, block);
     }
 }
@@ -108,7 +161,8 @@ void call_rewind_scratch(Call *call, ScratchMark mark)
 void call_count_multiply_adds(Call *call, double count)
 {
     if (call_will_enqueue(call))
-        call->device->multiply_adds += (uint64_t)count;
+        *(call->recording ? &call->recording->multiply_adds : &call->device->multiply_adds) +=
+            (uint64_t)count;
     call->has_launched = true;
 }
 
@@ -117,24 +171,6 @@ bool call_will_enqueue(Call *call)
     bool will = call_ok(call) && !(call->workspace && call->workspace->measuring);
     call->enqueued += will;
     return will;
-}
-
-void call_upload(Call *call, Span to, const void *data)
-{
-    if (span_present(to) && call_will_enqueue(call))
-        call->device->backend->write(call->device->driver, to.range, data, &call->error);
-}
-
-void call_copy(Call *call, Span to, Span from)
-{
-    if (span_present(to) && call_will_enqueue(call))
-        call->device->backend->copy(call->device->driver, to.range, from.range, &call->error);
-}
-
-void call_zero(Call *call, Span span)
-{
-    if (span_present(span) && call_will_enqueue(call))
-        call->device->backend->zero(call->device->driver, span.range, &call->error);
 }
 
 DataCheck call_check_data(Call *call, const char *operand, DataType dtype, const char *rule, ...)
@@ -156,8 +192,10 @@ DataCheck call_check_data(Call *call, const char *operand, DataType dtype, const
     return (DataCheck){call_fault_record(call), number};
 }
 
-Span call_fault_record(const Call *call)
+Span call_fault_record(Call *call)
 {
+    if (call->recording && call_ok(call)) /* it may be replayed in a batch that has one */
+        segment_make_record(call->device, call->segment, &call->error);
     const Block *record = call->segment ? call->segment->fault_record : NULL;
     return record ? span_in_block(record, TYPE_UINT32, record->range.bytes) : (Span){0};
 }
@@ -186,7 +224,12 @@ Status call_end(Call *call)
         device->backend->submit(device->driver, &ticket, &call->error);
     else if (call_ok(call) && call->enqueued > 0 && !call->batched)
         wait_for_results(call);
-    device->operand_bytes += call->has_launched ? call->operand_bytes : 0;
+    Recording *recording = call->recording;
+    *(recording ? &recording->operand_bytes : &device->operand_bytes) +=
+        call->has_launched ? call->operand_bytes : 0;
+    if (recording && !call_ok(call) && call->enqueued > 0 && !recording->failure.status)
+        error_set(&recording->failure, call->error.status, "%s: %s", call->function,
+                  call->error.text);
     call_judge_outputs(call);
     notes_end_call(call);
     segment_release(device, call->segment);

@@ -27,10 +27,11 @@ typedef struct {
     Error error;
     PolyopDevice *device; /* locked from the first input to call_end */
     bool batched;
-    Segment *segment; /* the batch's; outside one, made only for data rules */
-    bool is_at_risk;  /* it checks data, or takes a result of an unfinished call that does */
-    uint64_t serial;  /* among its device's */
-    int64_t enqueued; /* how often call_will_enqueue has agreed */
+    Recording *recording; /* if the call is recorded; it then counts as batched */
+    Segment *segment;     /* the batch's; outside one, made only for data rules */
+    bool is_at_risk;      /* it checks data, or takes a result of an unfinished call that does */
+    uint64_t serial;      /* among its device's */
+    int64_t enqueued;     /* how often call_will_enqueue has agreed */
     bool has_launched;
     bool reads_shared; /* a buffer that the application may have wrapped twice */
     uint64_t operand_bytes;
@@ -53,6 +54,9 @@ static inline Call call_begin(const char *function)
 }
 
 Status call_end(Call *call);
+
+/* For a call that has let the lock go, during which another thread may have settled its segment. */
+void call_join_segment(Call *call);
 
 /* A whole call that only waits for the device, even in a batch. */
 Status finish_as(const char *function, PolyopDevice *device);
@@ -112,7 +116,7 @@ bool call_needs_output(Call *call, const char *name, const void *destination);
  * own. The second is an optional output that takes the place of `old`, which may be NULL. */
 Span call_modify(Call *call, Tensor tensor);
 Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape);
-Span call_fault_record(const Call *call);
+Span call_fault_record(Call *call);
 
 /* Prepares a view to be overwritten where it lies. The caller sees to it that what it reads is
  * elsewhere, and then calls call_share_fate. */
@@ -127,6 +131,16 @@ Tensor call_snapshot(Call *call, Tensor tensor);
 /* Has a tensor be poisoned if `source` is; part of a storage stays so if it was. NULL never is. */
 void call_share_fate(Call *call, Tensor tensor, Tensor source);
 
+/* A tensor or a block of the call's own making, with one reference; or NULL. */
+Tensor call_new_tensor(Call *call, DataType dtype, const Shape *shape);
+Block *call_new_block(Call *call, uint64_t bytes);
+/* Leaves a tensor's block to the snapshots that share it. */
+void call_take_own_block(Call *call, Tensor tensor, bool keep_contents);
+
+/* Fails a call that is being recorded; `reason` follows "it cannot be recorded, as". Returns
+ * call_ok. */
+bool call_outside_recording(Call *call, const char *reason);
+
 /* Uninitialised memory until the call ends, or until it is rewound to an earlier mark. */
 typedef struct {
     const Block *block;
@@ -134,6 +148,8 @@ typedef struct {
 } ScratchMark;
 Span call_scratch(Call *call, DataType dtype, int64_t count);
 void call_rewind_scratch(Call *call, ScratchMark mark);
+/* Has a reference to a block last as scratch memory does. */
+void call_keep_as_scratch(Call *call, Block *block);
 
 static inline ScratchMark call_mark_scratch(const Call *call)
 {

@@ -1,5 +1,7 @@
 #include "core/exec/derived.h"
 
+#include "core/exec/recording.h"
+
 #include <stdlib.h>
 
 enum {
@@ -22,6 +24,8 @@ struct Derived {
 
 static void clear(PolyopDevice *device, Entry *entry)
 {
+    if (entry->block)
+        entry->block->derived_at = 0; /* a recording may still have it */
     pool_release(&device->pool, entry->block);
     device->derived_demand -= entry->bytes;
     *entry = (Entry){0};
@@ -41,12 +45,11 @@ void derived_drop(PolyopDevice *device, Storage *storage)
     free(derived);
 }
 
-void derived_drop_all(void *device)
+static void drop_all(PolyopDevice *device)
 {
-    PolyopDevice *own = device;
-    for (Derived *derived = own->derived, *next; derived; derived = next) {
+    for (Derived *derived = device->derived, *next; derived; derived = next) {
         next = derived->next;
-        derived_drop(own, derived->owner);
+        derived_drop(device, derived->owner);
     }
 }
 
@@ -80,7 +83,7 @@ static void add(PolyopDevice *device, Storage *storage, uint64_t key, uint64_t b
         if (derived->next)
             derived->next->link = &derived->next;
         device->derived = storage->derived = derived;
-        device->pool.make_room = derived_drop_all;
+        device->drop_derived = drop_all;
         storage->drop_derived = derived_drop;
     }
     if (!derived)
@@ -97,48 +100,96 @@ bool call_allows_packing(const Call *call, Span source)
     return storage && storage->allows_packing;
 }
 
-static bool is_affordable(const Call *call, Span source, const Entry *entry)
+static bool is_affordable(const PolyopDevice *device, const Storage *source, uint64_t bytes)
 {
-    return call->device->derived_demand <= MAX_DEMAND || entry->bytes <= SMALL_BYTES ||
-           call_allows_packing(call, source);
+    return device->derived_demand <= MAX_DEMAND || bytes <= SMALL_BYTES || source->allows_packing;
 }
 
 /* The entry, if this is not the first time that it is asked for. */
-static Entry *ask(Call *call, Span source, uint64_t key, DataType dtype, int64_t count)
+static Entry *ask(PolyopDevice *device, Storage *source, uint64_t key, uint64_t bytes)
 {
-    Storage *storage =
-        call_ok(call) && count > 0 && !call->workspace ? storage_of(call, source) : NULL;
-    key = key_with(key_with(key, dtype), count);
-    Entry *entry = storage ? find(storage, key) : NULL;
-    if (storage && !entry)
-        add(call->device, storage, key, (uint64_t)count * polyop_dtype_size(dtype));
+    Entry *entry = find(source, key);
+    if (!entry)
+        add(device, source, key, bytes);
     return entry;
+}
+
+Block *derived_take(PolyopDevice *device, Storage *source, uint64_t key, uint64_t bytes,
+                    Error *error)
+{
+    Entry *entry = ask(device, source, key, bytes);
+    if (!entry || !(entry->block || is_affordable(device, source, bytes)))
+        return NULL;
+    Block *block = entry->block;
+    if (!block) {
+        block = pool_allocate(&device->pool, bytes, error);
+        entry =
+            block ? ask(device, source, key, bytes) : NULL; /* making room may have dropped it */
+        if (!entry)
+            return block;
+        entry->block = block;
+    }
+    block->references++;
+    return block;
+}
+
+bool derived_renew(Block *block, const Storage *source)
+{
+    bool is_stale = block->derived_at != source->version + 1;
+    block->derived_at = source->version + 1;
+    return is_stale;
+}
+
+typedef struct {
+    Storage *source; /* NULL if nothing can be kept */
+    uint64_t key, bytes;
+} Request;
+
+static Request request_for(const Call *call, Span source, uint64_t key, DataType dtype,
+                           int64_t count)
+{
+    bool may_keep = call_ok(call) && count > 0 && count <= MAX_ELEMENTS && !call->workspace;
+    return (Request){may_keep ? storage_of(call, source) : NULL,
+                     key_with(key_with(key, dtype), count),
+                     (uint64_t)count * polyop_dtype_size(dtype)};
 }
 
 bool call_would_keep(Call *call, Span source, uint64_t key, DataType dtype, int64_t count)
 {
-    const Entry *entry = ask(call, source, key, dtype, count);
-    return entry && (entry->block || is_affordable(call, source, entry));
+    Request request = request_for(call, source, key, dtype, count);
+    const Hold *hold =
+        request.source && call->recording ? hold_find(call->recording, request.source) : NULL;
+    if (!request.source || (hold && hold->is_written))
+        return false;
+    const Entry *entry = ask(call->device, request.source, request.key, request.bytes);
+    /* A recording is made to be used again. */
+    return (entry && entry->block) ||
+           ((entry || hold) && is_affordable(call->device, request.source, request.bytes));
 }
 
+/* A recording always has the tasks that fill it, and a replay skips them if it can. */
 Span call_derived(Call *call, Span source, uint64_t key, DataType dtype, int64_t count,
                   bool *is_filled)
 {
-    Entry *entry = ask(call, source, key, dtype, count);
-    /* A block can be in the call's list of scratch memory only once. */
-    *is_filled = entry && entry->block && entry->block->references == 1;
-    if (*is_filled) {
-        entry->block->references++;
-        entry->block->next_scratch = call->scratch;
-        call->scratch = entry->block;
-        return span_in_block(entry->block, dtype, (size_t)entry->bytes);
+    Request request = request_for(call, source, key, dtype, count);
+    Block *block =
+        request.source && !call->recording
+            ? derived_take(call->device, request.source, request.key, request.bytes, &call->error)
+            : NULL;
+    *is_filled = block && !derived_renew(block, request.source);
+    if (block) {
+        call->has_derived |= !*is_filled;
+        if (block->is_scratch)
+            block->references--; /* the call has it already */
+        else
+            call_keep_as_scratch(call, block);
+        return span_in_block(block, dtype, (size_t)request.bytes);
     }
-    bool keeps = entry && !entry->block && is_affordable(call, source, entry);
-    Span span = call_scratch(call, dtype, count); /* which may drop the entry */
-    if (keeps && (entry = ask(call, source, key, dtype, count)) != NULL) {
-        entry->block = call->scratch;
-        entry->block->references++;
-        call->has_derived = true;
+    Span span = call_scratch(call, dtype, count);
+    if (request.source && call->recording && span_present(span)) {
+        Buffer *buffer = &call->recording->buffers[stand_in_number(span.range)];
+        buffer->source = hold_find(call->recording, request.source);
+        buffer->key = request.key;
     }
     return span;
 }

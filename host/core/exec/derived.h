@@ -3,7 +3,8 @@
  * It is kept only from the second time that it is asked for, so weights that change at every step
  * cost no memory. By then a model has asked for all of its own, and a large one, which would
  * double in size, keeps only the smallest pieces and those of polyop_tensor_allow_packing. It goes
- * when the tensor is written or released, or when memory runs short. The device's lock guards it.
+ * when the tensor is written or released, or when memory runs short. A block's derived_at tells
+ * which version of the tensor it was filled from. The device's lock guards it.
  */
 #ifndef POLYOP_CORE_EXEC_DERIVED_H
 #define POLYOP_CORE_EXEC_DERIVED_H
@@ -30,8 +31,13 @@ static inline uint64_t key_with(uint64_t key, int64_t value)
     return key ^ key >> 29;
 }
 
+/* For replays. The first asks for the data, and gives a reference to the block that is kept for it,
+ * or NULL if none is; that is no failure. The second tells whether the caller must fill the block.
+ */
+Block *derived_take(PolyopDevice *device, Storage *source, uint64_t key, uint64_t bytes,
+                    Error *error);
+bool derived_renew(Block *block, const Storage *source);
+
 void derived_drop(PolyopDevice *device, Storage *storage);
-/* Takes the device. */
-void derived_drop_all(void *device);
 
 #endif

@@ -46,8 +46,9 @@ PolyopStatus polyop_memory_trim(PolyopDevice *device)
 {
     Call call = call_begin(__func__);
     if (call_on_device(&call, device)) {
-        derived_drop_all(call.device);
+        device_make_room(call.device);
         pool_trim(&call.device->pool);
+        call.device->backend->trim(call.device->driver);
     }
     return call_end(&call);
 }

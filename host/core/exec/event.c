@@ -5,6 +5,41 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+static void settle_oldest(PolyopDevice *device, Outcome *outcome)
+{
+    Segment *oldest = outcome->pending[0];
+    segment_settle(device, oldest);
+    if (oldest->error.status && !outcome->first_error.status)
+        segment_explain(oldest, "", &outcome->first_error);
+    segment_release(device, oldest);
+    memmove(outcome->pending, outcome->pending + 1,
+            (size_t)--outcome->pending_count * sizeof(Segment *));
+}
+
+void outcome_add(PolyopDevice *device, Outcome *outcome, Segment *segment)
+{
+    if (segment->settled && !segment->error.status) {
+        segment_release(device, segment);
+        return;
+    }
+    if (outcome->pending_count == MAX_PENDING_SEGMENTS)
+        settle_oldest(device, outcome);
+    outcome->pending[outcome->pending_count++] = segment;
+}
+
+void outcome_settle(PolyopDevice *device, Outcome *outcome)
+{
+    while (outcome->pending_count > 0)
+        settle_oldest(device, outcome);
+}
+
+void outcome_forget(PolyopDevice *device, Outcome *outcome)
+{
+    while (outcome->pending_count > 0)
+        segment_release(device, outcome->pending[--outcome->pending_count]);
+}
 
 /* OpenCL has no wait with a timeout, so this looks again and again, ever less often. */
 static Status await(const PolyopEvent *event, double timeout, bool *done, Error *error)
@@ -23,20 +58,16 @@ static Status await(const PolyopEvent *event, double timeout, bool *done, Error 
     return device->backend->wait(device->driver, event->ticket, error);
 }
 
-static Error outcome(const PolyopEvent *event)
+static Error outcome(PolyopEvent *event)
 {
-    Error error = event->earlier_error;
-    if (error.status || !event->segment)
-        return error;
     mutex_lock(&event->device->lock);
-    segment_settle(event->device, event->segment);
-    if (event->segment->error.status)
-        segment_explain(event->segment, "", &error);
+    outcome_settle(event->device, &event->outcome);
+    Error error = event->outcome.first_error;
     mutex_unlock(&event->device->lock);
     return error;
 }
 
-PolyopStatus polyop_event_wait(PolyopEvent *event, double timeout_seconds, bool *done)
+Status event_wait_as(const char *function, PolyopEvent *event, double timeout_seconds, bool *done)
 {
     Error error = {0};
     if (!event)
@@ -47,7 +78,7 @@ PolyopStatus polyop_event_wait(PolyopEvent *event, double timeout_seconds, bool 
     else if (!done && !isinf(timeout_seconds))
         error_set(&error, STATUS_INVALID_ARGUMENT, "done is NULL; a finite timeout requires it");
     if (!event || error.status)
-        return report(__func__, &error);
+        return report(function, &error);
 
     bool finished;
     if (await(event, timeout_seconds, &finished, &error) == STATUS_SUCCESS && finished)
@@ -55,7 +86,12 @@ PolyopStatus polyop_event_wait(PolyopEvent *event, double timeout_seconds, bool 
     if (done)
         *done = finished || error.status;
     device_note_batch_failure(event->device, &error);
-    return report(__func__, &error);
+    return report(function, &error);
+}
+
+PolyopStatus polyop_event_wait(PolyopEvent *event, double timeout_seconds, bool *done)
+{
+    return event_wait_as(__func__, event, timeout_seconds, done);
 }
 
 void polyop_event_release(PolyopEvent *event)
@@ -63,7 +99,7 @@ void polyop_event_release(PolyopEvent *event)
     if (!event)
         return;
     mutex_lock(&event->device->lock);
-    segment_release(event->device, event->segment);
+    outcome_forget(event->device, &event->outcome);
     mutex_unlock(&event->device->lock);
     device_release(event->device);
     free(event);

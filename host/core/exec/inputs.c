@@ -3,6 +3,7 @@
 #include "core/exec/move.h"
 #include "core/exec/notes.h"
 #include "core/exec/operands.h"
+#include "core/exec/recording.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,16 @@ typedef struct DenseCopy {
     struct DenseCopy *next;
 } DenseCopy;
 
+static bool check_exists(Call *call, const char *name, Tensor tensor)
+{
+    const Hold *hold = tensor->storage->holds;
+    if (hold && hold->is_born && hold->recording != call->recording)
+        return call_fail(call, STATUS_INVALID_ARGUMENT,
+                         "%s comes from a recording that has not ended; only that can use it",
+                         name);
+    return true;
+}
+
 bool check_device(Call *call, const char *name, Tensor tensor)
 {
     if (!tensor)
@@ -20,7 +31,7 @@ bool check_device(Call *call, const char *name, Tensor tensor)
     if (!call_on_device(call, tensor->device))
         return false;
     if (tensor->device == call->device)
-        return true;
+        return check_exists(call, name, tensor);
     /* The default device has been replaced, and the caller may not know. */
     if (atomic_load(&tensor->device->lost) || atomic_load(&call->device->lost))
         return call_fail(call, STATUS_DEVICE_LOST,
@@ -34,9 +45,13 @@ bool check_device(Call *call, const char *name, Tensor tensor)
 }
 
 /* Another thread's unfinished batch is waited for, as only then is it known to have gone well. */
-bool check_producer(Call *call, const char *name, Tensor tensor)
+bool check_storage_producer(Call *call, const char *name, Storage *storage)
 {
-    Storage *storage = tensor->storage;
+    if (storage->is_void)
+        return call_fail(
+            call, STATUS_INVALID_ARGUMENT,
+            "%s comes from a recording that has not been replayed; it has no contents before that",
+            name);
     Segment *producer = storage->producer;
     bool is_pending = producer && producer == call->segment && !producer->settled;
     call->is_at_risk |= is_pending;
@@ -54,11 +69,28 @@ bool check_producer(Call *call, const char *name, Tensor tensor)
     return true;
 }
 
+bool check_producer(Call *call, const char *name, Tensor tensor)
+{
+    Hold *hold = call_hold(call, tensor);
+    if (!hold)
+        return call_ok(call) && check_storage_producer(call, name, tensor->storage);
+    call->is_at_risk |= hold->is_at_risk;
+    hold->is_read |= !hold->is_replaced;
+    return true; /* what it holds now plays no part */
+}
+
+Segment *call_producer_of(const Call *call, Tensor tensor)
+{
+    if (!tensor || !call->recording)
+        return tensor ? tensor->storage->producer : NULL;
+    const Hold *hold = hold_find(call->recording, tensor->storage);
+    return hold && hold->is_at_risk ? call->segment : NULL;
+}
+
 static Block *dense_block(Call *call, Tensor tensor)
 {
     size_t bytes = polyop_tensor_bytes(tensor);
-    Block *block =
-        call_ok(call) && bytes > 0 ? pool_allocate(&call->device->pool, bytes, &call->error) : NULL;
+    Block *block = call_ok(call) && bytes > 0 ? call_new_block(call, bytes) : NULL;
     if (block)
         move_operand(call,
                      (Operand){span_in_block(block, tensor->dtype, bytes), .shape = &tensor->shape},
@@ -125,20 +157,23 @@ bool call_optional_input(Call *call, const char *name, Tensor tensor, TypeSet al
     return tensor ? call_input(call, name, tensor, allowed) : call_ok(call);
 }
 
-/* Sharing the block of part of a storage, or the application's, would make the next write copy it
- * all. */
+/* Sharing the block of part of a storage would make the next write copy it all. One that the
+ * application or a recording knows cannot be left to a snapshot. */
 Tensor call_snapshot(Call *call, Tensor tensor)
 {
     if (!call_ok(call))
         return NULL;
-    if (tensor->is_whole && !tensor->storage->shared)
-        return tensor_snapshot(tensor, &call->error);
-    Block *block = dense_block(call, tensor);
-    Tensor snapshot = block || call_ok(call) ? tensor_in_block(call->device, block, tensor->dtype,
-                                                               &tensor->shape, &call->error)
-                                             : NULL;
+    const Hold *hold = tensor->storage->holds;
+    bool shares = tensor->is_whole && !tensor->storage->shared && (!hold || hold->is_born);
+    Block *block = shares ? NULL : dense_block(call, tensor);
+    Tensor snapshot = shares                   ? tensor_snapshot(tensor, &call->error)
+                      : block || call_ok(call) ? tensor_in_block(call->device, block, tensor->dtype,
+                                                                 &tensor->shape, &call->error)
+                                               : NULL;
+    call_hold_new(call, snapshot);
     call_share_fate(call, snapshot, tensor);
-    if (snapshot && !tensor->storage->shared && !call->targets) /* whose writes are counted early */
+    if (snapshot && !shares && !tensor->storage->shared &&
+        !call->targets) /* whose writes are counted early */
         snapshot->storage->origin =
             key_with(key_with(1, note_identity(tensor)), (int64_t)tensor->storage->version);
     return snapshot;

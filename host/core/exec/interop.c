@@ -89,7 +89,7 @@ static Status wrap(const char *function, PolyopBackend api, PolyopDevice *device
     foreign.bytes = (uint64_t)shape_count(&shape) * polyop_dtype_size(dtype);
     call_hand_over(&call, result,
                    foreign.bytes ? wrap_range(&call, foreign, dtype, &shape)
-                                 : tensor_allocate(device, dtype, &shape, &call.error));
+                                 : call_new_tensor(&call, dtype, &shape));
     return call_end(&call);
 }
 

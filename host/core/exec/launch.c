@@ -1,6 +1,7 @@
 #include "core/exec/launch.h"
 
 #include "base/numbers.h"
+#include "core/exec/command.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -100,7 +101,8 @@ Work work_long_vectors(const Call *call, DataType dtype, int64_t count)
 typedef struct {
     KernelSpec spec;
     KernelConstant constants[BACKEND_MAX_CONSTANTS];
-    BufferRange bindings[BACKEND_MAX_BINDINGS];
+    const PackedCode *code;
+    Task task;
     unsigned char parameters[BACKEND_MAX_PARAMETER_BYTES];
     uint32_t flags;
     size_t flags_offset; /* in the parameters */
@@ -117,7 +119,7 @@ static void add_parameter(Launch *launch, const void *data, size_t bytes)
     launch->spec.parameter_bytes += bytes;
 }
 
-static bool choose_code(Call *call, const KernelInfo *kernel, DataType dtype, KernelSpec *spec)
+static bool choose_code(Call *call, const KernelInfo *kernel, DataType dtype, Launch *launch)
 {
     const BackendInfo *info = &call->device->info;
     int type = dtype == TYPE_FLOAT32    ? 0
@@ -130,12 +132,14 @@ static bool choose_code(Call *call, const KernelInfo *kernel, DataType dtype, Ke
     if (dtype == TYPE_FLOAT64 && !info->properties.float64)
         return call_fail(call, STATUS_NOT_SUPPORTED, "%s (%s) has no float64; use float32",
                          info->properties.selector, info->properties.name);
-    bool storage16 = info->storage16 && kernel->spirv[type][1].words;
-    spec->name = kernel->entry_point;
-    spec->spirv = kernel->spirv[type][storage16].words;
-    spec->spirv_bytes = kernel->spirv[type][storage16].bytes;
-    spec->source = kernel->opencl;
-    spec->source_count = COUNT_OF(kernel->opencl);
+    bool storage16 = info->storage16 && kernel->spirv[type][1].deflated;
+    launch->spec.name = kernel->entry_point;
+    launch->code = info->properties.backend == POLYOP_BACKEND_OPENCL
+                       ? &kernel->opencl
+                       : &kernel->spirv[type][storage16];
+    if (!launch->code->deflated)
+        return call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s is not for %s", kernel->name,
+                         info->properties.selector);
     return true;
 }
 
@@ -177,8 +181,10 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
         call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s was given no buffer", kernel->name);
     stand_in.bytes = MIN(stand_in.bytes, (size_t)BACKEND_ALIGNMENT);
     for (int i = 0; i < kernel->buffer_count; i++)
-        launch->bindings[i] = span_present(spans[i]) ? spans[i].range : stand_in;
-    launch->spec.binding_count = kernel->buffer_count;
+        launch->task.command.ranges[i] = span_present(spans[i]) ? spans[i].range : stand_in;
+    launch->spec.binding_count = launch->task.command.range_count = kernel->buffer_count;
+    launch->task.used = launch->flags;
+    launch->task.written = launch->spec.written_bindings & launch->flags;
 }
 
 /* Whether an output is too long to stay in a CPU's caches, and not brought there by being read. */
@@ -225,56 +231,32 @@ static void pack_parameters(const KernelInfo *kernel, DataType dtype, const doub
     add_parameter(launch, built_in, (2 + (size_t)needs_padding) * sizeof *built_in);
 }
 
-/* What a submission may cost, in bytes moved. A desktop's watchdog allows about 2 s, and its
- * slowest GPU should need less than one. Those of Panfrost and Turnip allow 0.5 s, on far slower
- * GPUs. */
-static double submission_budget(const PolyopDevice *device)
-{
-    const PolyopDeviceProperties *properties = &device->info.properties;
-    uint32_t vendor = properties->vendor_id;
-    if (device->settings.options.restrictions & POLYOP_RESTRICT_SHORT_SUBMISSIONS)
-        return 0x1p20;
-    if (properties->kind == POLYOP_DEVICE_DISCRETE_GPU)
-        return 0x1p33;
-    bool is_mobile = properties->kind == POLYOP_DEVICE_INTEGRATED_GPU && vendor != VENDOR_AMD &&
-                     vendor != VENDOR_INTEL && vendor != VENDOR_NVIDIA && vendor != VENDOR_APPLE;
-    return is_mobile ? 0x1p25 : 0x1p29;
-}
-
 static double launch_cost(const Launch *launch, DataType dtype, Work work)
 {
     /* Many GPUs multiply doubles 32 times as slowly. */
     double cost = work.multiply_adds * (dtype == TYPE_FLOAT64 ? 32 : 1) / MULTIPLY_ADDS_PER_BYTE;
     for (int i = 0; i < launch->spec.binding_count; i++)
-        cost += (double)launch->bindings[i].bytes;
+        cost += (double)launch->task.command.ranges[i].bytes;
     return cost;
 }
 
 /* A launch that would run long goes a few rows of its grid at a time. The first row is a parameter,
  * as Vulkan's synchronization validation does not see vkCmdDispatchBase. */
-static void dispatch_in_pieces(Call *call, BackendKernel *kernel, Launch *launch, int64_t groups,
-                               double cost)
+static void dispatch_in_pieces(Call *call, Launch *launch, int64_t groups, int64_t pieces)
 {
-    PolyopDevice *device = call->device;
-    double budget = submission_budget(device);
-    int64_t pieces = MIN((int64_t)MIN(cost / budget + 1, MAX_PIECES), groups);
+    Command *command = &launch->task.command;
     GroupGrid grid = {.rows = (uint32_t)ceil_div(groups, pieces * MAX_GROUPS_PER_DIMENSION)};
     grid.columns = (uint32_t)ceil_div(groups, pieces * grid.rows);
-    cost /= (double)pieces;
+    command->kind = COMMAND_DISPATCH;
+    command->grid = grid;
+    command->data = launch->parameters;
+    command->data_bytes = launch->spec.parameter_bytes;
+    launch->task.cost /= (double)pieces;
     for (uint32_t row = 0; (int64_t)row * grid.columns < groups && call_ok(call);
          row += grid.rows) {
         uint32_t flags = launch->flags | row << FIRST_ROW_SHIFT;
         memcpy(launch->parameters + launch->flags_offset, &flags, sizeof flags);
-        Ticket unused;
-        device->unsubmitted_cost += cost;
-        if (device->unsubmitted_cost > budget) {
-            device->unsubmitted_cost = cost;
-            device->backend->submit(device->driver, &unused, &call->error);
-        }
-        device->launches++;
-        if (call_ok(call))
-            device->backend->dispatch(device->driver, kernel, launch->bindings, launch->parameters,
-                                      grid, &call->error);
+        call_enqueue(call, &launch->task);
     }
 }
 
@@ -290,7 +272,8 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     launch.spec =
         (KernelSpec){.constants = launch.constants, .uses_matrix_units = work.uses_matrix_units};
     launch.flags = 0;
-    if (!choose_code(call, kernel, dtype, &launch.spec))
+    launch.task = (Task){0};
+    if (!choose_code(call, kernel, dtype, &launch))
         return;
     const Span *spans = arguments;
     const double *reals = (const void *)(spans + kernel->buffer_count);
@@ -315,17 +298,19 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     pack_parameters(kernel, dtype, reals, words, work.items, &launch);
 
     PolyopDevice *device = call->device;
-    BackendKernel *compiled =
-        call_will_enqueue(call) ? kernel_cache_get(device, &launch.spec, &call->error) : NULL;
-    if (!compiled)
+    launch.task.kernel = call_will_enqueue(call)
+                             ? kernel_cache_find(device, &launch.spec, launch.code, &call->error)
+                             : NULL;
+    if (!launch.task.kernel)
         return;
     call->has_launched = true;
     if (call->trace)
         trace_kernel(call->trace, kernel_text(&launch.spec).text);
     int64_t groups = ceil_div(work.items, group_size / work.team);
-    double cost = launch_cost(&launch, dtype, work);
+    double cost = launch.task.cost = launch_cost(&launch, dtype, work);
     if (!device_has_wide_invocations(call)) {
-        dispatch_in_pieces(call, compiled, &launch, groups, cost);
+        int64_t pieces = (int64_t)MIN(cost / submission_budget(device) + 1, MAX_PIECES);
+        dispatch_in_pieces(call, &launch, groups, MIN(pieces, groups));
         return;
     }
     /* These share the items out by the size of the grid. */
@@ -333,5 +318,5 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     runs = cost < MIN_SHARED_COST ? 1 : MIN(runs, MAX_GROUPS_PER_DIMENSION);
     /* The longer runs come first, and one core takes them together, so nearly all must be long. */
     runs = ceil_div(groups, ceil_div(groups, runs));
-    dispatch_in_pieces(call, compiled, &launch, runs, 0);
+    dispatch_in_pieces(call, &launch, runs, 1);
 }

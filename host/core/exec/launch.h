@@ -68,11 +68,9 @@ typedef struct {
 
 typedef struct {
     const char *name, *entry_point;
-    const char *opencl[2];
-    struct {
-        const uint32_t *words;
-        size_t bytes;
-    } spirv[4][2]; /* float32, float16, bfloat16, float64; without and with 16-bit stores */
+    PackedCode opencl;
+    PackedCode spirv[4]
+                    [2]; /* float32, float16, bfloat16, float64; without and with 16-bit stores */
     bool has_type[4];
     const KernelBuffer *buffers;
     const char *const *constant_names;

@@ -1,6 +1,7 @@
 #include "core/exec/notes.h"
 
 #include "core/exec/derived.h"
+#include "core/exec/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +121,25 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
     give_to_call(call, carrier, stored);
 }
 
+/* A recording has both calls or neither: a replay would otherwise pair one with the other's data.
+ */
+static bool check_snapshots(Call *call, const StoredNote *stored, const char *explicit_form)
+{
+    for (int i = 0; i < stored->note.tensor_count; i++) {
+        const Storage *storage = stored->snapshots[i] ? stored->snapshots[i]->storage : NULL;
+        if (!storage || !storage->block)
+            continue;
+        const Hold *hold = storage->holds;
+
+        if (call->recording != (hold && hold->is_born ? hold->recording : NULL) || storage->is_void)
+            return call_fail(
+                call, STATUS_INVALID_ARGUMENT,
+                "it and its forward call must be in one recording, or both have run; or use %s",
+                explicit_form);
+    }
+    return true;
+}
+
 const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char *explicit_form)
 {
     if (!call_ok(call))
@@ -143,6 +163,8 @@ const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char
                   explicit_form);
         return NULL;
     }
+    if (!check_snapshots(call, stored, explicit_form))
+        return NULL;
     stored->was_found = true;
     give_to_call(call, carrier, detach(link));
     return &stored->note;
@@ -190,6 +212,12 @@ static bool same_contents(const Note *a, const Note *b)
         same = x && y ? is_same_snapshot(x, y) : x == y;
     }
     return same;
+}
+
+void notes_mark_all_overwritten(Storage *storage)
+{
+    for (StoredNote *stored = storage->notes; stored; stored = stored->next)
+        stored->is_overwritten = true;
 }
 
 void notes_mark_overwritten(Tensor tensor)

@@ -57,6 +57,7 @@ bool note_is_ambiguous(Tensor carrier, const NoteKey *key);
 void notes_copy(Call *call, Tensor copy, Tensor source);
 
 void notes_mark_overwritten(Tensor tensor);
+void notes_mark_all_overwritten(Storage *storage);
 
 /* For call_end. */
 void notes_end_call(Call *call);

@@ -11,6 +11,9 @@
 bool check_device(Call *call, const char *name, Tensor tensor);
 /* Fails if the tensor is poisoned. */
 bool check_producer(Call *call, const char *name, Tensor tensor);
+bool check_storage_producer(Call *call, const char *name, Storage *storage);
+/* The segment whose failure would poison the tensor, or NULL. */
+Segment *call_producer_of(const Call *call, Tensor tensor);
 
 /* Gives a tensor a dense copy, unless it has one. */
 void call_copy_aside(Call *call, Tensor tensor);

@@ -4,6 +4,7 @@
 #include "core/exec/move.h"
 #include "core/exec/notes.h"
 #include "core/exec/operands.h"
+#include "core/exec/recording.h"
 #include "core/memory/guard.h"
 #include "core/tensor/scope.h"
 
@@ -34,26 +35,38 @@ static void set_producer(Call *call, Tensor tensor, Segment *segment)
 {
     if (!segment && !tensor->is_whole)
         return;
+    if (call->recording) {
+        Hold *hold = hold_find(call->recording, tensor->storage);
+        if (hold) {
+            hold->is_at_risk = segment != NULL;
+            hold->is_replaced |= tensor->is_whole && !hold->is_read;
+        }
+        return;
+    }
     segment_retain(segment);
     segment_release(call->device, tensor->storage->producer);
     tensor->storage->producer = segment;
+    tensor->storage->is_void &= !tensor->is_whole;
 }
 
 void call_share_fate(Call *call, Tensor tensor, Tensor source)
 {
     if (call_ok(call) && tensor)
-        set_producer(call, tensor, source ? source->storage->producer : NULL);
+        set_producer(call, tensor, call_producer_of(call, source));
 }
 
-/* Leaves the old block to the snapshots that share it. */
-static void take_own_block(Call *call, Tensor tensor, bool keep_contents)
+/* A recording that failed leaves its results with stand-ins, which get memory here. */
+void call_take_own_block(Call *call, Tensor tensor, bool keep_contents)
 {
     Storage *storage = tensor->storage;
-    if (!call_ok(call) || !storage->block || storage->block->references == 1)
+    if (!call_ok(call) || !storage->block)
+        return;
+    bool is_orphan = is_stand_in(storage->block->range) && !storage->holds;
+    if (storage->block->references == 1 && !is_orphan)
         return;
     size_t bytes = (size_t)storage->count * polyop_dtype_size(tensor->dtype);
-    Block *block = pool_allocate(&call->device->pool, bytes, &call->error);
-    if (block && keep_contents)
+    Block *block = call_new_block(call, bytes);
+    if (block && keep_contents && !is_orphan)
         call_copy(call, span_in_block(block, tensor->dtype, bytes),
                   span_in_block(storage->block, tensor->dtype, bytes));
     pool_release(&call->device->pool, call_ok(call) ? storage->block : block);
@@ -63,7 +76,7 @@ static void take_own_block(Call *call, Tensor tensor, bool keep_contents)
 
 static void prepare_block(Call *call, Tensor tensor, bool keep_contents)
 {
-    take_own_block(call, tensor, keep_contents);
+    call_take_own_block(call, tensor, keep_contents);
     guard_watch(&call->device->pool, tensor->storage->block);
     derived_drop(call->device, tensor->storage);
 }
@@ -88,6 +101,9 @@ static bool admit_write(Call *call, const char *name, Tensor tensor)
                 name, shape_text(&tensor->shape).text);
     if (!tensor->is_whole && !check_producer(call, name, tensor))
         return false;
+    Hold *hold = call_hold(call, tensor);
+    if (hold)
+        hold->is_written = true;
     tensor->storage->version++;
     notes_mark_overwritten(tensor);
     return call_ok(call);
@@ -149,7 +165,7 @@ static Tensor take_given(Call *call, const char *name, Tensor tensor, DataType d
     trace_tensor(call->trace, NULL, dtype, shape);
     if (tensor->copy || would_spoil_an_input(call, tensor, writer) ||
         (writer.takes && !writer.takes(tensor)))
-        return target->aside = tensor_allocate(call->device, dtype, shape, &call->error);
+        return target->aside = call_new_tensor(call, dtype, shape);
     int64_t enqueued = call->enqueued;
     prepare_block(call, tensor, true);
     for (Target *other = call->targets; other; other = other->next)
@@ -182,7 +198,7 @@ static Tensor take_output(Call *call, const char *name, Tensor *destination, Dat
         return NULL;
     if (is_given(destination))
         return take_given(call, name, given_tensor(destination), dtype, shape, writer);
-    Tensor tensor = tensor_allocate(call->device, dtype, shape, &call->error);
+    Tensor tensor = call_new_tensor(call, dtype, shape);
     call_hand_over(call, destination, tensor);
     if (tensor)
         tensor->is_computed = true;
@@ -217,16 +233,29 @@ Operand call_view_output(Call *call, const char *name, Tensor *destination, Data
     return output;
 }
 
+static void record_succession(Call *call, Tensor tensor, Tensor old)
+{
+    Hold *hold = tensor ? call_hold(call, tensor) : NULL;
+    Hold *before = old && old->is_whole ? call_hold(call, old) : NULL;
+    if (hold)
+        hold->is_state = true;
+    before = before && before->ancestor ? before->ancestor : before;
+    if (hold && before != hold)
+        hold->ancestor = before;
+}
+
 Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape)
 {
     Tensor tensor = call_output_tensor(call, destination, dtype, shape);
     if (tensor && is_given(destination)) {
         call->targets->is_successor = true;
-        call->targets->inherited = segment_retain(old ? old->storage->producer : NULL);
+        call->targets->inherited = segment_retain(call_producer_of(call, old));
     } else if (tensor) {
         tensor->is_computed = false;
         call_share_fate(call, tensor, old);
     }
+    if (tensor && call->recording)
+        record_succession(call, call_output_at(call, destination), old);
     return span_of(tensor);
 }
 
@@ -242,11 +271,12 @@ Tensor call_output_at(const Call *call, const Tensor *destination)
 
 Span call_share(Call *call, Tensor tensor)
 {
+    call_outside_recording(call, "the application would use the buffer at once");
     if (!tensor_is_bindable(tensor))
         call_fail(call, STATUS_INVALID_ARGUMENT,
                   "tensor is a view; it must be dense, and start at a multiple of %d bytes",
                   BACKEND_ALIGNMENT);
-    take_own_block(call, tensor, true);
+    call_take_own_block(call, tensor, true);
     tensor->storage->shared |= call_ok(call);
     derived_drop(call->device, tensor->storage);
     return call_ok(call) ? span_of(tensor) : (Span){0};
@@ -256,6 +286,9 @@ Span call_modify(Call *call, Tensor tensor)
 {
     if (!call_ok(call) || !tensor || !admit_write(call, "the tensor to be changed", tensor))
         return (Span){0};
+    Hold *hold = call_hold(call, tensor);
+    if (hold)
+        hold->is_state = true;
     if (tensor->is_whole) {
         prepare_block(call, tensor, true);
         return span_of(tensor);
@@ -297,13 +330,9 @@ void call_store_copies(Call *call)
  * result. */
 static void poison(Call *call, Tensor tensor)
 {
-    Error no_memory;
-    Segment *failure = segment_create(&no_memory);
+    Segment *failure = segment_of_failure(call->function, &call->error);
     if (!failure)
         return;
-    failure->settled = true;
-    failure->error = call->error;
-    failure->failed_function = call->function;
     set_producer(call, tensor, failure);
     segment_release(call->device, failure);
 }

@@ -14,7 +14,7 @@ static Status create(const char *function, PolyopDevice *device, DataType dtype,
     call_needs_output(&call, "tensor", result);
     check_is_dtype(&call, dtype);
     if (call_on_device(&call, device)) {
-        Tensor tensor = tensor_allocate(call.device, dtype, &shape, &call.error);
+        Tensor tensor = call_new_tensor(&call, dtype, &shape);
         call_hand_over(&call, result, tensor);
         if (data)
             call_upload(&call, span_of(tensor), data);
@@ -57,7 +57,9 @@ static Status read_whole(const char *function, const char *name, Tensor tensor, 
                          size_t bytes)
 {
     Call call = call_begin(function);
-    if (!call_view_input(&call, name, tensor, TYPES_ALL) ||
+    if (!check_device(&call, name, tensor) ||
+        !call_outside_recording(&call, "the host reads a tensor; read it after a replay") ||
+        !call_view_input(&call, name, tensor, TYPES_ALL) ||
         !check_host_array(&call, tensor, data, bytes))
         return call_end(&call);
     call_await(&call, tensor);
@@ -96,8 +98,15 @@ PolyopStatus polyop_tensor_write(PolyopTensor *tensor, const void *data, size_t 
 }
 
 /* Between devices, data goes through the host in two calls, so that no thread holds two locks. */
-static Status download(const char *function, Tensor source, void **data)
+static Status download(const char *function, Tensor source, PolyopDevice *target, void **data)
 {
+    *data = NULL;
+    Call on_target = call_begin(function);
+    if (call_on_device(&on_target, target))
+        call_outside_recording(&on_target, "it goes through the host to another device");
+    Status status = call_end(&on_target);
+    if (status)
+        return status;
     size_t bytes = polyop_tensor_bytes(source);
     *data = malloc(bytes + 1);
     if (*data)
@@ -138,7 +147,7 @@ PolyopStatus polyop_tensor_copy(PolyopTensor *source, PolyopTensor *destination)
     }
     call_end(&call);
     void *data;
-    Status status = download(__func__, source, &data);
+    Status status = download(__func__, source, destination->device, &data);
     if (status == STATUS_SUCCESS)
         status =
             write_whole(__func__, "destination", destination, data, polyop_tensor_bytes(source));
@@ -161,7 +170,7 @@ PolyopStatus polyop_tensor_to_device(PolyopTensor *source, PolyopDevice *device,
         return call_end(&call);
     }
     void *data;
-    Status status = download(__func__, source, &data);
+    Status status = download(__func__, source, device, &data);
     if (status == STATUS_SUCCESS)
         status = create(__func__, device, source->dtype, source->shape, data, copy);
     free(data);

@@ -92,6 +92,7 @@ static Block *grow(Pool *pool, uint64_t bytes, Error *error)
         block = find_free(pool, bytes, true);
     }
     if (!block) {
+        pool->backend->trim(pool->device);
         pool_trim(pool);
         block = add_chunk(pool, bytes, small, error);
     }
@@ -137,6 +138,7 @@ static Block *take_block(Pool *pool, uint64_t bytes, Error *error)
         return NULL;
     }
     block->references = 1;
+    block->derived_at = 0;
     pool->in_use += bytes;
     pool->peak_in_use = MAX(pool->peak_in_use, pool->in_use);
     return block;
@@ -181,7 +183,8 @@ void pool_release(Pool *pool, Block *block)
     if (!block || --block->references > 0)
         return;
     if (!block->chunk) {
-        pool->backend->buffer_destroy(pool->device, block->range.buffer);
+        if (!is_stand_in(block->range))
+            pool->backend->buffer_destroy(pool->device, block->range.buffer);
         free(block);
         return;
     }

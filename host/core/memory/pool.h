@@ -31,6 +31,8 @@ typedef struct Block {
     struct Block *before, *after;   /* neighbours in the chunk */
     struct Block *smaller, *larger; /* in the chunk's tree of free blocks */
     struct Block *next_scratch;     /* for the call that holds it */
+    bool is_scratch;
+    uint64_t derived_at; /* see derived.h */
     BlockGuard guard;
 } Block;
 
@@ -46,6 +48,24 @@ typedef struct {
     uint64_t in_use, peak_in_use, reserved;
     PoolGuards guards;
 } Pool;
+
+/* While calls are recorded, a block only stands for memory that is found later. Its buffer is then
+ * a number with the lowest bit set, which the address of none has. */
+static inline bool is_stand_in(BufferRange range)
+{
+    return (uintptr_t)range.buffer & 1;
+}
+
+static inline int stand_in_number(BufferRange range)
+{
+    return (int)((uintptr_t)range.buffer >> 1);
+}
+
+static inline BufferRange stand_in_range(int number, size_t offset, size_t bytes)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (BufferRange){(BackendBuffer *)((uintptr_t)number << 1 | 1), offset, bytes};
+}
 
 /* A block with one reference, or NULL and an error. bytes is not 0. */
 Block *pool_allocate(Pool *pool, uint64_t bytes, Error *error);

@@ -19,6 +19,8 @@ static Storage *storage_create(Error *error)
 
 static void storage_destroy(PolyopDevice *device, Storage *storage)
 {
+    if (storage->holds)
+        storage->forget_hold(storage->holds);
     if (storage->notes)
         storage->destroy_notes(storage->notes);
     if (storage->derived)
@@ -26,6 +28,12 @@ static void storage_destroy(PolyopDevice *device, Storage *storage)
     segment_release(device, storage->producer);
     pool_release(&device->pool, storage->block);
     free(storage);
+}
+
+void storage_release(PolyopDevice *device, Storage *storage)
+{
+    if (--storage->references == 0)
+        storage_destroy(device, storage);
 }
 
 /* Destroys a new storage if it fails. */
@@ -71,15 +79,6 @@ Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const
     return handle_create(device, storage, dtype, shape, &place, error);
 }
 
-Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error)
-{
-    if (shape_validate(shape, error))
-        return NULL;
-    uint64_t bytes = (uint64_t)shape_count(shape) * polyop_dtype_size(dtype);
-    Block *block = bytes > 0 ? pool_allocate(&device->pool, bytes, error) : NULL;
-    return block || bytes == 0 ? tensor_in_block(device, block, dtype, shape, error) : NULL;
-}
-
 Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error)
 {
     if (shape_count(shape) == 0 && tensor->storage->count > 0)
@@ -105,8 +104,7 @@ void tensor_unreference(Tensor tensor)
     PolyopDevice *device = tensor->device;
     scope_remove(tensor);
     mutex_lock(&device->lock);
-    if (--tensor->storage->references == 0)
-        storage_destroy(device, tensor->storage);
+    storage_release(device, tensor->storage);
     mutex_unlock(&device->lock);
     free(tensor);
     device_release(device);

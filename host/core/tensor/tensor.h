@@ -11,6 +11,7 @@
 
 typedef struct StoredNote StoredNote;
 typedef struct Scope Scope;
+typedef struct Hold Hold;
 
 /* What a tensor shares with its views. The device's lock guards it. */
 typedef struct Storage {
@@ -24,13 +25,16 @@ typedef struct Storage {
     uint64_t last_reader, last_writer; /* the serial numbers of calls */
     StoredNote *notes;
     Derived *derived;
-    /* Whoever hangs those two on it says how they go. */
+    Hold *holds; /* of the recordings that use it, for which its block stays where it is */
+                 /* Whoever hangs those three on it says how they go. */
     void (*destroy_notes)(StoredNote *notes);
     void (*drop_derived)(PolyopDevice *device, struct Storage *storage);
+    void (*forget_hold)(Hold *hold);
     unsigned dropped_note_kinds;
     bool met_given_statistics; /* it was an operand of a norm that did not take its own */
     bool shared; /* the application knows the block and may write to it, so no snapshot shares it */
     bool read_only;
+    bool is_void;        /* a result of a recording that has not been replayed */
     bool allows_packing; /* see derived.h */
 } Storage;
 
@@ -61,7 +65,6 @@ typedef struct {
 } Span;
 
 /* These need the device's lock. They give one reference, or NULL and an error. */
-Tensor tensor_allocate(PolyopDevice *device, DataType dtype, const Shape *shape, Error *error);
 /* Takes over the reference to block, which is NULL for an empty tensor. */
 Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const Shape *shape,
                        Error *error);
@@ -72,6 +75,8 @@ Tensor tensor_snapshot(Tensor tensor, Error *error);
 
 /* Drops a reference without regard to scopes. */
 void tensor_unreference(Tensor tensor);
+/* Needs the device's lock. */
+void storage_release(PolyopDevice *device, Storage *storage);
 
 /* The elements in order: of a dense tensor, or of the copy that call_input made. NULL is absent. */
 Span span_of(Tensor tensor);

@@ -2,6 +2,7 @@
 #include "engines/gemm/contraction_plan.h"
 
 #include "base/numbers.h"
+#include "core/exec/command.h"
 
 /* False unless the operand is row-major or column-major, with one stride between batches. */
 static bool describe(const Gemm *gemm, ContractionOperand operand, Span span, int64_t offset,
@@ -18,7 +19,7 @@ static bool describe(const Gemm *gemm, ContractionOperand operand, Span span, in
     int64_t length = inner->count ? inner->levels[0].extent : 1;
     int64_t leading = outer->count ? outer->levels[0].strides[operand] : length;
     int64_t start = (int64_t)(span.range.offset / polyop_dtype_size(span.dtype));
-    *matrix = (LibraryMatrix){span.range.buffer, (size_t)(start + offset), (size_t)leading,
+    *matrix = (LibraryMatrix){NULL, (size_t)offset, (size_t)leading,
                               (size_t)batches.levels[0].strides[operand], transposed};
     return (inner->count == 0 || inner->levels[0].strides[operand] == 1) && leading >= length &&
            start + span_count(span) <= MAX_ELEMENTS;
@@ -67,11 +68,15 @@ bool gemm_by_library(Call *call, const Gemm *given)
     if (!call_will_enqueue(call))
         return true;
     if (!direct)
-        product.c =
-            (LibraryMatrix){partials.range.buffer, partials.range.offset / polyop_dtype_size(dtype),
-                            product.n, product.m * product.n, false};
+        product.c = (LibraryMatrix){NULL, 0, product.n, product.m * product.n, false};
     trace_kernel(call->trace, "clblast_gemm");
-    device->backend->library_gemm(device->driver, &product, &call->error);
+    Command command = {
+        .kind = COMMAND_LIBRARY_GEMM,
+        .range_count = 3,
+        .ranges = {problem->a.range, problem->b.range, (direct ? problem->c : partials).range},
+        .data = &product,
+        .data_bytes = sizeof product};
+    call_enqueue(call, &(Task){.command = command, .used = 7, .written = 4});
     if (!direct) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, partials, 1);

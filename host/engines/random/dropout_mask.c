@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-void dropout_draw_mask(Call *call, Span mask, int64_t offset, int64_t count, double rate,
-                       uint64_t seed)
+void dropout_draw_mask(Call *call, Span mask, int64_t offset, int64_t count, double rate, Seed seed)
 {
     if (!call_ok(call) || count == 0)
         return;

@@ -8,7 +8,7 @@
 /* Sets `count` elements of a uint8 mask, from `offset` on, to 0 with probability rate and else to
  * 1. An element depends on the seed and its place in the whole mask, so ranges may share a seed. */
 void dropout_draw_mask(Call *call, Span mask, int64_t offset, int64_t count, double rate,
-                       uint64_t seed);
+                       Seed seed);
 
 /* What kept values are multiplied by. */
 static inline double dropout_scale(double rate)

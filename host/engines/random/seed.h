@@ -2,16 +2,19 @@
 #ifndef POLYOP_ENGINES_RANDOM_SEED_H
 #define POLYOP_ENGINES_RANDOM_SEED_H
 
-#include <stdint.h>
+#include "core/exec/call.h"
 
-/* Never 0. From the operating system, or repeatable once polyop_seed has been called. */
-uint64_t random_fresh_seed(void);
+typedef struct {
+    uint64_t value;
+    Span varying; /* in a recording, where each replay has its own */
+    uint32_t varying_at;
+} Seed;
 
-static inline uint64_t random_seed_or_fresh(int64_t seed)
-{
-    return seed ? (uint64_t)seed : random_fresh_seed();
-}
+/* 0 draws a new one: from the operating system, or repeatably once polyop_seed has been called. */
+Seed call_seed(Call *call, int64_t seed);
 
-#define SEED_ARGUMENTS(value) .seed = {(uint32_t)(value), (uint32_t)((value) >> 32)}
+#define SEED_ARGUMENTS(given)                                                                      \
+    .seed = {(uint32_t)(given).value, (uint32_t)((given).value >> 32)}, .seeds = (given).varying,  \
+    .seed_at = (given).varying_at
 
 #endif

@@ -55,7 +55,7 @@ static void make_room(Call *call, PolyopAuc *auc)
         return;
     int64_t capacity = MIN(2 * (auc->steps + 1), window);
     Shape shape = shape_vector((2 + capacity) * counter_count(auc) + 1);
-    Tensor larger = tensor_allocate(call->device, TYPE_UINT32, &shape, &call->error);
+    Tensor larger = call_new_tensor(call, TYPE_UINT32, &shape);
     if (!larger)
         return;
     Span start = span_of(larger), old = span_of(auc->history);
@@ -113,6 +113,9 @@ static void take_step(Call *call, PolyopAuc *auc, Tensor input, Tensor label, Te
     if (columns == 0)
         call_fail(call, STATUS_DIMENSIONS_MISMATCH, "input is %s; it must have a last column",
                   shape_text(&input->shape).text);
+    if (auc->settings.slide_steps != 1)
+        call_outside_recording(call,
+                               "the host counts the steps of its history; slide_steps must be 1");
     DataType real = dtype_real(input->dtype);
     Span result = call_output(call, "output", output, real, shape_vector(1));
     make_room(call, auc);

@@ -4,9 +4,11 @@
 #include "base/numbers.h"
 #include "core/device/settings.h"
 #include "core/exec/checks.h"
+#include "core/exec/recording.h"
 
 #include <math.h>
 #include <polyop/optimizer.h>
+#include <string.h>
 
 enum {
     MAX_STATES = 3
@@ -112,12 +114,46 @@ static bool plan_step(Call *call, const Step *step)
     return call_ok(call);
 }
 
+/* All that decides the numbers that change from step to step. */
+typedef struct {
+    double learning_rate, decoupled_decay, betas[2], powers[2];
+    int corrections;
+    DataType real;
+} Schedule;
+_Static_assert(sizeof(Schedule) <= VARYING_STATE_BYTES, "a recording keeps it");
+
+static void find_rates(const Schedule *schedule, const Variation *variation, double rates[3])
+{
+    double learning_rate = schedule->learning_rate * variation->rate_scale, correction[2] = {1, 1};
+    for (int i = 0; i < schedule->corrections; i++)
+        correction[i] -= schedule->powers[i] * pow(schedule->betas[i], variation->steps);
+    rates[RATE_OF_LEARNING] = learning_rate / correction[0];
+    rates[RATE_OF_ROOT] = 1 / sqrt(correction[1]);
+    rates[RATE_OF_KEEPING] = 1 - learning_rate * schedule->decoupled_decay;
+}
+
+static void vary_rates(const void *recorded, const Variation *variation, void *values)
+{
+    const Schedule *schedule = recorded;
+    double rates[3];
+    find_rates(schedule, variation, rates);
+    if (schedule->real == TYPE_FLOAT64)
+        memcpy(values, rates, sizeof rates);
+    else
+        memcpy(values, (float[]){(float)rates[0], (float)rates[1], (float)rates[2]},
+               sizeof(float[3]));
+}
+
 static void run_step(Call *call, const Step *step, Span new_param, const Span *new_state)
 {
     const PolyopOptimizerOptions *options = &step->options;
     UpdateRule rule = kinds[options->kind].rule;
-    int corrections = kinds[options->kind].corrections;
     bool decoupled = options->kind == POLYOP_OPTIMIZER_ADAMW;
+    DataType real = dtype_real(step->grad->dtype);
+    Schedule schedule = {options->learning_rate,           decoupled ? options->weight_decay : 0,
+                         {options->beta1, options->beta2}, {step->powers[0], step->powers[1]},
+                         kinds[options->kind].corrections, real};
+    VaryingPlace varying = call_vary(call, vary_rates, &schedule, sizeof schedule, step->param);
     OptimizerStepArgs arguments = {
         .param = span_of(step->param),
         .grad = span_of(step->grad),
@@ -129,19 +165,18 @@ static void run_step(Call *call, const Step *step, Span new_param, const Span *n
         .new_state0 = new_state[0],
         .new_state1 = new_state[1],
         .new_state2 = new_state[2],
-        .rate = options->learning_rate / (corrections >= 1 ? 1 - step->powers[0] : 1),
+        .replay_rates = {varying.range, real},
+        .replay_rates_at = varying.offset / polyop_dtype_size(real),
         .momentum = options->momentum,
         .epsilon = options->epsilon,
-        .root_scale = corrections == 2 ? 1 / sqrt(1 - step->powers[1]) : 1,
         .grad_decay = decoupled ? 0 : options->weight_decay,
-        .param_keep = decoupled ? 1 - options->learning_rate * options->weight_decay : 1,
         .beta1 = options->beta1,
         .beta1_complement = 1 - options->beta1,
         .beta2 = options->beta2,
         .beta2_complement = 1 - options->beta2,
         .count = step->grad->count,
         .rule = rule == UPDATE_MOMENTUM && options->nesterov ? UPDATE_NESTEROV : rule};
-    DataType real = dtype_real(step->grad->dtype);
+    find_rates(&schedule, &(Variation){.rate_scale = 1}, arguments.rates);
     launch_optimizer_step(call, real, work_long_vectors(call, real, step->grad->count), &arguments);
 }
 

@@ -41,7 +41,7 @@ static void apply_mask(Call *call, Span result, Tensor x, Span mask, const Shape
 
 /* whole_mask, in x's shape, may be absent. */
 static void drop(Call *call, Span result, Span whole_mask, Tensor x, const Shape *drawn,
-                 double rate, uint64_t seed)
+                 double rate, Seed seed)
 {
     if (x->count == 0)
         return;
@@ -69,14 +69,14 @@ Status op_dropout_forward(Tensor input, double rate, int axis, int64_t seed, boo
     if (!call_ok(&call))
         return call_end(&call);
     if (is_train) {
-        drop(&call, result, kept, input, &drawn, rate, random_seed_or_fresh(seed));
+        drop(&call, result, kept, input, &drawn, rate, call_seed(&call, seed));
         return call_end(&call);
     }
     if (result_type(input) == input->dtype)
         call_copy(&call, result, span_of(input));
     else
         convert_scaled(&call, result, span_of(input), 0, 1);
-    dropout_draw_mask(&call, kept, 0, span_count(kept), 0, 0);
+    dropout_draw_mask(&call, kept, 0, span_count(kept), 0, (Seed){0});
     return call_end(&call);
 }
 
@@ -99,6 +99,6 @@ Status op_dropout_backward(Tensor grad_out, double rate, int axis, int64_t seed,
     if (call_ok(&call) && has_mask)
         apply_mask(&call, result, grad_out, span_of(mask), &mask->shape, rate);
     else if (call_ok(&call))
-        drop(&call, result, (Span){0}, grad_out, &drawn, rate, (uint64_t)seed);
+        drop(&call, result, (Span){0}, grad_out, &drawn, rate, call_seed(&call, seed));
     return call_end(&call);
 }

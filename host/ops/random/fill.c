@@ -55,7 +55,7 @@ Status polyop_fill_uniform(PolyopDevice *device, DataType dtype, Shape shape, do
     double highest = dtype_quantize(dtype, nextafter(high, low), floor);
     if (lowest > highest)
         lowest = highest = dtype_quantize(dtype, low, rint);
-    uint64_t key = random_seed_or_fresh(seed);
+    Seed key = call_seed(&call, seed);
     fill_random(&call, dtype, shape,
                 (FillRandomArgs){SEED_ARGUMENTS(key), .offset = low, .scale = high / 2 - low / 2,
                                  .lowest = lowest, .highest = highest},
@@ -70,7 +70,7 @@ Status polyop_fill_normal(PolyopDevice *device, DataType dtype, Shape shape, dou
     if (!check_parameter(&call, dtype, "mean", mean, -INFINITY) ||
         !check_parameter(&call, dtype, "deviation", deviation, 0) || !call_on_device(&call, device))
         return call_end(&call);
-    uint64_t key = random_seed_or_fresh(seed);
+    Seed key = call_seed(&call, seed);
     fill_random(&call, dtype, shape,
                 (FillRandomArgs){SEED_ARGUMENTS(key), .is_normal = true, .offset = mean,
                                  .scale = deviation},

@@ -49,7 +49,7 @@ static void draw_and_run(Call *call, const Network *network, Span mask, Span wor
         mask = call_scratch(call, TYPE_UINT8, network->mask_count);
     if (span_present(mask))
         dropout_draw_mask(call, mask, 0, network->mask_count, network->dropout_rate,
-                          random_seed_or_fresh(network->seed));
+                          call_seed(call, network->seed));
     network_forward(call, network, mask, workspace, result, out_hiddens);
 }
 
@@ -265,7 +265,7 @@ static Note describe(const Network *network)
 static Tensor private_tensor(Call *call, DataType dtype, int64_t count)
 {
     Shape shape = shape_vector(count);
-    return call_ok(call) ? tensor_allocate(call->device, dtype, &shape, &call->error) : NULL;
+    return call_new_tensor(call, dtype, &shape);
 }
 
 static Status standard_forward(const char *function, Network network,

@@ -1,0 +1,80 @@
+#include "private/plan.h"
+
+#include "core/replay/replay.h"
+
+static bool note_run(PolyopDevice *device, bool begins)
+{
+    Recording *recording = recording_of_thread(device);
+    if (recording)
+        recording->models_running += begins ? 1 : -1;
+    return recording != NULL;
+}
+
+static void pause_recording(PolyopDevice *device, bool is_paused)
+{
+    Recording *recording = recording_of_thread(device);
+    if (recording)
+        recording->is_paused = is_paused;
+}
+
+static bool claim(Tensor tensor)
+{
+    mutex_lock(&tensor->device->lock);
+    Hold *hold = tensor->storage->holds;
+    bool is_free = hold && hold->is_born && !hold->is_claimed && tensor->is_whole &&
+                   tensor->storage->block->references == 1;
+    if (is_free)
+        hold->is_claimed = true;
+    mutex_unlock(&tensor->device->lock);
+    return is_free;
+}
+
+static bool share_memory(Tensor a, Tensor b)
+{
+    mutex_lock(&a->device->lock);
+    BufferRange x = span_of(a).range, y = span_of(b).range;
+    mutex_unlock(&a->device->lock);
+    return x.buffer == y.buffer && x.offset < y.offset + y.bytes && y.offset < x.offset + x.bytes;
+}
+
+static Status end(const char *function, PolyopRecording *plan, const PlanEnds *ends,
+                  Observer *observer)
+{
+    Call call = call_begin(function);
+    bool is_on_device = call_on_device(&call, plan->device);
+    call.recording = NULL;
+    if (is_on_device)
+        recording_end(plan, ends, observer, &call.error);
+    return call_end(&call);
+}
+
+/* Shapes that come only once, as in a decoding loop, are not worth loading. Where memory is too
+ * short for that, the next try is put off ever longer. */
+static Status play(const char *function, PolyopRecording *plan, Tensor const *inputs,
+                   Tensor *outputs, Observer *observer)
+{
+    Call call = call_begin(function);
+    if (!call_on_device(&call, plan->device))
+        return call_end(&call);
+    Replay *replay = plan->replay;
+    Error failure;
+    if (!replay->is_loaded && replay->plays > replay->loose_until && replay_may_load(plan)) {
+        if (replay_load(plan, &failure) && failure.status != STATUS_ALLOC_FAILED)
+            call.error = failure;
+        else if (!replay->is_loaded)
+            replay->loose_until = 2 * replay->plays;
+    }
+    bool was_loaded = replay->is_loaded;
+    if (call_ok(&call))
+        replay_play(&call, plan, inputs, outputs, observer);
+    bool lacks_room = was_loaded && call.error.status == STATUS_ALLOC_FAILED && call.enqueued == 0;
+    if (lacks_room) { /* for the outputs; loose, it needs less */
+        replay_unload(plan);
+        replay->loose_until = 2 * replay->plays;
+    }
+    Status status = call_end(&call);
+    return lacks_room ? play(function, plan, inputs, outputs, observer) : status;
+}
+
+const PlanInterface plan_interface = {
+    note_run, pause_recording, claim, tensor_is_bindable, share_memory, end, play};
