@@ -48,7 +48,7 @@ function(polyop_add_kernels target)
     set(output ${generated}/kernels/${stem})
     add_custom_command(
       OUTPUT ${output}.c
-      BYPRODUCTS ${output}.h
+      BYPRODUCTS ${output}.h ${output}.names.h
       COMMAND ${polyop_shadergen_command} ${shadergen_options} ${PROJECT_SOURCE_DIR} ${template}
               ${generated}/kernels
       DEPENDS ${polyop_shadergen_command} ${PROJECT_SOURCE_DIR}/${template}

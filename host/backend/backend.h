@@ -16,7 +16,7 @@
 enum {
     BACKEND_MAX_DEVICES = 32,
     BACKEND_MAX_BINDINGS = 11, /* one less than the floor of 12: long parameters take one */
-    BACKEND_MAX_CONSTANTS = 40,
+    BACKEND_MAX_CONSTANTS = 112,
     BACKEND_MAX_PARAMETER_BYTES = 640,
     BACKEND_PUSH_CONSTANT_BYTES = 128,
     BACKEND_MAX_REPORT_BYTES = 16,

@@ -19,7 +19,9 @@ add_library(polyop_onnx_objects OBJECT EXCLUDE_FROM_ALL ${sources} ../base/error
             ../base/os_windows.c ../base/versioned.c ../base/words.c
             ../core/tensor/dtype.c ../core/tensor/shape.c)
 target_include_directories(polyop_onnx_objects PRIVATE ${PROJECT_SOURCE_DIR}/include
-                                                       ${PROJECT_SOURCE_DIR}/host)
+                                                       ${PROJECT_SOURCE_DIR}/host
+                                                       ${CMAKE_CURRENT_BINARY_DIR}/../generated)
+add_dependencies(polyop_onnx_objects polyop_objects) # for the names that the kernels' templates give
 target_compile_definitions(polyop_onnx_objects PRIVATE POLYOP_BUILDING_ONNX)
 target_link_libraries(polyop_onnx_objects PUBLIC polyop_onnx_messages ${system_libraries})
 set_target_properties(polyop_onnx_messages polyop_onnx_objects

@@ -1,6 +1,7 @@
 #include "onnx/algebra.h"
 
 #include "base/numbers.h"
+#include "onnx/formula.h"
 
 #include <math.h>
 
@@ -25,6 +26,14 @@ void require_same_type(Context *c, const Value *a, const Value *b)
              polyop_dtype_name(a->dtype), polyop_dtype_name(b->dtype));
 }
 
+static Value *mapped(Context *c, ChainOperation operation, int kind, const double coefficients[3],
+                     Value *x, DataType dtype)
+{
+    Formula formula = {
+        operation, kind, {coefficients[0], coefficients[1], coefficients[2]}, .operands = {x}};
+    return value_of_formula(c, formula, dtype, x->shape, x->order);
+}
+
 Value *value_cast(Context *c, Value *x, DataType dtype)
 {
     if (!x || x->dtype == dtype)
@@ -35,10 +44,7 @@ Value *value_cast(Context *c, Value *x, DataType dtype)
             result->numbers[i] = number_cast(x->dtype, x->numbers[i], dtype);
         return result;
     }
-    Tensor y = tensor_as_it_lies(c, x);
-    if (stored_type(c, dtype) != polyop_tensor_dtype(y))
-        check(c, polyop_cast(y, stored_type(c, dtype), &y));
-    return value_of(c, y, dtype, x->order);
+    return mapped(c, CHAIN_CAST, 0, (double[3]){0}, x, dtype);
 }
 
 Value *value_widened(Context *c, Value *x)
@@ -73,19 +79,19 @@ Value *value_unary(Context *c, PolyopUnary function, Value *x)
         if (done)
             return result;
     }
-    Tensor y = NULL;
-    check(c, polyop_unary(tensor_as_it_lies(c, x), function, &y));
-    return value_like(c, y, x);
+    return mapped(c, CHAIN_UNARY, (int)function, (double[3]){0}, x, x->dtype);
 }
 
-/* Of two that are as large, the one that has been moved already, as a convolution's result has. */
+/* Of two that are as large, a product that is yet to be written, or else one that has been moved
+ * already. */
 static Order shared_order(Value *const *operands, int count, int rank)
 {
     Order order = NATURAL_ORDER;
     int64_t best = -1;
     for (int i = 0; i < count; i++) {
         const Value *x = operands[i];
-        int64_t claim = 4 * value_count(x) + 2 * !x->is_weight + !value_lies_in(x, NATURAL_ORDER);
+        int64_t claim = 8 * value_count(x) + 4 * (int64_t)(x->formula && x->formula->rests_on) +
+                        2 * !x->is_weight + !value_lies_in(x, NATURAL_ORDER);
         if (claim > best) {
             best = claim;
             order = x->shape.ndim == rank ? x->order : NATURAL_ORDER;
@@ -120,10 +126,8 @@ Value *value_binary(Context *c, PolyopBinary function, Value *a, Value *b)
             return result;
     }
     Order order = shared_order((Value *[]){a, b}, 2, shape.ndim);
-    Tensor y = NULL;
-    check(c, polyop_binary(tensor_in_order(c, a, shape.ndim, order),
-                           tensor_in_order(c, b, shape.ndim, order), function, &y));
-    return value_of(c, y, dtype, order);
+    return value_of_formula(c, (Formula){CHAIN_BINARY, (int)function, .operands = {a, b}}, dtype,
+                            shape, order);
 }
 
 Value *value_binary_with(Context *c, PolyopBinary function, Value *a, double b)
@@ -147,11 +151,8 @@ Value *value_where(Context *c, Value *condition, Value *a, Value *b)
         return result;
     }
     Order order = shared_order((Value *[]){a, b, condition}, 3, shape.ndim);
-    Tensor y = NULL;
-    check(c, polyop_where(tensor_in_order(c, condition, shape.ndim, order),
-                          tensor_in_order(c, a, shape.ndim, order),
-                          tensor_in_order(c, b, shape.ndim, order), &y));
-    return value_of(c, y, a->dtype, order);
+    return value_of_formula(c, (Formula){CHAIN_WHERE, .operands = {condition, a, b}}, a->dtype,
+                            shape, order);
 }
 
 Value *value_power(Context *c, Value *x, double exponent)
@@ -162,9 +163,9 @@ Value *value_power(Context *c, Value *x, double exponent)
         return value_unary(c, POLYOP_UNARY_SQUARE, x);
     if (is_on_host(x) || isnan(exponent))
         return value_binary_with(c, POLYOP_BINARY_POW, x, exponent);
-    Tensor y = NULL;
-    check(c, polyop_pow(tensor_as_it_lies(c, x), exponent, &y));
-    return value_like(c, y, x);
+    require_floating(c, x);
+    return mapped(c, CHAIN_UNARY, (int)unary_kind_of_power(exponent), (double[3]){exponent}, x,
+                  x->dtype);
 }
 
 Value *value_plus(Context *c, Value *x, double term)
@@ -197,17 +198,13 @@ Value *value_clip(Context *c, Value *x, double low, double high)
     if (is_on_host(x) || !is_floating(x->dtype) || x->dtype == TYPE_FLOAT64 || !(low <= high))
         return value_binary_with(c, POLYOP_BINARY_MIN,
                                  value_binary_with(c, POLYOP_BINARY_MAX, x, low), high);
-    Tensor y = NULL;
-    check(c, op_brelu_forward(tensor_as_it_lies(c, x), (float)low, (float)high, &y));
-    return value_like(c, y, x);
+    return value_activate(c, ACTIVATION_CLIP, x, (float)low, (float)high);
 }
 
-Value *value_map(Context *c, Status (*function)(Tensor, Tensor *), Value *x)
+Value *value_activate(Context *c, ActivationKind kind, Value *x, double a, double b)
 {
     require_floating(c, x);
-    Tensor y = NULL;
-    check(c, function(tensor_as_it_lies(c, x), &y));
-    return value_like(c, y, x);
+    return mapped(c, CHAIN_ACTIVATION, (int)kind, (double[3]){a, b, a / 2}, x, x->dtype);
 }
 
 typedef Status (*Reduction)(Tensor, const int *, int, bool, Tensor *);
@@ -323,13 +320,32 @@ static Tensor matrix_operand(Context *c, Value *x, bool *is_transposed)
     return tensor_in_order(c, x, rank, *is_transposed ? transposed_order(rank) : NATURAL_ORDER);
 }
 
+/* False for vectors, and for shapes that disagree. */
+static bool shape_of_product(const Shape *a, const Shape *b, Shape *product)
+{
+    Shape left = *a, right = *b;
+    left.ndim -= 2;
+    right.ndim -= 2;
+    if (left.ndim < 0 || right.ndim < 0 || a->dims[left.ndim + 1] != b->dims[right.ndim] ||
+        !shape_broadcast(&left, &right, product))
+        return false;
+    product->dims[product->ndim++] = a->dims[left.ndim];
+    product->dims[product->ndim++] = b->dims[right.ndim + 1];
+    return true;
+}
+
 Value *value_matmul(Context *c, Value *a, Value *b)
 {
     require_floating(c, a);
     require_same_type(c, a, b);
-    bool transpose_a, transpose_b;
-    Tensor left = matrix_operand(c, a, &transpose_a), right = matrix_operand(c, b, &transpose_b);
+    Product product = {.kind = PRODUCT_MATMUL};
+    product.first = matrix_operand(c, a, &product.transposes[0]);
+    product.second = matrix_operand(c, b, &product.transposes[1]);
+    Shape shape;
+    if (c->fuses && shape_of_product(&a->shape, &b->shape, &shape))
+        return value_of_formula(c, (Formula){.product = product}, a->dtype, shape, NATURAL_ORDER);
     Tensor y = NULL;
-    check(c, polyop_matmul(left, right, transpose_a, transpose_b, &y));
+    check(c, polyop_matmul(product.first, product.second, product.transposes[0],
+                           product.transposes[1], &y));
     return value_of(c, y, a->dtype, NATURAL_ORDER);
 }

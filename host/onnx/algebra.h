@@ -28,8 +28,9 @@ Value *value_log_one_plus(Context *c, Value *x);
 Value *value_not(Context *c, Value *x);
 Value *value_clip(Context *c, Value *x, double low, double high);
 
-/* One of polyop's element-wise functions, such as op_sigmoid_forward. */
-Value *value_map(Context *c, Status (*function)(Tensor x, Tensor *y), Value *x);
+/* With the first two coefficients of shaders/lib/activation.inc; hard swish's third is half its
+ * first. */
+Value *value_activate(Context *c, ActivationKind kind, Value *x, double a, double b);
 
 /* By ADD, MUL, MIN or MAX. In these three, the axes stay, with length 1. */
 Value *value_reduce(Context *c, PolyopBinary function, Value *x, AxisSet axes);

@@ -64,9 +64,15 @@ Status context_try(Context *c, void (*work)(Context *, void *), void *argument)
     Status status = polyop_batch_begin(c->device);
     if (status)
         return error_set(&c->error, status, "%s", polyop_last_error());
-    c->stopping->asked_at = c->stopping->drained_at = os_seconds();
+    c->stopping->observer.asked_at = c->stopping->drained_at = os_seconds();
     c->stopping->calls = 0;
+    bool is_in_callers = c->is_recorded = c->library->plans->note_run(c->device, true);
     run_until_failure(c, work, argument);
+    context_pause(c, false);
+    polyop_recording_release(c->recording);
+    c->recording = NULL;
+    if (is_in_callers)
+        c->library->plans->note_run(c->device, false);
     while (c->open_frames > 0)
         frame_end(c, (Frame){NULL});
     arena_clear(&c->scratch);
@@ -74,6 +80,26 @@ Status context_try(Context *c, void (*work)(Context *, void *), void *argument)
     if (status && !c->error.status)
         error_set(&c->error, status, "%s", polyop_last_error());
     return c->error.status;
+}
+
+bool context_pause(Context *c, bool is_paused)
+{
+    bool was_paused = c->is_paused;
+    if (is_paused != was_paused)
+        c->library->plans->pause(c->device, c->is_paused = is_paused);
+    return was_paused;
+}
+
+Status context_catch(Context *c, void (*work)(Context *c), Error *failure)
+{
+    jmp_buf outer;
+    memcpy(outer, c->escape, sizeof outer);
+    if (!setjmp(c->escape))
+        work(c);
+    memcpy(c->escape, outer, sizeof outer);
+    *failure = c->error;
+    c->error.status = STATUS_SUCCESS;
+    return failure->status;
 }
 
 void fail(Context *c, Status status, const char *format, ...)
@@ -88,6 +114,9 @@ void fail(Context *c, Status status, const char *format, ...)
                   cause.text);
     else
         c->error = cause;
+    c->cause_at =
+        c->node ? (size_t)snprintf(NULL, 0, "%.80s \"%.160s\": ", c->node->operation, c->node->name)
+                : 0;
     longjmp(c->escape, 1);
 }
 
@@ -113,18 +142,14 @@ static void drain_if_due(Context *c, double now)
 
 void check(Context *c, Status status)
 {
-    const double seconds_between_asking = 0.05;
-    if (status)
+    Observer *observer = &c->stopping->observer;
+    if (status && status != STATUS_STOPPED)
         fail(c, status, "%s", polyop_last_error());
-    Stopping *stopping = c->stopping;
-    if (!stopping->should_stop)
+    if (!status && !observer->should_stop)
         return;
-    double now = os_seconds();
-    drain_if_due(c, now);
-    if (now - stopping->asked_at < seconds_between_asking)
-        return;
-    stopping->asked_at = now;
-    if (stopping->should_stop(stopping->user_data)) {
+    if (!status && !c->is_recorded)
+        drain_if_due(c, os_seconds());
+    if (status || observer_check(observer, &c->error)) {
         c->node = NULL;
         fail(c, STATUS_STOPPED, "should_stop asked it to stop");
     }

@@ -17,9 +17,8 @@ typedef struct Watch Watch;
 
 /* How a load or a run lets its caller stop it. */
 typedef struct {
-    bool (*should_stop)(void *user_data); /* or NULL */
-    void *user_data;
-    double asked_at, drained_at;
+    Observer observer;
+    double drained_at;
     int64_t calls, calls_per_drain;
 } Stopping;
 
@@ -27,9 +26,14 @@ typedef struct {
     const ModelInterface *library;
     PolyopDevice *device;
     int opset;
-    bool float16;  /* the node at work stores float32 as float16 */
-    Watch *watch;  /* in a run of a model that has such nodes; see watch.h */
-    Arena *buffer; /* in the load of one: working memory for deferred.h */
+    bool float16;               /* the node at work stores float32 as float16 */
+    Watch *watch;               /* in a run of a model that has such nodes; see watch.h */
+    Arena *buffer;              /* in the load of one: working memory for deferred.h */
+    bool fuses;                 /* the step at work leaves its values as formulas; see formula.h */
+    PolyopRecording *recording; /* of the plan that is being made; see plan.h */
+    const void *model;
+    bool is_recorded, is_paused; /* in that or the caller's own; see context_pause */
+    bool was_cut;
     Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */
@@ -38,11 +42,19 @@ typedef struct {
     int temporary_count;
     int open_frames;
     Error error;
+    size_t cause_at; /* in its text, after the node's name */
     jmp_buf escape;
 } Context;
 
 /* Does the work as one batch, in a frame. */
 Status context_try(Context *c, void (*work)(Context *c, void *argument), void *argument);
+
+/* What outlasts a run, such as a weight in a new order, is made at once rather than recorded. Gives
+ * what to pass to undo it. */
+bool context_pause(Context *c, bool is_paused);
+
+/* Does the work, and gives its failure rather than jumping further. It must begin no frame. */
+Status context_catch(Context *c, void (*work)(Context *c), Error *failure);
 
 /* The values and tensors that are made in a frame are released at its end. Frames nest. */
 typedef struct {

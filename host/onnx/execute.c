@@ -1,6 +1,7 @@
 #include "onnx/execute.h"
 
 #include "base/os.h"
+#include "onnx/formula.h"
 #include "onnx/node.h"
 #include "onnx/watch.h"
 
@@ -11,8 +12,11 @@ void execute_node(Context *c, const Node *node)
     bool float16 = c->float16;
     c->node = node;
     watch_enter(c, &node->precision, node);
+    if (node->handler->check)
+        node->handler->check(c);
     node->handler->run(c);
-    watch_results(c, &node->precision, node);
+    if (!c->fuses)
+        watch_results(c, &node->precision, node);
     for (int i = 0; i < node->output_count; i++)
         if (is_wanted(c, i) && !node->outputs[i]->value)
             UNSUPPORTED(c, "its output %d is not supported", i);
@@ -35,8 +39,7 @@ static void release_inputs(const Graph *graph, const Node *node)
 static int execute_fused(Context *c, const Step *step)
 {
     const Node *outer = c->node;
-    const NodePrecision *precision =
-        step->is_one_operator ? &step->precision : &step->nodes[0]->precision;
+    const NodePrecision *precision = &step->precision;
     bool float16 = c->float16;
     Frame frame = frame_begin(c);
     c->node = step->nodes[0];
@@ -50,16 +53,34 @@ static int execute_fused(Context *c, const Step *step)
     return done;
 }
 
+/* Only now are the formulas within known to be needed nowhere else. */
+static void compute_result(Context *c, const Step *step)
+{
+    const Node *last = step->nodes[step->node_count - 1];
+    NodePrecision precision = last->precision;
+    for (int i = 0; i < step->node_count; i++)
+        precision.can_overflow |= step->nodes[i]->precision.can_overflow;
+    Frame frame = frame_begin(c);
+    for (int i = 0; i < last->output_count; i++)
+        if (last->outputs[i] && last->outputs[i]->value)
+            value_compute(c, last->outputs[i]->value);
+    watch_results(c, &precision, last);
+    frame_end(c, frame);
+}
+
 static void execute_step(Context *c, const Graph *graph, const Step *step)
 {
-    /* A survey must see the values between a product and its epilogue. */
-    bool fuses = step->fused && (step->is_one_operator || !watch_is_survey(c));
-    int done = fuses ? execute_fused(c, step) : 0;
+    int done = step->fused ? execute_fused(c, step) : 0;
+    /* A survey must see every value. */
+    bool fuses = c->fuses = step->fuses && !watch_is_survey(c);
     for (int i = 0; i < step->node_count; i++) {
         if (i >= done)
             execute_node(c, step->nodes[i]);
         release_inputs(graph, step->nodes[i]);
     }
+    c->fuses = false;
+    if (fuses)
+        compute_result(c, step);
 }
 
 static uint64_t launches_once_idle(Context *c)

@@ -39,10 +39,14 @@ struct Slot {
     Node *producer; /* NULL for an input or an initializer */
     Value *value;
     bool is_constant;
-    int uses;      /* by its graph's nodes and outputs */
-    int uses_left; /* in this run */
-    Node *reader;  /* one of those nodes */
-    Slot *next;    /* of all the model's */
+    bool has_type; /* known before any run */
+    DataType type;
+    int uses;           /* by its graph's nodes and outputs */
+    int uses_left;      /* in this run */
+    Node *reader;       /* one of those nodes */
+    Step *readers_step; /* while steps are formed: the one that all its readers are in */
+    bool is_read_apart;
+    Slot *next; /* of all the model's */
     SlotPrecision precision;
 };
 
@@ -62,6 +66,9 @@ typedef struct {
     void (*run)(Context *c);
     const char *attributes; /* those that it knows, as a word list; any other is unsupported */
     int variant;            /* for a function that serves several operators */
+    /* Refuses what the attributes and the inputs' types alone rule out. It comes before run, and
+     * may be NULL. */
+    void (*check)(Context *c);
 } Handler;
 
 struct Node {
@@ -78,16 +85,14 @@ struct Node {
     NodePrecision precision;
 };
 
-enum {
-    MAX_FUSED = 16
-};
-
 /* Nodes that run as one. Only the last one's output is read by any other node. */
 struct Step {
-    Node *nodes[MAX_FUSED];
-    int node_count;
-    /* NULL for one node. It returns how many of the first nodes it has stood for, having looked at
-     * their inputs; the others then run as usual. */
+    Node **nodes;
+    int node_count, listed;
+    bool has_product;
+    bool fuses; /* its nodes leave formulas, and the last one's is computed */
+    /* For a pattern, or else NULL. It returns how many of the first nodes it has stood for, having
+     * looked at their inputs; the others then run as usual. */
     int (*fused)(Context *c, const Step *step);
     const char *operation;
     /* It stands for one operator of that name, and has a precision of its own. If its nodes run

@@ -15,8 +15,10 @@ typedef struct {
 
 /* Each is listed once. */
 void lacks_add(Context *c, Lacks *lacks, const char *format, ...) PRINTF_LIKE(3, 4);
+/* A form of an operator, with the message that a run would give. */
+void lacks_add_reason(Context *c, Lacks *lacks, const char *operation, const char *message);
 
 /* Fails if there are any. */
-void lacks_refuse(Context *c, const Lacks *lacks);
+void lacks_refuse(Context *c, const Lacks *lacks, const char *user);
 
 #endif

@@ -2,8 +2,8 @@
 #include "base/numbers.h"
 #include "base/os.h"
 #include "base/versioned.h"
+#include "onnx/load.h"
 #include "onnx/prepare.h"
-#include "onnx/read_model.h"
 #include "onnx/run.h"
 
 #include <inttypes.h>
@@ -20,6 +20,7 @@ enum {
 
 struct PolyopModel {
     Program program;
+    PlanCache plans;
     Tensor anchor; /* keeps the device open */
     bool float16, profile, is_running;
     Stopping stopping;
@@ -31,11 +32,8 @@ static const ModelInterface *library(void)
     return polyop_model_interface(PRIVATE_INTERFACE_VERSION);
 }
 
-static Status refuse(const char *function, Status status, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-
 /* Beside another version of libpolyop there is no way to leave a message. */
-static Status refuse(const char *function, Status status, const char *format, ...)
+Status refuse(const char *function, Status status, const char *format, ...)
 {
     Error error;
     va_list arguments;
@@ -58,6 +56,7 @@ void polyop_model_release(PolyopModel *model)
 {
     if (!model)
         return;
+    plans_clear(&model->plans);
     for (Slot *slot = model->program.slots; slot; slot = slot->next)
         slot_set(slot, NULL);
     for (int i = 0; i < model->program.optional_count; i++)
@@ -67,12 +66,6 @@ void polyop_model_release(PolyopModel *model)
     mutex_destroy(&model->lock);
     free(model);
 }
-
-typedef struct {
-    const char *path; /* NULL for a model in memory */
-    ModelSource source;
-    Program *program;
-} Load;
 
 static const char *folder_of(Context *c, const char *path)
 {
@@ -108,20 +101,24 @@ static void load_program(Context *c, void *argument)
 {
     Load *load = argument;
     ModelSource *source = &load->source;
+    context_pause(c, true); /* the caller's recording is not for weights */
+    c->is_recorded = false;
     if (load->path)
         read_file(c, load->path, source);
     uint64_t budget = HOST_ALLOWANCE + HOST_BYTES_PER_BYTE * (uint64_t)source->bytes;
     c->scratch.budget = source->messages.budget = load->program->arena.budget =
         (size_t)MIN(budget, SIZE_MAX / 2);
     read_model(c, source, load->program);
+    if (source->is_one_node)
+        return;
     if (!c->buffer) /* deferred weights are still in them */
         arena_clear(&source->messages);
     arena_clear(&source->buffer);
     prepare_program(c, load->program);
 }
 
-static Status load_model(const char *function, Load *load, const PolyopModelOptions *given,
-                         PolyopModel **result)
+Status load_model(const char *function, Load *load, const PolyopModelOptions *given,
+                  PolyopModel **result)
 {
     PolyopModelOptions options = {0};
     Error error = {0};
@@ -136,7 +133,8 @@ static Status load_model(const char *function, Load *load, const PolyopModelOpti
         return refuse(function, STATUS_ALLOC_FAILED, "out of host memory");
     model->float16 = options.float16;
     model->profile = options.profile;
-    model->stopping = (Stopping){options.should_stop, options.stop_user_data,
+    model->stopping = (Stopping){{options.should_stop, options.stop_user_data, options.on_progress,
+                                  options.progress_user_data, 0},
                                  .calls_per_drain = FIRST_CALLS_PER_DRAIN};
     mutex_init(&model->lock);
 
@@ -257,17 +255,18 @@ PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, i
     Context c = {.library = library(),
                  .device = polyop_tensor_device(model->anchor),
                  .opset = model->program.opset,
+                 .model = model,
                  .stopping = &model->stopping};
     mutex_lock(&model->lock);
     if (model->is_running) { /* the lock lets its own thread in */
         mutex_unlock(&model->lock);
         return refuse(__func__, STATUS_INVALID_ARGUMENT,
-                      "the model is running; its should_stop must not run it");
+                      "the model is running; its callbacks must not run it");
     }
     model->is_running = true;
-    Status status = run_program(
-        &c, &model->program,
-        &(Exchange){inputs, inputs_len, outputs, outputs_len, model->profile, model->float16});
+    Status status = run_program(&c, &model->program,
+                                &(Exchange){inputs, inputs_len, outputs, outputs_len,
+                                            model->profile, model->float16, &model->plans});
     model->is_running = false;
     mutex_unlock(&model->lock);
     return status ? refuse(__func__, status, "%s", c.error.text) : STATUS_SUCCESS;

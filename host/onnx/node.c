@@ -52,6 +52,13 @@ Value **all_inputs(Context *c)
     return values;
 }
 
+void check_floating(Context *c)
+{
+    const Slot *slot = node_input(c->node, 0);
+    if (slot && slot->has_type)
+        require_floating(c, &(Value){.dtype = slot->type});
+}
+
 bool is_wanted(const Context *c, int index)
 {
     const Slot *slot = index < c->node->output_count ? c->node->outputs[index] : NULL;

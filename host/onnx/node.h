@@ -14,6 +14,9 @@ Value *widened_input(Context *c, int index);  /* by value_widened */
 Value *sequence_input(Context *c, int index);
 Value **all_inputs(Context *c); /* one or more */
 
+/* For a Handler: refuses a first input that is known not to be floating. */
+void check_floating(Context *c);
+
 bool is_wanted(const Context *c, int index);
 void give(Context *c, int index, Value *output);
 void give_in_input_type(Context *c, Value *output); /* the first, as the first */

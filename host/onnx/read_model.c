@@ -5,22 +5,11 @@
 #include "onnx/handlers/handlers.h"
 #include "onnx/lacks.h"
 #include "onnx/names.h"
+#include "onnx/support.h"
 
 #include <onnx.pb-c.h>
 #include <stdio.h>
 #include <string.h>
-
-/* The kinds of attribute, by ONNX's numbers. */
-enum {
-    ONE_FLOAT = 1,
-    ONE_INT,
-    ONE_STRING,
-    ONE_TENSOR,
-    ONE_GRAPH,
-    FLOATS,
-    INTS,
-    STRINGS
-};
 
 typedef struct {
     Context *c;
@@ -117,6 +106,8 @@ static Slot *define(Reader *r, Body *body, const char *name)
 static Slot *look_up(Reader *r, const Body *body, const char *name)
 {
     const Definition *definition = *name ? names_find(&body->names, name) : NULL;
+    if (!definition && *name && r->source->is_one_node)
+        return slot_create(r->c, r->program, NULL, name);
     REQUIRE(r->c, definition || !*name, "\"%s\" is used, but nothing defines it", name);
     return definition ? definition->meaning : NULL;
 }
@@ -461,7 +452,9 @@ void read_model(Context *c, ModelSource *source, Program *program)
 {
     Reader *r = SCRATCH(c, Reader, 1);
     *r = (Reader){.c = c, .source = source, .program = program};
-    const Pb__Model *model = unpack(r, &pb__model__descriptor, source->data, source->bytes);
+    const Pb__Model *model = source->built
+                                 ? source->built
+                                 : unpack(r, &pb__model__descriptor, source->data, source->bytes);
     REQUIRE(c, model->graph, "this is not an ONNX model, or it is truncated: it has no graph");
     REQUIRE(c, model->n_opset_import > 0 || model->ir_version < 3,
             "the model names no opset; it may be truncated");
@@ -481,7 +474,8 @@ void read_model(Context *c, ModelSource *source, Program *program)
     program->outputs = KEEP(r, Port, program->output_count);
     for (int i = 0; i < program->output_count; i++)
         program->outputs[i] = read_port(r, model->graph->output[i], program->graph.outputs[i]);
-    lacks_refuse(c, &r->lacks);
+    check_support(c, program, &r->lacks);
+    lacks_refuse(c, &r->lacks, source->is_one_node ? "node" : "model");
     for (int i = 0; i < program->input_count; i++)
         REQUIRE(c, program->inputs[i].is_typed, "input \"%s\" has no type",
                 program->inputs[i].description.name);

@@ -15,11 +15,28 @@ enum {
     MAX_NESTING = 16      /* of branches and function calls */
 };
 
+/* The kinds of attribute, by ONNX's numbers. */
+enum {
+    ONE_FLOAT = 1,
+    ONE_INT,
+    ONE_STRING,
+    ONE_TENSOR,
+    ONE_GRAPH,
+    FLOATS,
+    INTS,
+    STRINGS
+};
+
+struct Pb__Model;
+
 /* The arenas are working memory, which the caller clears whatever happens. */
 typedef struct {
     const void *data;
     size_t bytes;
+    const struct Pb__Model
+        *built; /* in place of the data, which it would take about so many bytes of */
     DataFolders folders;
+    bool is_one_node; /* for polyop_graph_supports: its branches may use names from nowhere */
     Arena messages, buffer;
 } ModelSource;
 

@@ -57,6 +57,14 @@ bool element_type(int64_t code, DataType *dtype)
     return exists;
 }
 
+int element_code(DataType dtype)
+{
+    int code = COUNT_OF(types) - 1;
+    while (code > 0 && (types[code].dtype == NO_TYPE || types[code].dtype != (int)dtype))
+        code--;
+    return code;
+}
+
 const char *element_type_name(int64_t code)
 {
     return is_listed(code) ? types[code].name : "an unknown type";

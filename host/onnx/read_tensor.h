@@ -17,6 +17,8 @@ typedef struct {
 /* ONNX's number for a type. */
 bool element_type(int64_t code, DataType *dtype);
 const char *element_type_name(int64_t code);
+/* 0 for a value that is no type. */
+int element_code(DataType dtype);
 
 /* Its type has been checked. `buffer` is working memory, which each call clears. */
 Value *read_tensor(Context *c, const struct Pb__Tensor *message, DataFolders folders,

@@ -52,13 +52,12 @@ static bool gives_only_a_type(const Slot *slot)
                                node_input(slot->reader, 1) == slot);
 }
 
-static void take_input(Context *c, int index, int required, const Port *port, Tensor tensor)
+/* Gives it as plans take it. */
+static Tensor checked_input(Context *c, int index, int required, const Port *port, Tensor tensor)
 {
     const PolyopModelPort *expected = &port->description;
-    if (!tensor && index >= required) {
-        slot_set(port->slot, port->fallback);
-        return;
-    }
+    if (!tensor && index >= required)
+        return NULL;
     if (!tensor)
         fail(c, STATUS_UNINITIALIZED_OBJECT, "input %d is NULL; it must be %s", index,
              port_text(expected).text);
@@ -71,12 +70,11 @@ static void take_input(Context *c, int index, int required, const Port *port, Te
              shape_text(&shape).text, port_text(expected).text);
     REQUIRE(c, polyop_tensor_device(tensor) == c->device,
             "input \"%s\" is on another device; it must be on the model's", expected->name);
-    if (!polyop_tensor_is_dense(tensor)) /* nodes reshape it freely */
+    if (!c->library->plans->is_bindable(tensor))
         check(c, polyop_tensor_to_device(tensor, c->device, &tensor));
-    slot_set(port->slot, value_of(c, tensor, dtype, NATURAL_ORDER));
+    return tensor;
 }
 
-/* Always a copy: the value may share its memory with a weight, an input or another output. */
 static Tensor copy_output(Context *c, const Port *port)
 {
     Value *value = port->slot->value;
@@ -86,7 +84,47 @@ static Tensor copy_output(Context *c, const Port *port)
     REQUIRE(c, !port->is_typed || value->dtype == port->description.dtype,
             "output \"%s\" is declared %s, but comes out as %s", name,
             polyop_dtype_name(port->description.dtype), polyop_dtype_name(value->dtype));
-    return polyop_tensor_keep(tensor_copy(c, value));
+    Tensor copy = tensor_copy(c, value);
+    if (c->is_recorded)
+        c->library->plans->claim(copy);
+    return copy;
+}
+
+static void run_nodes(Context *c, const Run *run, const PlanPorts *ports)
+{
+    Program *program = run->program;
+    Frame frame = frame_begin(c);
+    for (int i = 0; i < program->input_count + program->optional_count; i++) {
+        const Port *port = &program->inputs[i];
+        slot_set(port->slot, ports->inputs[i] ? value_of(c, ports->inputs[i],
+                                                         port->description.dtype, NATURAL_ORDER)
+                                              : port->fallback);
+    }
+    frame_end(c, frame);
+    if (run->exchange->float16)
+        watch_begin(c, program, run->is_survey);
+    execute_graph(c, &program->graph, run->exchange->profile);
+    for (int i = 0; i < program->output_count; i++)
+        ports->results[i] = copy_output(c, &program->outputs[i]);
+}
+
+/* In the caller's own recording, the nodes' calls are recorded as any others are. */
+static void run_by_plan(Context *c, const Run *run, const PlanPorts *ports)
+{
+    PlanCache *cache = run->is_survey ? NULL : run->exchange->plans;
+    if (c->is_recorded && run->program->record_count > 0)
+        UNSUPPORTED(c,
+                    "it cannot be recorded, as with float16 the host checks each run for overflow");
+    const Plan *plan = cache ? plan_find(cache, ports) : NULL;
+    if (c->is_recorded || run->exchange->profile || (plan && !plan->recording)) {
+        run_nodes(c, run, ports);
+    } else if (plan) {
+        plan_run(c, plan, ports);
+    } else {
+        plan_begin(c);
+        run_nodes(c, run, ports);
+        plan_end(c, cache, ports);
+    }
 }
 
 static void run_graph(Context *c, void *argument)
@@ -105,18 +143,18 @@ static void run_graph(Context *c, void *argument)
             "there is room for %d outputs; the model has %d",
             exchange->outputs ? exchange->output_count : 0, program->output_count);
     REQUIRE(c, !is_given(exchange->outputs), "outputs comes from polyop_into; it must be an array");
-    Frame frame = frame_begin(c);
+    Tensor *inputs = SCRATCH(c, Tensor, most),
+           *results = SCRATCH(c, Tensor, program->output_count + 1);
     for (int i = 0; i < most; i++)
-        take_input(c, i, program->input_count, &program->inputs[i],
-                   i < given ? exchange->inputs[i] : NULL);
-    frame_end(c, frame);
-    if (exchange->float16)
-        watch_begin(c, program, run->is_survey);
+        inputs[i] = checked_input(c, i, program->input_count, &program->inputs[i],
+                                  i < given ? exchange->inputs[i] : NULL);
     /* If the nodes fail, an overflow may have become a bad index or shape. */
     run->needs_survey = !run->is_survey && program->record_count > 0;
-    execute_graph(c, &program->graph, exchange->profile);
+    run_by_plan(c, run, &(PlanPorts){program, inputs, results});
     for (int i = 0; i < program->output_count; i++)
-        run->results[i] = copy_output(c, &program->outputs[i]);
+        run->results[i] = polyop_tensor_keep(results[i]);
+    if (run->is_survey)
+        plans_clear(exchange->plans); /* which have the precisions of before */
     if (run->is_survey)
         watch_learn(c, program);
     else

@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_RUN_H
 #define POLYOP_ONNX_RUN_H
 
-#include "onnx/graph.h"
+#include "onnx/plan.h"
 
 /* The arguments of polyop_model_run, not yet checked. */
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     Tensor *outputs;
     int output_count;
     bool profile, float16;
+    PlanCache *plans;
 } Exchange;
 
 /* A failure is left in c->error. */

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 #include "onnx/deferred.h"
+#include "onnx/formula.h"
+#include "onnx/plan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -49,6 +51,7 @@ void value_release(Value *value)
     for (int i = 0; i < value->item_count; i++)
         value_release(value->items[i]);
     value_release(value->twin);
+    formula_release(value->formula);
     deferred_release(value->deferred);
     polyop_tensor_release(value->tensor);
     free(value->items);
@@ -65,7 +68,7 @@ static void allow_packing(Context *c, const Value *value)
 
 void value_make_weight(Context *c, Value *value)
 {
-    value->is_weight = true;
+    value->is_weight = value->is_lasting = true;
     deferred_place(c, value, TYPE_FLOAT32);
     allow_packing(c, value);
     for (int i = 0; i < value->item_count; i++)
@@ -171,6 +174,12 @@ DataType stored_type(const Context *c, DataType dtype)
     return c->float16 && dtype == TYPE_FLOAT32 ? TYPE_FLOAT16 : dtype;
 }
 
+bool is_stored_as_half(const Value *value)
+{
+    DataType stored = value->formula ? value->formula->stored : polyop_tensor_dtype(value->tensor);
+    return value->dtype == TYPE_FLOAT32 && stored == TYPE_FLOAT16;
+}
+
 static Tensor uploaded(Context *c, const Value *value, DataType stored)
 {
     size_t size = polyop_dtype_size(stored);
@@ -184,11 +193,14 @@ static Tensor uploaded(Context *c, const Value *value, DataType stored)
 
 static void put_on_device(Context *c, Value *value)
 {
+    value_compute(c, value);
     if (value->tensor)
         return;
+    bool was_paused = context_pause(c, c->is_paused || value->is_lasting);
     value->tensor =
         polyop_tensor_keep(value->deferred ? deferred_upload(c, value->deferred, TYPE_FLOAT32)
                                            : uploaded(c, value, stored_type(c, value->dtype)));
+    context_pause(c, was_paused);
 }
 
 Value *value_view(Context *c, Value *value, Shape shape, Order order)
@@ -253,11 +265,13 @@ static void rearrange(Context *c, Value *value, Order order)
     put_on_device(c, value);
     if (value_lies_in(value, order))
         return;
+    bool was_paused = context_pause(c, c->is_paused || value->is_lasting);
     polyop_tensor_replace(&value->tensor, permuted(c, value, order));
     value->order = order;
     deferred_release(value->deferred);
     value->deferred = NULL;
     allow_packing(c, value);
+    context_pause(c, was_paused);
 }
 
 Tensor tensor_in_order(Context *c, Value *value, int rank, Order order)
@@ -305,6 +319,11 @@ Tensor tensor_copy(Context *c, Value *value)
 {
     if (value->numbers)
         return uploaded(c, value, value->dtype);
+    if (!is_stored_as_half(value) && c->is_recorded && value_lies_in(value, NATURAL_ORDER)) {
+        Tensor own = tensor_natural(c, value);
+        if (c->library->plans->claim(own))
+            return own;
+    }
     if (!is_stored_as_half(value))
         return permuted(c, value, NATURAL_ORDER);
     Tensor copy = NULL;
@@ -333,9 +352,13 @@ const Number *value_numbers(Context *c, Value *value)
     REQUIRE(c, value_count(value) <= READABLE_ELEMENTS,
             "a setting has shape %s; it may have at most %d elements",
             shape_text(&value->shape).text, READABLE_ELEMENTS);
+    bool was_paused = context_pause(c, c->is_paused || value->is_lasting);
     Tensor tensor = tensor_natural(c, value);
+    if (!c->is_paused)
+        plan_cut(c);
     char *data = SCRATCH(c, char, polyop_tensor_bytes(tensor));
     check(c, polyop_tensor_read(tensor, data, polyop_tensor_bytes(tensor)));
+    context_pause(c, was_paused);
     load_numbers(c, value, polyop_tensor_dtype(tensor), data);
     return value->numbers;
 }

@@ -28,6 +28,7 @@ Order transposed_order(int rank); /* the last two axes exchanged */
 int position_in(Order order, int axis);
 
 typedef struct Deferred Deferred;
+typedef struct Formula Formula;
 
 struct Value {
     DataType dtype;
@@ -38,9 +39,11 @@ struct Value {
     Value **items;   /* for a sequence, which has none of the above */
     int item_count;
     Deferred *deferred; /* during a load, its elements if they are not on the device yet */
+    Formula *formula;   /* if it is yet to be computed; it then has no tensor */
     Value *twin;        /* float32 in its other precision, once a node has needed that */
 
-    bool is_weight;    /* it outlives the run */
+    bool is_weight;    /* it is the same in every run */
+    bool is_lasting;   /* and is kept for the next */
     bool is_temporary; /* a frame has one of the references */
     int references;
     Value *next_temporary;
@@ -91,10 +94,7 @@ bool value_lies_in(const Value *value, Order order);
 Order order_with_natural_end(const Value *value, int first);
 DataType stored_type(const Context *c, DataType dtype);
 
-static inline bool is_stored_as_half(const Value *value)
-{
-    return value->dtype == TYPE_FLOAT32 && polyop_tensor_dtype(value->tensor) == TYPE_FLOAT16;
-}
+bool is_stored_as_half(const Value *value);
 
 /* The elements as a tensor, which lasts as the frame does; NULL for NULL. A value that has to be
  * moved stays so, and a weight is therefore moved once. `rank` may be above the value's own, which
@@ -105,7 +105,8 @@ Tensor tensor_flat(Context *c, Value *value);
 Tensor tensor_as_it_lies(Context *c, Value *value);
 Tensor tensor_channels_last(Context *c, Value *value);
 
-/* A new tensor, in natural order and of the type that the model sees. */
+/* A tensor that shares its memory with no weight, input or other such copy; in natural order, and
+ * of the type that the model sees. */
 Tensor tensor_copy(Context *c, Value *value);
 
 /* For operators that take either layout, and tell them apart by the tensor's own. */

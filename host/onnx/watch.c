@@ -1,6 +1,7 @@
 #include "onnx/watch.h"
 
 #include "onnx/deferred.h"
+#include "onnx/formula.h"
 #include "onnx/precision.h"
 
 #include <string.h>
@@ -27,10 +28,20 @@ struct Watch {
     Record records[]; /* by SlotPrecision's number */
 };
 
+size_t watch_bytes(const Program *program)
+{
+    return sizeof(Watch) + ((size_t)program->record_count + 1) * sizeof(Record);
+}
+
+Tensor *watch_tensor(Watch *watch)
+{
+    return &watch->on_device;
+}
+
 void watch_begin(Context *c, const Program *program, bool is_survey)
 {
     size_t count = (size_t)program->record_count + 1;
-    c->watch = allocate(c, &c->scratch, 1, sizeof(Watch) + count * sizeof(Record));
+    c->watch = allocate(c, &c->scratch, 1, watch_bytes(program));
     c->watch->is_survey = is_survey;
     MagnitudeRecord *blank = SCRATCH(c, MagnitudeRecord, count);
     memset(blank, 0xff, count * sizeof *blank);
@@ -81,6 +92,8 @@ void watch_results(Context *c, const NodePrecision *precision, const Node *last)
 static Value *twin_of(Context *c, Value *value, Tensor converted)
 {
     bool widens = is_stored_as_half(value);
+    bool is_kept = !(value->is_weight && widens && value_count(value) > MAX_KEPT_WIDENED_ELEMENTS);
+    bool was_paused = context_pause(c, c->is_paused || (value->is_lasting && is_kept));
     Value *twin;
     if (value->numbers) {
         twin = value_on_host(c, value->dtype, value->shape);
@@ -92,8 +105,10 @@ static Value *twin_of(Context *c, Value *value, Tensor converted)
         twin = value_like(c, converted, value);
     }
     twin->is_weight = value->is_weight;
-    if (!(value->is_weight && widens && value_count(value) > MAX_KEPT_WIDENED_ELEMENTS))
+    twin->is_lasting = value->is_lasting && is_kept;
+    if (is_kept)
         value->twin = value_retain(twin);
+    context_pause(c, was_paused);
     return twin;
 }
 
@@ -107,11 +122,16 @@ Value *watch_read(Context *c, const Slot *slot, bool is_half)
     Value *value = slot->value;
     if (!c->watch || value->dtype != TYPE_FLOAT32 || value->items)
         return value;
+    if (value->formula && is_stored_as_half(value) != is_half) { /* a chain has one precision */
+        value_compute(c, value);
+        if (!is_half && awaits_measuring(c, slot))
+            measure(c, slot, NULL);
+    }
     bool is_narrowed = is_half && value->tensor && !is_stored_as_half(value);
     Tensor narrowed = NULL;
     if (awaits_measuring(c, slot) &&
         (c->watch->is_survey || is_narrowed || (is_half && value->numbers)))
-        measure(c, slot, is_narrowed && !value->twin ? &narrowed : NULL);
+        measure(c, slot, is_narrowed && !value->twin && !value->is_lasting ? &narrowed : NULL);
     if (!is_half)
         return value_stored_wide(c, value);
     return !is_narrowed ? value : value->twin ? value->twin : twin_of(c, value, narrowed);

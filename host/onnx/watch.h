@@ -11,6 +11,9 @@
 /* The watch lasts as the frame does. */
 void watch_begin(Context *c, const Program *program, bool is_survey);
 bool watch_is_survey(const Context *c);
+/* A plan keeps a copy of its watch, and has the tensor of its records among its outputs. */
+size_t watch_bytes(const Program *program);
+Tensor *watch_tensor(Watch *watch);
 
 /* Sets c->float16 for a node or a step that is about to run, and that starts with `first`. */
 void watch_enter(Context *c, const NodePrecision *precision, const Node *first);

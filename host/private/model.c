@@ -10,6 +10,11 @@ const ModelInterface *polyop_model_interface(int version)
         .report = report_failure,
         .attend = attention_literally,
         .measure = magnitude_measure,
+        .convolve = fused_convolution,
+        .linear = fused_linear,
+        .matmul = fused_matmul,
+        .chain = fused_chain,
+        .activate = fused_activation,
         .plans = &plan_interface,
     };
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;

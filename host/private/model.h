@@ -3,6 +3,7 @@
 #define POLYOP_PRIVATE_MODEL_H
 
 #include "ops/attention/attention.h"
+#include "ops/elementwise/fused.h"
 #include "private/interface.h"
 #include "private/magnitude.h"
 #include "private/plan.h"
@@ -14,6 +15,11 @@ typedef struct {
 
     Status (*attend)(const char *function, const LiteralAttention *job, Tensor *output);
     Status (*measure)(const char *function, Tensor x, Tensor records, int record, Tensor *narrowed);
+    Status (*convolve)(const Fused *job, const PolyopConvOptions *options, Tensor *output);
+    Status (*linear)(const Fused *job, const PolyopLinearOptions *options, Tensor *output);
+    Status (*matmul)(const Fused *job, Tensor *output);
+    Status (*chain)(const Chain *chain, const Shape *shape, Tensor *output);
+    Status (*activate)(ActivationKind kind, const double coefficients[3], Tensor x, Tensor *y);
     const PlanInterface *plans;
 } ModelInterface;
 

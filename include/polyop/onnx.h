@@ -14,6 +14,7 @@
 typedef struct PolyopModel PolyopModel;
 
 typedef bool (*PolyopStopCallback)(void *user_data);
+typedef void (*PolyopProgressCallback)(void *user_data, int done, int total);
 
 /* Zero is every field's default, and NULL options are all defaults. */
 typedef struct {
@@ -30,10 +31,15 @@ typedef struct {
      * answers true, that call ends with STOPPED, and the model stays usable. May be NULL. */
     PolyopStopCallback should_stop;
     void *stop_user_data;
+    /* Told, on the calling thread, how many of the kernels that a run lacks have been compiled or
+     * loaded: first 0, and last the total. May be NULL. */
+    PolyopProgressCallback on_progress;
+    void *progress_user_data;
 } PolyopModelOptions;
 
 /* Reads a model and puts its weights on the device. A file that cannot be read, or a malformed
- * model, is INVALID_ARGUMENT. Operators that polyop lacks are NOT_SUPPORTED, and are all named. */
+ * model, is INVALID_ARGUMENT. Operators, attribute values and types that polyop lacks are
+ * NOT_SUPPORTED, and are all named. */
 POLYOP_ONNX_API PolyopStatus polyop_model_load(const char *path, const PolyopModelOptions *options,
                                                PolyopModel **model);
 /* data is not needed after the call. */
@@ -68,8 +74,11 @@ POLYOP_ONNX_API PolyopStatus polyop_model_describe_output(const PolyopModel *mod
  * but for optional inputs, which may be NULL or left off the end.
  * Inputs are on the model's device, and have the declared type (TYPE_MISMATCH) and dimensions
  * (DIMENSIONS_MISMATCH); their layout plays no part, nor the shape of one that is not read. Outputs
- * are new tensors, and are untouched on failure. A form of an operator that polyop lacks may show
- * only here, as NOT_SUPPORTED.
+ * are new tensors, and are untouched on failure. What polyop lacks shows only here, as
+ * NOT_SUPPORTED, if it depends on shapes or values, or is in a branch.
+ *
+ * The first run with a set of input shapes makes a plan: it compiles the kernels, on all cores,
+ * before any starts. Later ones replay it. The model keeps its 16 latest plans.
  *
  * Any thread may call this; runs of one model take turns. */
 POLYOP_ONNX_API PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs,

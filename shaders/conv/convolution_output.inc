@@ -1,10 +1,16 @@
 /* What follows the sums in the convolutions that are no GEMM. */
 @include lib/activation.inc
+@twin elementwise/epilogue.inc
 @read any bias?, any residual?
 @write any result
 @constant ACTIVATION
 @param real activation_a, real activation_b
 @param uint clips /* ReLU and clipping are so common that they share the plain kernel */
+
+#ifndef HAS_CHAIN
+#define HAS_CHAIN 0
+#define chained_at(value, at, count) (value)
+#endif
 
 realv bias_of(uint channel, uint count)
 {
@@ -23,5 +29,5 @@ void write_result(uint at, uint count, realv value)
 {
     if (present(residual))
         value += loadv(residual, at, count);
-    storev(result, at, count, activated(value));
+    storev(result, at, count, chained_at(activated(value), at, count));
 }

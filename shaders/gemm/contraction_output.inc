@@ -1,6 +1,7 @@
 /* How every GEMM kernel writes its results. */
 @include gemm/contraction.inc
 @include lib/activation.inc
+@twin elementwise/epilogue.inc
 @constant ACTIVATION
 @read any bias?, any residual?
 @write any c
@@ -72,6 +73,15 @@ void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
     }
     /* Only hard swish has a third coefficient, and it is half the first. */
     value = ACTIVATE(ACTIVATION, value, args.activation_a, args.activation_b, args.activation_a / 2.0);
+#ifdef HAS_CHAIN
+    ChainPlaces places;
+    places.first = at + lanes.offsets[0];
+    places.count = lanes.count;
+    places.adjacent = lanes.adjacent;
+    FOR_EVERY_LANE(l)
+        places.at[l] = at + lanes.offsets[l];
+    value = chained(value, places);
+#endif
     if (lanes.adjacent) {
         storev(c, at + lanes.offsets[0], lanes.count, value);
         return;

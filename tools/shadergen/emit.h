@@ -31,4 +31,7 @@ Text emit_host_header(const Template *template, const char *stem);
 Text emit_host_table(const Template *template, const char *stem, const char *opencl_prelude,
                      const KernelCode *code);
 
+/* The enums and defines alone, which need no other header. */
+Text emit_host_names(const Template *template);
+
 #endif

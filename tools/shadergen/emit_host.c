@@ -61,15 +61,28 @@ static void emit_arguments_struct(Text *out, const Kernel *kernel)
     text_print(out, "} %s;\n", arguments_type(kernel));
 }
 
+Text emit_host_names(const Template *template)
+{
+    Text out = {0};
+    text_print(&out, "%s", GENERATED);
+    for (int i = 0; i < template->kernel_count; i++)
+        if (!template->kernels[i]->is_twin)
+            emit_shared_names(&out, template->kernels[i]);
+    return out;
+}
+
 Text emit_host_header(const Template *template, const char *stem)
 {
     Text out = {0};
-    text_print(&out, "%s#ifndef KERNELS_%s\n#define KERNELS_%s\n#include \"core/exec/launch.h\"\n",
-               GENERATED, stem, stem);
+    text_print(&out,
+               "%s#ifndef KERNELS_%s\n#define KERNELS_%s\n#include "
+               "\"core/exec/launch.h\"\n#include \"kernels/%s.names.h\"\n",
+               GENERATED, stem, stem, stem);
     for (int i = 0; i < template->kernel_count; i++) {
         const Kernel *kernel = template->kernels[i];
+        if (kernel->is_twin)
+            continue;
         text_print(&out, "\n");
-        emit_shared_names(&out, kernel);
         emit_arguments_struct(&out, kernel);
         text_print(&out,
                    "extern const KernelInfo %s_kernel;\n"
@@ -100,8 +113,10 @@ static void emit_kernel_info(Text *out, const Kernel *kernel, const char *opencl
                        pack_module(out, name, &code->spirv[type][storage16]));
         }
     }
-    text_print(out, "const KernelInfo %s_kernel = {\n    .name = \"%s\",\n", kernel->name,
-               kernel->name);
+    text_print(out, "%sconst KernelInfo %s_kernel = {\n    .name = \"%s\",\n",
+               kernel->is_twin ? "static " : "", kernel->name, kernel->name);
+    if (kernel->twin)
+        text_print(out, "    .twin = &%s_kernel,\n", kernel->twin->name);
     text_print(out, "    .entry_point = \"polyop_%s\",\n", kernel->name);
     text_print(out, "%s", modules.length > 0 ? modules.data : "");
     text_print(out, "    .has_type = {");

@@ -1,8 +1,9 @@
 /* shadergen [--spirv-dir DIR] [--no-spirv] [--no-opencl] GLSLC ROOT TEMPLATE OUTPUT_DIR
  *
  * For ROOT/TEMPLATE, such as shaders/pool.kernel, writes OUTPUT_DIR/pool.h (argument structs and
- * launchers), pool.c (SPIR-V, OpenCL C and the launch table) and pool.d (what was read). Each
- * kernel's GLSL, SPIR-V and OpenCL C stay beside them, for reading and for offline compilers.
+ * launchers), pool.names.h (enums), pool.c (SPIR-V, OpenCL C and the launch table) and pool.d (what
+ * was read). Each kernel's GLSL, SPIR-V and OpenCL C stay beside them, for reading and for offline
+ * compilers.
  * --spirv-dir keeps the GLSL and SPIR-V in DIR instead, which several builds may share. */
 #include "emit.h"
 #include "special_values.h"
@@ -139,11 +140,12 @@ int main(int argc, char **argv)
     const char *table_path = format_string("%s/%s.c", folder, stem);
     Text header = emit_host_header(&template, stem);
     Text table = emit_host_table(&template, stem, opencl_prelude, code);
-    Text rule = {0};
+    Text names = emit_host_names(&template), rule = {0};
     text_print(&rule, "%s:%s\n", escape_for_make(table_path), template.dependencies.data);
     remove(table_path); /* always rewritten, so that make sees the rule's target as fresh */
     file_update(table_path, &table);
     file_update(format_string("%s/%s.h", folder, stem), &header);
+    file_update(format_string("%s/%s.names.h", folder, stem), &names);
     file_update(format_string("%s/%s.d", folder, stem), &rule);
     return 0;
 }

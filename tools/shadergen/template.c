@@ -12,6 +12,7 @@ typedef struct {
     Template *template;
     Kernel *preamble; /* what precedes the first @kernel belongs to all of them */
     Kernel *kernel;
+    bool makes_twins;
 } Parser;
 
 /* The rest of a directive's line. */
@@ -70,9 +71,9 @@ static const Declaration *find_declaration(const Kernel *kernel, const char *nam
     return NULL;
 }
 
-static Declaration *declare(Kernel *kernel, Cursor *cursor, DeclarationKind kind, const char *type)
+static Declaration *declare_as(Kernel *kernel, const Cursor *cursor, DeclarationKind kind,
+                               const char *type, const char *name)
 {
-    const char *name = take_word(cursor, "a name");
     const Declaration *earlier = find_declaration(kernel, name);
     if (earlier)
         fail(cursor->place, "'%s' is already declared at %s:%d", name, earlier->place.file,
@@ -82,6 +83,11 @@ static Declaration *declare(Kernel *kernel, Cursor *cursor, DeclarationKind kind
     Declaration *declaration = &kernel->declarations[kernel->declaration_count++];
     *declaration = (Declaration){.kind = kind, .place = cursor->place, .name = name, .type = type};
     return declaration;
+}
+
+static Declaration *declare(Kernel *kernel, Cursor *cursor, DeclarationKind kind, const char *type)
+{
+    return declare_as(kernel, cursor, kind, type, take_word(cursor, "a name"));
 }
 
 static void parse_kernel(Parser *parser, Cursor *cursor)
@@ -148,11 +154,58 @@ static void parse_enum(Parser *parser, Cursor *cursor)
     } while (!at_end(cursor));
 }
 
+static int parse_array_length(const Kernel *kernel, Cursor *cursor)
+{
+    const char *text = take_until(cursor, ']', "a length and ']'");
+    const Declaration *define = find_declaration(kernel, text);
+    char *end;
+    long length = strtol(define && define->value ? define->value : text, &end, 10);
+    if ((*end && *end != 'u') || length < 1 || length > BACKEND_MAX_PARAMETER_BYTES)
+        fail(cursor->place, "the length '%s' is neither a small number nor a @define of one", text);
+    return (int)length;
+}
+
+static void declare_constant_array(Kernel *kernel, Cursor *cursor, const char *name)
+{
+    Text list = {0}, calls = {0};
+    for (int i = 0, length = parse_array_length(kernel, cursor); i < length; i++) {
+        const char *element = format_string("%s_%d", name, i);
+        declare_as(kernel, cursor, DECLARE_CONSTANT, "uint", element);
+        text_print(&list, "%s%s", i ? ", " : "", element);
+        text_print(&calls, " F(%s)", element);
+    }
+    text_print(&kernel->code, "#define ALL_OF_%s %s\n#define FOR_ALL_OF_%s(F)%s\n", name, list.data,
+               name, calls.data);
+}
+
 static void parse_constant(Parser *parser, Cursor *cursor)
 {
     do {
-        declare(parser->kernel, cursor, DECLARE_CONSTANT, "uint");
+        const char *name = take_word(cursor, "a name");
+        if (accept(cursor, '['))
+            declare_constant_array(parser->kernel, cursor, name);
+        else
+            declare_as(parser->kernel, cursor, DECLARE_CONSTANT, "uint", name);
     } while (accept(cursor, ','));
+}
+
+static void parse_twin(Parser *parser, Cursor *cursor)
+{
+    Kernel *kernel = parser->kernel;
+    if (!parser->makes_twins) {
+        take_until(cursor, '\0', "a file name");
+        return;
+    }
+    int own = kernel->declaration_count;
+    parse_include(parser, cursor);
+    kernel->is_twin = true;
+    for (Declaration *added = kernel->declarations + own;
+         added < kernel->declarations + kernel->declaration_count; added++) {
+        if (added->kind >= DECLARE_REAL)
+            fail(added->place, "a twin has its kernel's parameters, and cannot add '%s'",
+                 added->name);
+        added->is_twins = true;
+    }
 }
 
 static void parse_extension(Parser *parser, Cursor *cursor)
@@ -200,17 +253,6 @@ static void parse_write(Parser *parser, Cursor *cursor)
     parse_buffers(parser, cursor, true);
 }
 
-static int parse_array_length(const Kernel *kernel, Cursor *cursor)
-{
-    const char *text = take_until(cursor, ']', "a length and ']'");
-    const Declaration *define = find_declaration(kernel, text);
-    char *end;
-    long length = strtol(define && define->value ? define->value : text, &end, 10);
-    if ((*end && *end != 'u') || length < 1 || length > BACKEND_MAX_PARAMETER_BYTES)
-        fail(cursor->place, "the length '%s' is neither a small number nor a @define of one", text);
-    return (int)length;
-}
-
 static void parse_param(Parser *parser, Cursor *cursor)
 {
     do {
@@ -239,6 +281,7 @@ static void parse_directive(Parser *parser, Cursor *cursor)
         {"define", parse_define}, {"enum", parse_enum},           {"constant", parse_constant},
         {"shared", parse_shared}, {"read", parse_read},           {"write", parse_write},
         {"param", parse_param},   {"extension", parse_extension}, {"cpu_opencl", parse_cpu_opencl},
+        {"twin", parse_twin},
     };
     const char *name = take_word(cursor, "a directive after '@'");
     for (size_t i = 0; i < sizeof directives / sizeof directives[0]; i++) {
@@ -298,15 +341,50 @@ static void check_kernel(const Kernel *kernel)
              bytes, BACKEND_MAX_PARAMETER_BYTES);
 }
 
-void template_parse(Template *template, const char *file)
+static void parse_kernels(Template *template, const char *file, bool makes_twins)
 {
     Kernel *preamble = allocate_zeroed(sizeof *preamble);
-    Parser parser = {template, preamble, preamble};
+    Parser parser = {template, preamble, preamble, makes_twins};
     parse_file(&parser, file, (Place){file, 0});
-    if (template->kernel_count == 0)
+}
+
+/* What it adds comes last, so that the host's arguments fit both. Only models ask for twins. */
+static Kernel *finished_twin(const Kernel *parsed)
+{
+    Kernel *twin = memcpy(allocate_zeroed(sizeof *twin), parsed, sizeof *twin);
+    twin->name = format_string("%s_twin", parsed->name);
+    twin->types[KERNEL_BF16] = twin->types[KERNEL_F64] = false;
+    twin->declaration_count = 0;
+    for (int is_twins = 0; is_twins < 2; is_twins++)
+        for (int i = 0; i < parsed->declaration_count; i++)
+            if (parsed->declarations[i].is_twins == is_twins)
+                twin->declarations[twin->declaration_count++] = parsed->declarations[i];
+    return twin;
+}
+
+static void add_kernel(Template *template, Kernel *kernel)
+{
+    if (template->kernel_count == MAX_KERNELS)
+        fail(kernel->place, "a template holds at most %d kernels", MAX_KERNELS);
+    check_kernel(kernel);
+    template->kernels[template->kernel_count++] = kernel;
+}
+
+void template_parse(Template *template, const char *file)
+{
+    Template plain = {.root = template->root}, twins = plain;
+    parse_kernels(&plain, file, false);
+    parse_kernels(&twins, file, true);
+    if (plain.kernel_count == 0)
         fail((Place){file, 0}, "there is no @kernel");
-    for (int i = 0; i < template->kernel_count; i++)
-        check_kernel(template->kernels[i]);
+    template->dependencies = twins.dependencies;
+    for (int i = 0; i < plain.kernel_count; i++) {
+        Kernel *twin = twins.kernels[i]->is_twin ? finished_twin(twins.kernels[i]) : NULL;
+        if (twin)
+            add_kernel(template, twin);
+        plain.kernels[i]->twin = twin;
+        add_kernel(template, plain.kernels[i]);
+    }
 }
 
 char *template_read_source(Template *template, const char *file, Place wanted_at)

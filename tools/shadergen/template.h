@@ -5,7 +5,7 @@
 #include "text.h"
 
 enum {
-    MAX_DECLARATIONS = 160,
+    MAX_DECLARATIONS = 384,
     MAX_KERNELS = 32,
     MAX_FILES = 32
 };
@@ -41,13 +41,16 @@ typedef struct {
     const char *value; /* of a define or enumerator; a shared array's length */
     int length;        /* of a parameter array, else 0 */
     bool written, optional;
+    bool is_twins; /* only the twin has it */
 } Declaration;
 
-typedef struct {
+typedef struct Kernel {
     const char *name;
     Place place;
     bool types[KERNEL_TYPE_COUNT];
     bool is_for_cpu_opencl;
+    bool is_twin;
+    const struct Kernel *twin; /* which comes before it in the template */
     Declaration declarations[MAX_DECLARATIONS];
     int declaration_count;
     const char *included[MAX_FILES];

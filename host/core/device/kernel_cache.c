@@ -101,7 +101,8 @@ CachedKernel *kernel_cache_find(PolyopDevice *device, const KernelSpec *spec,
     for (CachedKernel *entry = *bucket; entry; entry = entry->next)
         if (is_same(&entry->spec, spec))
             return entry;
-    CachedKernel *entry = malloc(sizeof *entry);
+    CachedKernel *entry =
+        malloc(sizeof *entry + (size_t)spec->constant_count * sizeof(KernelConstant));
     if (!entry) {
         error_out_of_host_memory(error);
         return NULL;

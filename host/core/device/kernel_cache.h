@@ -11,10 +11,11 @@ enum {
 typedef struct CachedKernel {
     struct CachedKernel *next;
     KernelSpec spec; /* without its code */
-    KernelConstant constants[BACKEND_MAX_CONSTANTS];
+
     const PackedCode *code;
     BackendKernel *built; /* NULL until it is needed */
     void *unpacked;       /* which the backend may read again */
+    KernelConstant constants[];
 } CachedKernel;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
 } KernelCache;
 
 typedef struct {
-    char text[512];
+    char text[2048];
 } KernelText;
 
 /* For logs: the name and the constants. */

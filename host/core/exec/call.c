@@ -158,11 +158,15 @@ void call_rewind_scratch(Call *call, ScratchMark mark)
     }
 }
 
+uint64_t *call_multiply_adds(const Call *call)
+{
+    return call->recording ? &call->recording->multiply_adds : &call->device->multiply_adds;
+}
+
 void call_count_multiply_adds(Call *call, double count)
 {
     if (call_will_enqueue(call))
-        *(call->recording ? &call->recording->multiply_adds : &call->device->multiply_adds) +=
-            (uint64_t)count;
+        *call_multiply_adds(call) += (uint64_t)count;
     call->has_launched = true;
 }
 

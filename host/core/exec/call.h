@@ -158,6 +158,7 @@ static inline ScratchMark call_mark_scratch(const Call *call)
 
 /* For polyop_kernel_stats. */
 void call_count_multiply_adds(Call *call, double count);
+uint64_t *call_multiply_adds(const Call *call);
 
 /* Whether work may go to the device now; if so, call_end will see it through. */
 bool call_will_enqueue(Call *call);

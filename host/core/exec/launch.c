@@ -202,12 +202,17 @@ static bool is_worth_streaming(const KernelInfo *kernel, const Span *spans)
 }
 
 /* n / value = (mul_hi(n, multiplier) + n) >> ceil(log2(value)), for n below 2^31. */
+uint32_t divisor_multiplier(uint32_t value)
+{
+    uint64_t power = 1;
+    while (power < value)
+        power *= 2;
+    return (uint32_t)(((power - value) << 32) / value + 1);
+}
+
 static void add_divisor(Launch *launch, uint32_t value)
 {
-    uint64_t divisor = MAX(value, 1), power = 1;
-    while (power < divisor)
-        power *= 2;
-    uint32_t pair[] = {(uint32_t)divisor, (uint32_t)(((power - divisor) << 32) / divisor + 1)};
+    uint32_t pair[] = {MAX(value, 1), divisor_multiplier(MAX(value, 1))};
     add_parameter(launch, pair, sizeof pair);
 }
 
@@ -260,9 +265,10 @@ static void dispatch_in_pieces(Call *call, Launch *launch, int64_t groups, int64
     }
 }
 
-void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work work,
+void launch_kernel(Call *call, const KernelInfo *own, DataType dtype, Work work,
                    const void *arguments)
 {
+    const KernelInfo *kernel = work.twin ? own->twin : own;
     if (work.items > MAX_ELEMENTS)
         call_fail(call, STATUS_NOT_SUPPORTED, "the work has %" PRId64 " parts; the limit is %d",
                   work.items, MAX_ELEMENTS);
@@ -276,9 +282,17 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     if (!choose_code(call, kernel, dtype, &launch))
         return;
     const Span *spans = arguments;
-    const double *reals = (const void *)(spans + kernel->buffer_count);
+    const double *reals = (const void *)(spans + own->buffer_count);
     const uint32_t *words = (const void *)(reals + kernel->real_count);
 
+    const uint32_t *constants = words + kernel->divisor_count + kernel->word_count;
+    Span all_spans[BACKEND_MAX_BINDINGS];
+    if (work.twin) {
+        for (int i = 0; i < kernel->buffer_count; i++)
+            all_spans[i] =
+                i < own->buffer_count ? spans[i] : work.twin->spans[i - own->buffer_count];
+        spans = all_spans;
+    }
     work.team = MAX(work.team, 1);
     uint32_t group_size = device_has_wide_invocations(call)
                               ? 1
@@ -292,7 +306,9 @@ void launch_kernel(Call *call, const KernelInfo *kernel, DataType dtype, Work wo
     add_constant(&launch, "T_TYPE", dtype);
     for (int i = 0; i < kernel->constant_count; i++)
         add_constant(&launch, kernel->constant_names[i],
-                     words[kernel->divisor_count + kernel->word_count + i]);
+                     work.twin && i >= own->constant_count
+                         ? work.twin->constants[i - own->constant_count]
+                         : constants[i]);
     bind_buffers(call, kernel, dtype, spans, &launch);
     launch.flags |= (uint32_t)is_worth_streaming(kernel, spans) << STREAM_SHIFT;
     pack_parameters(kernel, dtype, reals, words, work.items, &launch);

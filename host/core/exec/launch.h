@@ -4,13 +4,20 @@
 
 #include "core/exec/call.h"
 
+/* What a kernel's twin takes beyond the kernel's own arguments. */
+typedef struct {
+    Span spans[BACKEND_MAX_BINDINGS];
+    uint32_t constants[BACKEND_MAX_CONSTANTS];
+} TwinArguments;
+
 /* The kernel's run() is called once for each item, by a team of invocations. */
 typedef struct {
     int64_t items;
     uint32_t team;        /* a power of two, up to device_max_team; 0 means 1 */
     double multiply_adds; /* of all items, if the time may go on those rather than on memory */
     bool uses_matrix_units;
-    bool long_vectors; /* LANES is device_long_lanes */
+    bool long_vectors;         /* LANES is device_long_lanes */
+    const TwinArguments *twin; /* NULL: the kernel itself is launched */
 } Work;
 
 static inline Work work_teams(int64_t items, uint32_t team)
@@ -51,6 +58,9 @@ enum {
     MAX_LOOP_ITERATIONS = 60000
 };
 
+/* What a kernel needs to divide by a value of 1 or more. */
+uint32_t divisor_multiplier(uint32_t value);
+
 /* The rest is what generated code uses. */
 
 typedef enum {
@@ -66,8 +76,9 @@ typedef struct {
     bool written, optional;
 } KernelBuffer;
 
-typedef struct {
+typedef struct KernelInfo {
     const char *name, *entry_point;
+    const struct KernelInfo *twin;
     PackedCode opencl;
     PackedCode spirv[4]
                     [2]; /* float32, float16, bfloat16, float64; without and with 16-bit stores */

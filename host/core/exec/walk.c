@@ -80,6 +80,19 @@ WalkPlan walk_plan_runs(const Call *call, DataType dtype, const Walk *walk)
     return plan_items(call, dtype, walk, true);
 }
 
+WalkPlan walk_plan_map(const Call *call, DataType dtype, const Operand *result,
+                       const Operand *first, const Operand *second)
+{
+    if (!span_present(result->span))
+        return (WalkPlan){0};
+    Walk walk = {.shape = *result->shape};
+    walk_follow(&walk, 0, result);
+    walk_follow(&walk, 1, first);
+    if (second->shape)
+        walk_follow(&walk, 2, second);
+    return walk_plan_runs(call, dtype, &walk);
+}
+
 void walk_copy(Call *call, const Walk *walk, Span target, Span source, double scale)
 {
     DataType real = source.dtype == TYPE_FLOAT64 ? TYPE_FLOAT64 : dtype_real(target.dtype);

@@ -39,6 +39,10 @@ typedef struct {
 WalkPlan walk_plan(const Call *call, DataType dtype, const Walk *walk);
 /* The same for a kernel with FOR_EACH_STEP: a CPU then works out a place once for many vectors. */
 WalkPlan walk_plan_runs(const Call *call, DataType dtype, const Walk *walk);
+/* That for a result and two operands of its shape. The second may have none. No result, no items.
+ */
+WalkPlan walk_plan_map(const Call *call, DataType dtype, const Operand *result,
+                       const Operand *first, const Operand *second);
 
 #define WALK_FOUR(array, i) (array)[i], (array)[(i) + 1], (array)[(i) + 2], (array)[(i) + 3]
 #define WALK_EIGHT(array, i) WALK_FOUR(array, i), WALK_FOUR(array, (i) + 4)

@@ -154,7 +154,7 @@ Operand operand_in_span(Span span, const Shape *shape, Placement place)
 
 Operand operand_in_place(Tensor tensor)
 {
-    if (tensor->is_whole || tensor->copy)
+    if (tensor_is_bindable(tensor) || tensor->copy)
         return operand_of(tensor);
     return operand_in_span(span_in_block(tensor->storage->block, tensor->dtype, 0), &tensor->shape,
                            tensor->place);

@@ -123,6 +123,7 @@ static void forward(Call *call, const ConvPlan *plan, Span input, Span filter,
                      .residual = epilogue.residual,
                      .bias = epilogue.bias,
                      .activation = epilogue.activation,
+                     .chain = chain_twin(epilogue.ending),
                      .a_offset = x.origin};
     contraction_add(&c, AXIS_BATCH,
                     (Level){geometry->groups,
@@ -243,12 +244,16 @@ static void contract_phases(Call *call, const DataGradient *job, int axis,
 /* What the positions that no tap reaches come to: a product over nothing. */
 static void fill_unreached(Call *call, Span target, const Shape *shape, ConvEpilogue epilogue)
 {
-    if (!span_present(epilogue.bias) && epilogue.activation.kind == ACTIVATION_IDENTITY) {
+    if (!span_present(epilogue.bias) && epilogue.activation.kind == ACTIVATION_IDENTITY &&
+        !epilogue.ending) {
         call_zero(call, target);
         return;
     }
     AxisView view = shape_around(shape, shape_channel_axis(shape));
-    Contraction c = {.c = target, .bias = epilogue.bias, .activation = epilogue.activation};
+    Contraction c = {.c = target,
+                     .bias = epilogue.bias,
+                     .activation = epilogue.activation,
+                     .chain = chain_twin(epilogue.ending)};
     contraction_add(&c, AXIS_M, (Level){view.outer, {[OPERAND_C] = view.axis * view.inner}});
     contraction_add(&c, AXIS_N, (Level){view.axis, {[OPERAND_C] = view.inner, [OPERAND_BIAS] = 1}});
     contraction_add(&c, AXIS_M, (Level){view.inner, {[OPERAND_C] = 1}});
@@ -292,6 +297,7 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
                      .c = grad_in,
                      .bias = epilogue.bias,
                      .activation = epilogue.activation,
+                     .chain = chain_twin(epilogue.ending),
                      .a_offset = y.origin};
     contraction_add(&c, AXIS_BATCH,
                     (Level){plan->geometry.groups,

@@ -56,11 +56,16 @@ static void run_in_own_layout(Call *call, const ConvJob *given, Path path)
     job.input = other_form(call, job.input, &plan->input, job.direction == CONV_BACKWARD_DATA);
     job.output = other_form(call, job.output, &plan->output, job.direction == CONV_FORWARD);
     job.epilogue.residual = other_form(call, job.epilogue.residual, &plan->output, false);
+    job.epilogue.ending = NULL; /* its operands are in the plan's layout */
     path(call, &job);
     if (job.direction == CONV_FORWARD)
         transpose(call, given->output, job.output, &plan->output, is_last);
     else if (job.direction == CONV_BACKWARD_DATA)
         transpose(call, given->input, job.input, &plan->input, is_last);
+    const ChainEnding *ending = given->epilogue.ending;
+    Span result = job.direction == CONV_FORWARD ? given->output : given->input;
+    if (ending)
+        chain_run(call, ending->chain, ending->shape, result, result);
 }
 
 /* NULL for a contraction. */
@@ -94,11 +99,11 @@ static void run(Call *call, const ConvJob *job, Span result)
         ConvJob own = *job;
         if (is_smooth)
             own.epilogue.activation = (Activation){0};
-        uint64_t before = call->device->multiply_adds;
+        uint64_t before = *call_multiply_adds(call);
         run_in_own_layout(call, &own, path);
         if (is_smooth)
             activation_run(call, job->epilogue.activation, result, result);
-        call->device->multiply_adds = before;
+        *call_multiply_adds(call) = before;
         call_count_multiply_adds(call, conv_multiply_adds(job->plan));
     } else {
         conv_by_contraction(call, job);

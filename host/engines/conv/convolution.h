@@ -1,10 +1,11 @@
 /* The convolution engine: 1 to 3 spatial axes, both layouts, all three directions, by one of
- * the paths in convolution_paths.h. A transposed convolution is the same three
+ * the paths in paths.h. A transposed convolution is the same three
  * with input and output exchanged. */
 #ifndef POLYOP_ENGINES_CONV_CONVOLUTION_H
 #define POLYOP_ENGINES_CONV_CONVOLUTION_H
 
 #include "engines/elementwise/activation.h"
+#include "engines/elementwise/chain.h"
 
 /* One value for each of the `rank` spatial axes. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     Span bias;     /* one element for each channel of the result */
     Span residual; /* forward only: of the output's type and shape, added before the activation */
     Activation activation;
+    const ChainEnding *ending; /* what follows a piecewise one, if twins can do it; or NULL */
 } ConvEpilogue;
 
 void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, ConvEpilogue epilogue,

@@ -157,7 +157,7 @@ void conv_by_depthwise(Call *call, const ConvJob *job)
     if (job->direction != CONV_BACKWARD_FILTER) {
         int64_t step = d.spread[1], runs = ceil_div(d.result_size[1], DEPTHWISE_RUN * step) * step;
         launch_depthwise(
-            call, real, depthwise_work(&d, rows * runs * vectors),
+            call, real, conv_output_work(job, depthwise_work(&d, rows * runs * vectors)),
             &(DepthwiseArgs){DEPTHWISE_ARGUMENTS(&d),
                              RUN_ARGUMENTS(&d, 1, d.channels % lanes == 0 ? run_taps(&d, 1) : 0),
                              CONV_OUTPUT_ARGUMENTS(job, d.result),
@@ -185,7 +185,7 @@ void conv_by_depthwise_planes(Call *call, const ConvJob *job)
         int64_t vectors = ceil_div(d.result_size[1], lanes),
                 runs = ceil_div(d.result_size[0], DEPTHWISE_RUN);
         launch_depthwise_planes(
-            call, real, depthwise_work(&d, planes * runs * vectors),
+            call, real, conv_output_work(job, depthwise_work(&d, planes * runs * vectors)),
             &(DepthwisePlanesArgs){DEPTHWISE_ARGUMENTS(&d), RUN_ARGUMENTS(&d, 0, run_taps(&d, 0)),
                                    CONV_OUTPUT_ARGUMENTS(job, d.result), .weights = job->filter,
                                    .vectors = vectors, .runs = runs});

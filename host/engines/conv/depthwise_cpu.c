@@ -96,7 +96,7 @@ void conv_by_depthwise_cpu(Call *call, const ConvJob *job)
     if (job->direction != CONV_BACKWARD_FILTER) {
         tile[0] = ceil_div(rows * pieces, 2 * wanted);
         launch_depthwise_cpu(
-            call, real, depthwise_work(&d, ceil_div(rows, tile[0]) * pieces),
+            call, real, conv_output_work(job, depthwise_work(&d, ceil_div(rows, tile[0]) * pieces)),
             &(DepthwiseCpuArgs){PIXEL_ARGUMENTS, CONV_OUTPUT_ARGUMENTS(job, d.result),
                                 .weights = depthwise_filter_by_taps(call, &d, job->filter)});
         return;
@@ -217,7 +217,7 @@ void conv_by_depthwise_cpu_planes(Call *call, const ConvJob *job)
     DEPTHWISE_ARGUMENTS(&d), TILE_ARGUMENTS(&d, s.tile)
     if (job->direction != CONV_BACKWARD_FILTER) {
         launch_depthwise_cpu_planes(
-            call, real, work,
+            call, real, conv_output_work(job, work),
             &(DepthwiseCpuPlanesArgs){STAGING_ARGUMENTS, CONV_OUTPUT_ARGUMENTS(job, d.result),
                                       .weights = job->filter, .runs_down = s.runs_down,
                                       .RUN = run_vectors(&d), .RUN_PLANES = run_planes(&d)});

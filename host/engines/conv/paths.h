@@ -1,4 +1,4 @@
-/* The ways of doing a convolution, among which convolution_engine.c chooses. Each does all three
+/* The ways of doing a convolution, among which convolution.c chooses. Each does all three
  * directions, and leaves its scratch memory to the caller. */
 #ifndef POLYOP_ENGINES_CONV_PATHS_H
 #define POLYOP_ENGINES_CONV_PATHS_H
@@ -48,6 +48,13 @@ void conv_transpose_image(Call *call, Span target, Span source, int64_t channels
     .residual = conv_or_absent((job)->epilogue.residual, target), .clips = conv_clips(job),        \
     .ACTIVATION = conv_clips(job) ? ACTIVATION_IDENTITY : (job)->epilogue.activation.kind,         \
     .activation_a = conv_activation(job).a, .activation_b = conv_activation(job).b
+
+/* For the launch that takes those. */
+static inline Work conv_output_work(const ConvJob *job, Work work)
+{
+    work.twin = chain_twin(job->epilogue.ending);
+    return work;
+}
 
 /* ReLU is a clip. */
 static inline Activation conv_activation(const ConvJob *job)

@@ -208,7 +208,7 @@ static void convolve(Call *call, const ConvJob *job)
         work.multiply_adds =
             conv_multiply_adds(plan) * (double)sums.rows / (double)tiles.count; /* at the worst */
         launch_winograd_to_image(
-            call, TYPE_FLOAT32, work,
+            call, TYPE_FLOAT32, conv_output_work(job, work),
             &(WinogradToImageArgs){
                 MATRIX_ARGUMENTS(call, &sums), TILE_ARGUMENTS(&tiles, first, to, vectors),
                 CONV_OUTPUT_ARGUMENTS(job, target), TAP_ARGUMENTS(taps, job->filter),

@@ -18,7 +18,7 @@ DataType activation_result_type(ActivationKind kind, DataType dtype)
 
 bool check_activation_gradient(Call *call, Status shape_status, Tensor grad_out, Tensor input)
 {
-    if (!call_input(call, "grad_out", grad_out, TYPES_NUMERIC))
+    if (!call_view_input(call, "grad_out", grad_out, TYPES_NUMERIC))
         return false;
     if (!dtype_in(input->dtype, TYPES_INTEGER) || grad_out->dtype != TYPE_FLOAT32)
         check_same_type(call, "grad_out", grad_out, "input", input);
@@ -121,4 +121,21 @@ void activation_run(Call *call, Activation activation, Span y, Span x)
 void activation_run_backward(Call *call, Activation activation, Span grad_in, Span grad_out, Span x)
 {
     run(call, activation, grad_in, grad_out, x);
+}
+
+void activation_run_on_views(Call *call, Activation activation, Operand y, Operand grad, Operand x)
+{
+    if (!y.is_placed && !grad.is_placed && !x.is_placed) {
+        run(call, activation, y.span, grad.span, x.span);
+        return;
+    }
+    DataType real = dtype_real(x.span.dtype);
+    WalkPlan plan = walk_plan_map(call, real, &y, &x, &grad);
+    launch_activation_of_views(
+        call, real, plan.work,
+        &(ActivationOfViewsArgs){
+            WALK_ARGUMENTS(plan), .SMOOTH = activation.kind >= ACTIVATION_SIGMOID,
+            .BACKWARD = grad.shape != NULL, .x = x.span, .grad = {grad.span.range, x.span.dtype},
+            .result = y.span, .kind = activation.kind, .a = activation.a, .b = activation.b,
+            .c = activation.c});
 }

@@ -1,5 +1,5 @@
-/* The activation engine. A new activation is its formula and derivative in lib/activation.inc,
- * which also says what the coefficients mean, and its entry points in activation_calls.c. */
+/* The activation engine. An activation's formula and derivative are in shaders/lib/activation.inc,
+ * which also says what its coefficients mean. */
 #ifndef POLYOP_ENGINES_ELEMENTWISE_ACTIVATION_H
 #define POLYOP_ENGINES_ELEMENTWISE_ACTIVATION_H
 
@@ -25,6 +25,9 @@ void activation_run(Call *call, Activation activation, Span y, Span x);
 /* grad_in has the result type of grad_out, which has x's type or, beside an integer x, float32. */
 void activation_run_backward(Call *call, Activation activation, Span grad_in, Span grad_out,
                              Span x);
+
+/* Both, for floating views where they lie. Forward, grad has no shape. y's rows are dense. */
+void activation_run_on_views(Call *call, Activation activation, Operand y, Operand grad, Operand x);
 
 /* Checks grad_out for that rule, and for x's shape. */
 bool check_activation_gradient(Call *call, Status shape_status, Tensor grad_out, Tensor input);

@@ -47,6 +47,7 @@ typedef struct {
     Span residual;         /* else this is added, if present: it has c's type and addresses */
     bool b_is_weight;      /* it is likely to come again, so its packed form may be kept with it */
     Activation activation; /* applied last. Its c is taken to be half its a */
+    const TwinArguments *chain; /* and after that, if not NULL; see engines/elementwise/chain.h */
     Nest axes[AXIS_COUNT];
     Span packed_b; /* see contraction_keep_b */
 } Contraction;

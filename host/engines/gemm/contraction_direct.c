@@ -128,7 +128,7 @@ static void launch(Call *call, const Contraction *problem, const Arrangement *pl
 bool gemm_directly(Call *call, const Gemm *gemm)
 {
     Contraction problem = gemm->problem;
-    if (gemm->batches == 1 || gemm->n > MAX_THIN_WIDTH || problem.accumulate ||
+    if (gemm->batches == 1 || gemm->n > MAX_THIN_WIDTH || problem.accumulate || problem.chain ||
         span_present(problem.residual) || problem.activation.kind >= ACTIVATION_SIGMOID)
         return false;
     Arrangement plan = arrange(gemm);

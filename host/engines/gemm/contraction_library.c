@@ -63,7 +63,8 @@ bool gemm_by_library(Call *call, const Gemm *given)
     bool direct =
         describe(&gemm, OPERAND_C, problem->c, problem->c_offset, AXIS_M, AXIS_N, &product.c) &&
         !product.c.transposed && !span_present(problem->bias) && !problem->accumulate &&
-        !span_present(problem->residual) && problem->activation.kind == ACTIVATION_IDENTITY;
+        !problem->chain && !span_present(problem->residual) &&
+        problem->activation.kind == ACTIVATION_IDENTITY;
     Span partials = direct ? (Span){0} : gemm_into_partials(call, &gemm, 1).problem.c;
     if (!call_will_enqueue(call))
         return true;

@@ -193,6 +193,7 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits)
     problem->bias = problem->residual = (Span){0};
     problem->accumulate = false;
     problem->activation = (Activation){0};
+    problem->chain = NULL;
     bool along_n = gemm_is_along_n(gemm);
     target.maps[MAP_C_BATCH] = (uint32_t)(gemm->m * gemm->n);
     target.maps[MAP_C_M] = along_n ? (uint32_t)gemm->n : 1;
@@ -207,7 +208,8 @@ void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits)
     bool along_n = gemm_is_along_n(gemm);
     int64_t lines = along_n ? gemm->m : gemm->n;
     int64_t vectors = ceil_div(along_n ? gemm->n : gemm->m, device_lanes(call, real));
-    launch_gemm_finish(call, real, work_items(gemm->batches * lines * vectors),
+    Work work = {.items = gemm->batches * lines * vectors, .twin = gemm->problem.chain};
+    launch_gemm_finish(call, real, work,
                        &(GemmFinishArgs){GEMM_OUTPUT_ARGUMENTS(gemm), .partials = partials,
                                          .vectors = vectors, .lines = lines, .splits = splits,
                                          .along_n = along_n,

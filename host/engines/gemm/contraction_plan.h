@@ -78,6 +78,7 @@ static inline Work gemm_work(const Gemm *gemm, const GemmTiling *tiling)
                            tiling->team);
     work.multiply_adds =
         (double)(gemm->batches * gemm->m * gemm->n) * (double)(tiling->splits * tiling->k_share);
+    work.twin = gemm->problem.chain;
     return work;
 }
 

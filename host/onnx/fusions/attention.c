@@ -187,14 +187,14 @@ static Node *add_guard(Step *step, Node *softmax)
     return step_add(step, test) && step_add(step, choice) ? choice : NULL;
 }
 
-static bool is_product(const Node *node)
+static bool is_matmul(const Node *node)
 {
     return node_is(node, "MatMul") && node->input_count == 2 && node->inputs[0] && node->inputs[1];
 }
 
 bool match_attention(Node *first, Step *step)
 {
-    if (!is_product(first))
+    if (!is_matmul(first))
         return false;
     for (int i = 0; i < 2; i++) {
         Node *scaling = producer_if(first->inputs[i], "Mul");
@@ -221,5 +221,5 @@ bool match_attention(Node *first, Step *step)
     step->fused = run_attention;
     step->is_one_operator = true;
     step->operation = "Attention";
-    return is_product(next) && next->inputs[0] == last->outputs[0] && step_add(step, next);
+    return is_matmul(next) && next->inputs[0] == last->outputs[0] && step_add(step, next);
 }

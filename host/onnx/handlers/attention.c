@@ -78,12 +78,18 @@ static Masking read_mask(Context *c, DataType dtype, int64_t keys)
     return (Masking){.keeps = is_bool ? mask : NULL, .addends = is_bool ? NULL : mask};
 }
 
-static void attention(Context *c)
+static void check_attention(Context *c)
 {
-    if (real_attribute(c, "softcap", 0) != 0 || optional_input(c, 6) ||
+    if (real_attribute(c, "softcap", 0) != 0 || node_input(c->node, 6) ||
         int_attribute(c, "left_window_size", -1) != -1 ||
         int_attribute(c, "right_window_size", -1) != -1)
         UNSUPPORTED(c, "softcap, nonpad_kv_seqlen and windows are not supported");
+    if (is_wanted(c, 3))
+        UNSUPPORTED(c, "its output 3 is not supported");
+}
+
+static void attention(Context *c)
+{
     Value *query = input_by_heads(c, 0, "q_num_heads"),
           *new_key = input_by_heads(c, 1, "kv_num_heads");
     Value *key = after_past(c, new_key, 4),
@@ -134,7 +140,8 @@ const Handler attention_handlers[] = {
     {"Attention", attention,
      "is_causal, kv_num_heads, q_num_heads, qk_matmul_output_mode, scale, softcap, "
      "softmax_precision, left_window_size, right_window_size",
-     0},
-    {"RotaryEmbedding", rotary_embedding, "interleaved, num_heads, rotary_embedding_dim", 0},
+     .check = check_attention},
+    {"RotaryEmbedding", rotary_embedding, "interleaved, num_heads, rotary_embedding_dim",
+     .variant = 0},
     {0},
 };

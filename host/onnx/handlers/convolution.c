@@ -2,7 +2,7 @@
 #include "onnx/handlers/handlers.h"
 
 #include "base/numbers.h"
-#include "onnx/fusions/fusions.h"
+#include "onnx/formula.h"
 #include "onnx/handlers/window.h"
 
 /* A stride above the kernel's span leaves SAME with a padding below 0. `lead` is then how many
@@ -35,7 +35,7 @@ static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *
     return shape;
 }
 
-int run_convolution(Context *c, const Step *step)
+static void convolution(Context *c)
 {
     bool is_transposed = variant(c);
     Value *x = input(c, 0), *filter = input_of_rank(c, 1, x->shape.ndim, x->shape.ndim);
@@ -58,42 +58,34 @@ int run_convolution(Context *c, const Step *step)
     shape.dims[1] = is_transposed ? filter->shape.dims[1] * groups : filter->shape.dims[0];
 
     bool has_lead = lead.before[2] || lead.before[3] || lead.before[4];
-    Epilogue epilogue =
-        epilogue_of(c, has_lead ? NULL : step, has_lead ? NULL : optional_input(c, 2), x->dtype,
-                    &shape, 1, !is_transposed);
     options.groups = (int)groups;
-    options.activation = epilogue.activation;
-    options.activation_alpha = epilogue.alpha;
-    options.activation_beta = epilogue.beta;
     for (int i = 0; i < w.rank; i++) {
         options.stride[i] = w.stride[i];
         options.dilation[i] = w.dilation[i];
         options.padding_begin[i] = w.before[i];
         options.padding_end[i] = w.after[i];
     }
-    Tensor image = tensor_channels_last(c, x), weights = tensor_channels_last(c, filter);
-    Tensor bias = tensor_flat(c, epilogue.bias), y = NULL;
-    check(c, is_transposed ? polyop_conv_transpose_forward(image, weights, bias, &options, &y)
-                           : polyop_conv_add_forward(image, weights, bias,
-                                                     tensor_channels_last(c, epilogue.residual),
-                                                     &options, &y));
-    Value *result = value_of(c, y, x->dtype, channels_last_order(shape.ndim));
+    Product product = {PRODUCT_CONVOLUTION,
+                       tensor_channels_last(c, x),
+                       tensor_channels_last(c, filter),
+                       {is_transposed},
+                       options,
+                       1};
+    Value *result = value_of_formula(
+        c, (Formula){.operands = {has_lead ? NULL : optional_input(c, 2)}, .product = product},
+        x->dtype, shape, channels_last_order(shape.ndim));
     if (has_lead)
         result = value_pad(c, result, &lead, "constant", 0);
     if (has_lead && optional_input(c, 2))
         result = value_add(c, result, value_along(c, input(c, 2), 1, shape.ndim));
-    return epilogue_give(&epilogue, result);
-}
-
-static void convolution(Context *c)
-{
-    run_convolution(c, NULL);
+    give(c, 0, result);
 }
 
 #define GEOMETRY "auto_pad, dilations, group, kernel_shape, pads, strides"
 
 const Handler convolution_handlers[] = {
-    {"Conv", convolution, GEOMETRY, false},
-    {"ConvTranspose", convolution, GEOMETRY ", output_padding, output_shape", true},
+    {"Conv", convolution, GEOMETRY, .variant = false, .check = check_floating_window},
+    {"ConvTranspose", convolution, GEOMETRY ", output_padding, output_shape", .variant = true,
+     .check = check_floating_window},
     {0},
 };

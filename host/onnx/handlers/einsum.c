@@ -159,13 +159,20 @@ static Labels implied_result(Context *c, const Term *terms, int count, int ellip
     return labels;
 }
 
+static void check_einsum(Context *c)
+{
+    if (c->node->input_count > MAX_TERMS)
+        UNSUPPORTED(c, "it has %d inputs; the limit is %d", c->node->input_count, MAX_TERMS);
+    for (const char *text = text_attribute(c, "equation", ""); *text; text += strspn(text, ",->"))
+        parse_labels(c, &text, 0);
+}
+
 static void einsum(Context *c)
 {
     const char *equation = text_attribute(c, "equation", ""), *text = equation;
     Value **operands = all_inputs(c);
     int count = c->node->input_count, ellipsis_axes = 0;
-    if (count > MAX_TERMS)
-        UNSUPPORTED(c, "it has %d inputs; the limit is %d", count, MAX_TERMS);
+
     Term *terms = SCRATCH(c, Term, count + 1);
     for (int i = 0; i < count; i++) {
         text += i > 0 && *text == ',';
@@ -191,6 +198,6 @@ static void einsum(Context *c)
 }
 
 const Handler einsum_handlers[] = {
-    {"Einsum", einsum, "equation", 0},
+    {"Einsum", einsum, "equation", .check = check_einsum},
     {0},
 };

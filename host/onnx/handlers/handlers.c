@@ -11,10 +11,28 @@ const Handler *find_handler(const char *operation)
         convolution_handlers,  einsum_handlers,        image_handlers,     indexing_handlers,
         loss_handlers,         normalization_handlers, pooling_handlers,   product_handlers,
         quantization_handlers, recurrent_handlers,     reduction_handlers, shape_handlers,
-        slicing_handlers,      source_handlers};
+        slicing_handlers,      softmax_handlers,       source_handlers};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const Handler *handler = tables[i]; handler->operation; handler++)
             if (!strcmp(handler->operation, operation))
                 return handler;
     return NULL;
+}
+
+static bool is_in(const Handler *handler, const Handler *table)
+{
+    while (table->operation && table != handler)
+        table++;
+    return table == handler;
+}
+
+bool is_elementwise(const Handler *handler)
+{
+    return is_in(handler, activation_handlers) || is_in(handler, arithmetic_handlers) ||
+           !strcmp(handler->operation, "Identity") || !strcmp(handler->operation, "Dropout");
+}
+
+bool is_product(const Handler *handler)
+{
+    return is_in(handler, convolution_handlers) || is_in(handler, product_handlers);
 }

@@ -5,21 +5,21 @@
 #include "onnx/node.h"
 
 const Handler *find_handler(const char *operation); /* or NULL */
+/* Whether it leaves its result as a formula, in a step that fuses. */
+bool is_elementwise(const Handler *handler);
+bool is_product(const Handler *handler);
 
 extern const Handler activation_handlers[], arithmetic_handlers[], attention_handlers[],
     control_handlers[], convolution_handlers[], einsum_handlers[], image_handlers[],
     indexing_handlers[], loss_handlers[], normalization_handlers[], pooling_handlers[],
     product_handlers[], quantization_handlers[], recurrent_handlers[], reduction_handlers[],
-    shape_handlers[], slicing_handlers[], source_handlers[];
+    shape_handlers[], slicing_handlers[], softmax_handlers[], source_handlers[];
 
-/* What the rewrites and fusions share with them. The first two take a NULL step too. */
-int run_convolution(Context *c, const Step *step);
-int run_product(Context *c, const Step *step);
+/* What the rewrites and fusions share with them. */
+Value *value_softplus(Context *c, Value *x);
 Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis);
 Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis);
 bool batch_norm_trains(Context *c);
-/* Clip's lower or upper bound, if that is on the host or left out. */
-double clip_bound(Context *c, DataType dtype, bool is_upper);
 /* Over [batch, heads, length, width], however they lie. */
 typedef struct {
     Value *keeps, *addends; /* either may be NULL */

@@ -17,6 +17,11 @@ static Value *if_not_empty(Value *value)
     return value && value_count(value) > 0 ? value : NULL;
 }
 
+static int read_policy(Context *c)
+{
+    return choice_attribute(c, "keep_aspect_ratio_policy", "stretch, not_larger, not_smaller");
+}
+
 static Target read_target(Context *c, const Value *x, Value *scales, Value *sizes)
 {
     const Attribute *listed = find_attribute(c->node, "scales");
@@ -32,8 +37,7 @@ static Target read_target(Context *c, const Value *x, Value *scales, Value *size
         target.sizes[i] = x->shape.dims[x->order.axes[i]];
         target.scales[i] = 1;
     }
-    int policy =
-        choice_attribute(c, "keep_aspect_ratio_policy", "stretch, not_larger, not_smaller");
+    int policy = read_policy(c);
     double common = policy == 1 ? INFINITY : 0;
     AxisSet positions = 0;
     for (int i = 0; i < count; i++) {
@@ -120,6 +124,13 @@ static Value *shrunk_rounding_up(Context *c, Value *x, Target *target, PolyopRes
     return shrinks ? resized(c, x, &shrinking, &options) : x;
 }
 
+static void check_resize(Context *c)
+{
+    read_policy(c);
+    if (read_resize_options(c, false).mode != POLYOP_RESIZE_NEAREST)
+        check_floating(c);
+}
+
 static void resize(Context *c)
 {
     bool is_old = variant(c) || c->opset < 11;
@@ -170,16 +181,33 @@ static Value *aligned_coordinates(Context *c, Value *given, double length, int p
     return value_plus(c, value_times(c, pixel, 2 / fmax(length - 1, 1)), -1);
 }
 
-static void grid_sample(Context *c)
+static const char *read_sampling(Context *c, int *padding)
 {
     static const char *const modes[] = {"bilinear", "nearest", "bicubic", "bilinear", "bicubic"};
     const char *mode =
         modes[choice_attribute(c, "mode", "linear, nearest, cubic, bilinear, bicubic")];
-    int padding = choice_attribute(c, "padding_mode", "zeros, border, reflection");
+    *padding = choice_attribute(c, "padding_mode", "zeros, border, reflection");
+    if (*padding != PAD_WITH_ZEROS && mode[2] == 'c')
+        UNSUPPORTED(c, "padding_mode is \"%s\" in cubic mode; only zeros is supported there",
+                    text_attribute(c, "padding_mode", ""));
+    return mode;
+}
+
+static void check_grid_sample(Context *c)
+{
+    read_sampling(c, &(int){0});
+    check_floating(c);
+}
+
+static void grid_sample(Context *c)
+{
+    int padding;
+    const char *mode = read_sampling(c, &padding);
     Value *x = widened_input(c, 0); /* float16 could not tell a large image's pixels apart */
     require_floating(c, x);
-    if (x->shape.ndim != 4 || (padding != PAD_WITH_ZEROS && mode[2] == 'c'))
-        UNSUPPORTED(c, "only 2-D images are supported, and in cubic mode only padding with zeros");
+    if (x->shape.ndim != 4)
+        UNSUPPORTED(c, "the input is %s; only 2-D images are supported",
+                    shape_text(&x->shape).text);
     Value *grid = value_cast(c, input_of_rank(c, 1, 4, 4), x->dtype);
     if (padding != PAD_WITH_ZEROS || !int_attribute(c, "align_corners", 0)) {
         Value *coordinates[2];
@@ -218,12 +246,12 @@ static void affine_grid(Context *c)
 }
 
 const Handler image_handlers[] = {
-    {"AffineGrid", affine_grid, "align_corners", 0},
-    {"GridSample", grid_sample, "align_corners, mode, padding_mode", 0},
+    {"AffineGrid", affine_grid, "align_corners", .check = check_floating},
+    {"GridSample", grid_sample, "align_corners, mode, padding_mode", .check = check_grid_sample},
     {"Resize", resize,
      "antialias, axes, coordinate_transformation_mode, cubic_coeff_a, exclude_outside, "
      "extrapolation_value, keep_aspect_ratio_policy, mode, nearest_mode",
-     false},
-    {"Upsample", resize, "mode, scales", true},
+     .variant = false, .check = check_resize},
+    {"Upsample", resize, "mode, scales", .variant = true, .check = check_resize},
     {0},
 };

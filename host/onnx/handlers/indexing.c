@@ -15,10 +15,15 @@ static void gather_elements(Context *c)
     give(c, 0, value_gather_elements(c, x, input(c, 1), axis_attribute(c, 0, x->shape.ndim)));
 }
 
+static void check_scatter(Context *c)
+{
+    choice_attribute(c, "reduction", "none");
+}
+
 static void scatter_elements(Context *c)
 {
     Value *x = input(c, 0);
-    choice_attribute(c, "reduction", "none");
+
     give(c, 0,
          value_scatter_elements(c, x, input(c, 1), input(c, 2),
                                 axis_attribute(c, 0, x->shape.ndim)));
@@ -61,7 +66,7 @@ static void scatter_nd(Context *c)
 {
     Value *x = input(c, 0);
     int end;
-    choice_attribute(c, "reduction", "none");
+
     Value *flat = flat_positions(c, x, input_of_rank(c, 1, 1, POLYOP_MAX_DIMS), 0, &end);
     int64_t count = value_count(flat), width = shape_product(&x->shape, end, x->shape.ndim);
     Value *rows = value_reshape(c, x, SHAPE(shape_product(&x->shape, 0, end), width));
@@ -124,15 +129,15 @@ static void reverse_sequence(Context *c)
 }
 
 const Handler indexing_handlers[] = {
-    {"EyeLike", eye_like, "dtype, k", 0},
-    {"Gather", gather, "axis", 0},
-    {"GatherElements", gather_elements, "axis", 0},
-    {"GatherND", gather_nd, "batch_dims", 0},
-    {"OneHot", one_hot, "axis", 0},
-    {"ReverseSequence", reverse_sequence, "batch_axis, time_axis", 0},
-    {"Scatter", scatter_elements, "axis", 0},
-    {"ScatterElements", scatter_elements, "axis, reduction", 0},
-    {"ScatterND", scatter_nd, "reduction", 0},
-    {"Trilu", triangle, "upper", 0},
+    {"EyeLike", eye_like, "dtype, k", .variant = 0},
+    {"Gather", gather, "axis", .variant = 0},
+    {"GatherElements", gather_elements, "axis", .variant = 0},
+    {"GatherND", gather_nd, "batch_dims", .variant = 0},
+    {"OneHot", one_hot, "axis", .variant = 0},
+    {"ReverseSequence", reverse_sequence, "batch_axis, time_axis", .variant = 0},
+    {"Scatter", scatter_elements, "axis", .variant = 0},
+    {"ScatterElements", scatter_elements, "axis, reduction", .check = check_scatter},
+    {"ScatterND", scatter_nd, "reduction", .check = check_scatter},
+    {"Trilu", triangle, "upper", .variant = 0},
     {0},
 };

@@ -42,11 +42,19 @@ bool batch_norm_trains(Context *c)
     return int_attribute(c, "training_mode", 0) || !int_attribute(c, "is_test", !names_statistics);
 }
 
+/* With one term for each channel, as MXNet wrote them, spatial makes no difference. */
+static void check_batch_norm(Context *c)
+{
+    const Slot *scale = node_input(c->node, 1);
+    if (!int_attribute(c, "spatial", 1) && scale && scale->value && scale->value->shape.ndim > 1)
+        UNSUPPORTED(c, "spatial is 0, which is not supported");
+    check_floating(c);
+}
+
 static void batch_norm(Context *c)
 {
     Value *x = floating_input(c, 2), *mean = input(c, 3), *variance = input(c, 4);
-    if (!int_attribute(c, "spatial", 1))
-        UNSUPPORTED(c, "spatial is 0, which is not supported");
+
     tensor_as_it_lies(c, x);
     c->float16 = false; /* the kernel takes its other operands in float32 */
     if (batch_norm_trains(c)) {
@@ -220,13 +228,14 @@ static void local_response_norm(Context *c)
 }
 
 const Handler normalization_handlers[] = {
-    {"BatchNormalization", batch_norm, "epsilon, is_test, momentum, spatial, training_mode", 0},
-    {"GroupNormalization", group_norm, "epsilon, num_groups, stash_type", 0},
-    {"InstanceNormalization", instance_norm, "epsilon", 0},
-    {"LRN", local_response_norm, "alpha, beta, bias, size", 0},
-    {"LayerNormalization", layer_norm, "axis, epsilon, stash_type", 0},
-    {"LpNormalization", lp_norm, "axis, p", 0},
-    {"MeanVarianceNormalization", mean_variance_norm, "axes, epsilon", 0},
-    {"RMSNormalization", rms_norm, "axis, epsilon, stash_type", 0},
+    {"BatchNormalization", batch_norm, "epsilon, is_test, momentum, spatial, training_mode",
+     .check = check_batch_norm},
+    {"GroupNormalization", group_norm, "epsilon, num_groups, stash_type", .check = check_floating},
+    {"InstanceNormalization", instance_norm, "epsilon", .check = check_floating},
+    {"LRN", local_response_norm, "alpha, beta, bias, size", .check = check_floating},
+    {"LayerNormalization", layer_norm, "axis, epsilon, stash_type", .check = check_floating},
+    {"LpNormalization", lp_norm, "axis, p", .check = check_floating},
+    {"MeanVarianceNormalization", mean_variance_norm, "axes, epsilon", .variant = 0},
+    {"RMSNormalization", rms_norm, "axis, epsilon, stash_type", .check = check_floating},
     {0},
 };

@@ -200,9 +200,9 @@ static void max_unpool(Context *c)
 #define GEOMETRY "auto_pad, ceil_mode, dilations, kernel_shape, pads, strides"
 
 const Handler pooling_handlers[] = {
-    {"AveragePool", average_pool, GEOMETRY ", count_include_pad", 0},
-    {"LpPool", lp_pool, GEOMETRY ", p", 0},
-    {"MaxPool", max_pool, GEOMETRY ", storage_order", 0},
-    {"MaxUnpool", max_unpool, "kernel_shape, pads, strides", 0},
+    {"AveragePool", average_pool, GEOMETRY ", count_include_pad", .check = check_floating_window},
+    {"LpPool", lp_pool, GEOMETRY ", p", .check = check_floating_window},
+    {"MaxPool", max_pool, GEOMETRY ", storage_order", .check = check_window},
+    {"MaxUnpool", max_unpool, "kernel_shape, pads, strides", .variant = 0},
     {0},
 };

@@ -1,11 +1,16 @@
 /* Quantised models in the QDQ form, which compute in floating point between these two. */
 #include "onnx/handlers/handlers.h"
 
-/* A scale or a zero point, for the whole of x or for each position along an axis. */
-static Value *aligned(Context *c, Value *given, const Value *x)
+static void check_blocks(Context *c)
 {
     if (int_attribute(c, "block_size", 0) != 0)
         UNSUPPORTED(c, "block_size is not 0, which is not supported");
+}
+
+/* A scale or a zero point, for the whole of x or for each position along an axis. */
+static Value *aligned(Context *c, Value *given, const Value *x)
+{
+
     if (value_count(given) == 1)
         return value_reshape(c, given, (Shape){0});
     return value_along(c, given, axis_attribute(c, 1, x->shape.ndim), x->shape.ndim);
@@ -40,7 +45,7 @@ static void dequantize(Context *c)
 }
 
 const Handler quantization_handlers[] = {
-    {"DequantizeLinear", dequantize, "axis, block_size, output_dtype", 0},
-    {"QuantizeLinear", quantize, "axis, block_size, output_dtype, saturate", 0},
+    {"DequantizeLinear", dequantize, "axis, block_size, output_dtype", .check = check_blocks},
+    {"QuantizeLinear", quantize, "axis, block_size, output_dtype, saturate", .check = check_blocks},
     {0},
 };

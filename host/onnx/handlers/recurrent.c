@@ -57,6 +57,29 @@ static double next_coefficient(const Attribute *list, int *used, double otherwis
     return list && list->reals && *used < list->count ? list->reals[(*used)++] : otherwise;
 }
 
+static int function_named(Context *c, const char *name)
+{
+    int function = words_find(RECURRENT_FUNCTIONS, name, strlen(name));
+    if (function < 0)
+        UNSUPPORTED(c, "an activation is \"%s\"; supported are " RECURRENT_FUNCTIONS, name);
+    return function;
+}
+
+static int read_direction(Context *c)
+{
+    return choice_attribute(c, "direction", "forward, reverse, bidirectional");
+}
+
+static void check_recurrent(Context *c)
+{
+    const Attribute *names = find_attribute(c->node, "activations");
+    int64_t gates = gate_counts[variant(c)],
+            used = (gates == 1 ? 1 : gates - 1) * (read_direction(c) == 2 ? 2 : 1);
+    for (int i = 0; names && names->texts && i < names->count && i < used; i++)
+        function_named(c, names->texts[i]);
+    check_floating(c);
+}
+
 static void read_functions(Context *c, Recurrence *r)
 {
     static const double alphas[] = {NAN, NAN, NAN, 0.2, 1, 0.01, 1, 1, 1, NAN, NAN};
@@ -67,10 +90,8 @@ static void read_functions(Context *c, Recurrence *r)
             "activations must have %d names for each direction", each);
     for (int i = 0; i < each * r->directions; i++) {
         int function = i % each == 0 && each > 1 ? GATE_SIGMOID : GATE_TANH;
-        if (names && (function = words_find(RECURRENT_FUNCTIONS, names->texts[i],
-                                            strlen(names->texts[i]))) < 0)
-            UNSUPPORTED(c, "an activation is \"%s\"; supported are " RECURRENT_FUNCTIONS,
-                        names->texts[i]);
+        if (names)
+            function = function_named(c, names->texts[i]);
         GateFunction *gate = &r->functions[i / each][i % each];
         gate->function = function;
         gate->alpha = next_coefficient(find_attribute(c->node, "activation_alpha"), &alphas_used,
@@ -189,7 +210,7 @@ static Value *last_state(Context *c, const Recurrence *r, Value *state)
 
 static void recurrent(Context *c)
 {
-    int direction = choice_attribute(c, "direction", "forward, reverse, bidirectional");
+    int direction = read_direction(c);
     bool is_reverse = direction == 1, is_batch_first = int_attribute(c, "layout", 0);
     Recurrence r = read_recurrence(c, direction == 2 ? 2 : 1, is_batch_first);
     if (is_reverse)
@@ -211,8 +232,10 @@ static void recurrent(Context *c)
     "output_sequence"
 
 const Handler recurrent_handlers[] = {
-    {"GRU", recurrent, SETTINGS ", linear_before_reset", POLYOP_RECURRENT_GRU},
-    {"LSTM", recurrent, SETTINGS ", input_forget", POLYOP_RECURRENT_LSTM},
-    {"RNN", recurrent, SETTINGS, POLYOP_RECURRENT_RNN},
+    {"GRU", recurrent, SETTINGS ", linear_before_reset", .variant = POLYOP_RECURRENT_GRU,
+     .check = check_recurrent},
+    {"LSTM", recurrent, SETTINGS ", input_forget", .variant = POLYOP_RECURRENT_LSTM,
+     .check = check_recurrent},
+    {"RNN", recurrent, SETTINGS, .variant = POLYOP_RECURRENT_RNN, .check = check_recurrent},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "onnx/handlers/recurrent.h"
 
+#include "onnx/handlers/handlers.h"
+
 #include <math.h>
 
 /* One direction, going forward. */
@@ -13,29 +15,23 @@ typedef struct {
 
 static Value *apply(Context *c, GateFunction gate, Value *x)
 {
-    Tensor y = NULL;
     float alpha = (float)gate.alpha;
     switch (gate.function) {
-    case GATE_SIGMOID: return value_map(c, op_sigmoid_forward, x);
-    case GATE_TANH: return value_map(c, polyop_tanh_forward, x);
-    case GATE_RELU: return value_map(c, op_relu_forward, x);
-    case GATE_SOFTSIGN: return value_map(c, op_softsign_forward, x);
+    case GATE_SIGMOID: return value_activate(c, ACTIVATION_SIGMOID, x, 0, 0);
+    case GATE_TANH: return value_activate(c, ACTIVATION_TANH, x, 0, 0);
+    case GATE_RELU: return value_activate(c, ACTIVATION_RELU, x, 0, 0);
+    case GATE_SOFTSIGN: return value_activate(c, ACTIVATION_SOFTSIGN, x, 0, 0);
     case GATE_AFFINE: return value_plus(c, value_times(c, x, alpha), gate.beta);
     case GATE_HARD_SIGMOID:
         return value_clip(c, value_plus(c, value_times(c, x, alpha), gate.beta), 0, 1);
     case GATE_SCALED_TANH:
-        return value_times(c, value_map(c, polyop_tanh_forward, value_times(c, x, gate.beta)),
-                           alpha);
-    case GATE_LEAKY_RELU:
-        check(c, op_leaky_relu_forward(tensor_as_it_lies(c, x), alpha, &y));
-        break;
-    case GATE_THRESHOLDED_RELU:
-        check(c, op_thresholded_relu_forward(tensor_as_it_lies(c, x), alpha, &y));
-        break;
-    case GATE_ELU: check(c, op_elu_forward(tensor_as_it_lies(c, x), alpha, &y)); break;
-    default: check(c, op_softplus_forward(tensor_as_it_lies(c, x), 1, 40, &y));
+        return value_times(
+            c, value_activate(c, ACTIVATION_TANH, value_times(c, x, gate.beta), 0, 0), alpha);
+    case GATE_LEAKY_RELU: return value_activate(c, ACTIVATION_LEAKY_RELU, x, alpha, 0);
+    case GATE_THRESHOLDED_RELU: return value_activate(c, ACTIVATION_THRESHOLDED_RELU, x, alpha, 0);
+    case GATE_ELU: return value_activate(c, ACTIVATION_ELU, x, 1, alpha);
+    default: return value_softplus(c, x);
     }
-    return value_like(c, y, x);
 }
 
 static Value *activate(Context *c, const Direction *d, int function, Value *x)

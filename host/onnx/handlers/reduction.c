@@ -135,13 +135,13 @@ static void accumulate(Context *c)
     }
 
 const Handler reduction_handlers[] = {
-    {"ArgMax", position_of_extreme, "axis, keepdims, select_last_index", MAXIMUM},
-    {"ArgMin", position_of_extreme, "axis, keepdims, select_last_index", MINIMUM},
-    {"CumProd", accumulate, "exclusive, reverse", PRODUCT},
-    {"CumSum", accumulate, "exclusive, reverse", SUM},
-    {"GlobalAveragePool", reduce_image, "", MEAN},
-    {"GlobalLpPool", global_lp_pool, "p", 0},
-    {"GlobalMaxPool", reduce_image, "", MAXIMUM},
+    {"ArgMax", position_of_extreme, "axis, keepdims, select_last_index", .variant = MAXIMUM},
+    {"ArgMin", position_of_extreme, "axis, keepdims, select_last_index", .variant = MINIMUM},
+    {"CumProd", accumulate, "exclusive, reverse", .variant = PRODUCT},
+    {"CumSum", accumulate, "exclusive, reverse", .variant = SUM},
+    {"GlobalAveragePool", reduce_image, "", .variant = MEAN},
+    {"GlobalLpPool", global_lp_pool, "p", .check = check_floating},
+    {"GlobalMaxPool", reduce_image, "", .variant = MAXIMUM},
     REDUCTION("ReduceL1", L1),
     REDUCTION("ReduceL2", L2),
     REDUCTION("ReduceLogSum", LOG_SUM),
@@ -152,6 +152,6 @@ const Handler reduction_handlers[] = {
     REDUCTION("ReduceProd", PRODUCT),
     REDUCTION("ReduceSum", SUM),
     REDUCTION("ReduceSumSquare", SUM_OF_SQUARES),
-    {"TopK", top_k, "axis, k, largest, sorted", 0},
+    {"TopK", top_k, "axis, k, largest, sorted", .variant = 0},
     {0},
 };

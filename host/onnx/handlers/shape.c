@@ -131,12 +131,22 @@ static int64_t block_size(Context *c)
     return size;
 }
 
+static bool is_depth_first(Context *c)
+{
+    return choice_attribute(c, "mode", "DCR, CRD") == 0;
+}
+
+static void check_block_order(Context *c)
+{
+    is_depth_first(c);
+}
+
 static void depth_to_space(Context *c)
 {
     Value *x = input_of_rank(c, 0, 4, 4);
     int64_t r = block_size(c), n = x->shape.dims[0], depth = x->shape.dims[1] / (r * r);
     int64_t h = x->shape.dims[2], w = x->shape.dims[3];
-    if (choice_attribute(c, "mode", "DCR, CRD") == 0)
+    if (is_depth_first(c))
         x = value_transpose(c, value_reshape(c, x, SHAPE(n, r, r, depth, h, w)),
                             ORDER(0, 3, 4, 1, 5, 2));
     else
@@ -150,23 +160,22 @@ static void space_to_depth(Context *c)
     Value *x = input_of_rank(c, 0, 4, 4);
     int64_t r = block_size(c), n = x->shape.dims[0], depth = x->shape.dims[1];
     int64_t h = x->shape.dims[2] / r, w = x->shape.dims[3] / r;
-    Order order = choice_attribute(c, "mode", "DCR, CRD") == 0 ? ORDER(0, 3, 5, 1, 2, 4)
-                                                               : ORDER(0, 1, 3, 5, 2, 4);
+    Order order = is_depth_first(c) ? ORDER(0, 3, 5, 1, 2, 4) : ORDER(0, 1, 3, 5, 2, 4);
     x = value_transpose(c, value_reshape(c, x, SHAPE(n, depth, h, r, w, r)), order);
     give(c, 0, value_reshape(c, x, SHAPE(n, depth * r * r, h, w)));
 }
 
 const Handler shape_handlers[] = {
-    {"DepthToSpace", depth_to_space, "blocksize, mode", 0},
-    {"Expand", expand, "", 0},
-    {"Flatten", flatten, "axis", 0},
-    {"Reshape", reshape, "allowzero", 0},
-    {"Shape", shape_of, "start, end", 0},
-    {"Size", size_of, "", 0},
-    {"SpaceToDepth", space_to_depth, "blocksize, mode", 0},
-    {"Squeeze", squeeze, "axes", 0},
-    {"Tile", tile, "", 0},
-    {"Transpose", transpose, "perm", 0},
-    {"Unsqueeze", unsqueeze, "axes", 0},
+    {"DepthToSpace", depth_to_space, "blocksize, mode", .check = check_block_order},
+    {"Expand", expand, "", .variant = 0},
+    {"Flatten", flatten, "axis", .variant = 0},
+    {"Reshape", reshape, "allowzero", .variant = 0},
+    {"Shape", shape_of, "start, end", .variant = 0},
+    {"Size", size_of, "", .variant = 0},
+    {"SpaceToDepth", space_to_depth, "blocksize, mode", .check = check_block_order},
+    {"Squeeze", squeeze, "axes", .variant = 0},
+    {"Tile", tile, "", .variant = 0},
+    {"Transpose", transpose, "perm", .variant = 0},
+    {"Unsqueeze", unsqueeze, "axes", .variant = 0},
     {0},
 };

@@ -99,10 +99,21 @@ static Shape padded_shape(const Value *x, const Padding *padding)
     return shape;
 }
 
-static void pad(Context *c)
+/* NULL for wrapping. */
+static const char *read_padding_mode(Context *c)
 {
     static const char *const modes[] = {"constant", "reflect", "edge", NULL};
-    const char *mode = modes[choice_attribute(c, "mode", "constant, reflect, edge, wrap")];
+    return modes[choice_attribute(c, "mode", "constant, reflect, edge, wrap")];
+}
+
+static void check_pad(Context *c)
+{
+    read_padding_mode(c);
+}
+
+static void pad(Context *c)
+{
+    const char *mode = read_padding_mode(c);
     Value *x = input(c, 0);
     Ints pads = required_ints(c, "pads", 1), axes = ints_setting(c, NULL, 3);
     int count = axes.at ? axes.count : x->shape.ndim;
@@ -116,12 +127,13 @@ static void pad(Context *c)
         if (!mode && (pads.at[i] || pads.at[count + i]))
             x = wrap_around(c, x, axis, pads.at[i], pads.at[count + i]);
     }
-    double fill = mode == modes[0] ? real_setting(c, "value", 2, 0) : 0;
+    bool is_constant = mode && strcmp(mode, "constant") == 0;
+    double fill = is_constant ? real_setting(c, "value", 2, 0) : 0;
     /* An integer that a double may have rounded is taken off first, and then put back. */
     Value *offset = !is_floating(x->dtype) && fabs(fill) >= 0x1p53 && optional_input(c, 2)
                         ? value_reshape(c, input(c, 2), (Shape){0})
                         : NULL;
-    if (mode == modes[0] && crops_past_the_end(x, &padding))
+    if (is_constant && crops_past_the_end(x, &padding))
         x = value_filled(c, x->dtype, padded_shape(x, &padding), offset ? 0 : fill);
     else if (mode)
         x = value_pad(c, offset ? value_sub(c, x, offset) : x, &padding, mode, offset ? 0 : fill);
@@ -181,14 +193,14 @@ static void concat_from_sequence(Context *c)
 }
 
 const Handler slicing_handlers[] = {
-    {"Concat", concat, "axis", 0},
-    {"ConcatFromSequence", concat_from_sequence, "axis, new_axis", 0},
-    {"Pad", pad, "mode, pads, value", 0},
-    {"SequenceAt", sequence_at, "", 0},
-    {"SequenceConstruct", sequence_construct, "", 0},
-    {"SequenceLength", sequence_length, "", 0},
-    {"Slice", slice, "axes, starts, ends", 0},
-    {"Split", split, "axis, num_outputs, split", 0},
-    {"SplitToSequence", split_to_sequence, "axis, keepdims", 0},
+    {"Concat", concat, "axis", .variant = 0},
+    {"ConcatFromSequence", concat_from_sequence, "axis, new_axis", .variant = 0},
+    {"Pad", pad, "mode, pads, value", .check = check_pad},
+    {"SequenceAt", sequence_at, "", .variant = 0},
+    {"SequenceConstruct", sequence_construct, "", .variant = 0},
+    {"SequenceLength", sequence_length, "", .variant = 0},
+    {"Slice", slice, "axes, starts, ends", .variant = 0},
+    {"Split", split, "axis, num_outputs, split", .variant = 0},
+    {"SplitToSequence", split_to_sequence, "axis, keepdims", .variant = 0},
     {0},
 };

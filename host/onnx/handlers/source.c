@@ -86,11 +86,11 @@ static void random_numbers(Context *c)
 }
 
 const Handler source_handlers[] = {
-    {"Constant", constant, "value, value_float, value_floats, value_int, value_ints", 0},
-    {"ConstantOfShape", constant_of_shape, "value", 0},
-    {"RandomNormal", random_numbers, "dtype, mean, scale, seed, shape", NORMAL},
-    {"RandomNormalLike", random_numbers, "dtype, mean, scale, seed", NORMAL_LIKE},
-    {"RandomUniform", random_numbers, "dtype, high, low, seed, shape", UNIFORM},
-    {"Range", range, "stash_type", 0},
+    {"Constant", constant, "value, value_float, value_floats, value_int, value_ints", .variant = 0},
+    {"ConstantOfShape", constant_of_shape, "value", .variant = 0},
+    {"RandomNormal", random_numbers, "dtype, mean, scale, seed, shape", .variant = NORMAL},
+    {"RandomNormalLike", random_numbers, "dtype, mean, scale, seed", .variant = NORMAL_LIKE},
+    {"RandomUniform", random_numbers, "dtype, high, low, seed, shape", .variant = UNIFORM},
+    {"Range", range, "stash_type", .variant = 0},
     {0},
 };

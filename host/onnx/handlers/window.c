@@ -19,6 +19,26 @@ void read_per_axis(Context *c, const char *name, int rank, int lowest, int *valu
     }
 }
 
+static AutoPad read_auto_pad(Context *c)
+{
+    return (AutoPad)choice_attribute(c, "auto_pad", "NOTSET, SAME_UPPER, SAME_LOWER, VALID");
+}
+
+void check_window(Context *c)
+{
+    int rank = ints_setting(c, "kernel_shape", NO_INPUT).count;
+    if (rank > MAX_SPATIAL)
+        UNSUPPORTED(c, "kernel_shape has %d entries; supported are 1 to %d spatial axes", rank,
+                    MAX_SPATIAL);
+    read_auto_pad(c);
+}
+
+void check_floating_window(Context *c)
+{
+    check_window(c);
+    check_floating(c);
+}
+
 SlidingWindow read_window(Context *c, const Value *x, const Value *filter)
 {
     SlidingWindow w = {x->shape.ndim - 2, .stride = {1, 1, 1}, .dilation = {1, 1, 1}};
@@ -30,7 +50,7 @@ SlidingWindow read_window(Context *c, const Value *x, const Value *filter)
     read_per_axis(c, "kernel_shape", w.rank, 1, w.kernel);
     read_per_axis(c, "strides", w.rank, 1, w.stride);
     read_per_axis(c, "dilations", w.rank, 1, w.dilation);
-    w.auto_pad = (AutoPad)choice_attribute(c, "auto_pad", "NOTSET, SAME_UPPER, SAME_LOWER, VALID");
+    w.auto_pad = read_auto_pad(c);
     int pads[2 * MAX_SPATIAL] = {0};
     if (w.auto_pad == PAD_AS_GIVEN)
         read_per_axis(c, "pads", 2 * w.rank, 0, pads);

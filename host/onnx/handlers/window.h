@@ -39,4 +39,8 @@ void window_share_padding(Context *c, SlidingWindow *w, int axis, int64_t total)
 /* Settles auto_pad, and gives the shape of the result, with x's channels. */
 Shape window_slide(Context *c, SlidingWindow *w, const Value *x, bool rounds_up);
 
+/* For a Handler. */
+void check_window(Context *c);
+void check_floating_window(Context *c);
+
 #endif

@@ -1,6 +1,8 @@
 /* The activations' entry points, and the rules for their coefficients. */
 #include "engines/elementwise/activation.h"
 #include "core/exec/checks.h"
+#include "core/exec/walk.h"
+#include "ops/elementwise/fused.h"
 
 #include <math.h>
 #include <polyop/activation.h>
@@ -45,15 +47,37 @@ static Activation plan(Call *call, Request request)
     return (Activation){kind, a.value, b.value, request.c.value};
 }
 
+/* Forward if grad is NULL. */
+static void run(Call *call, Activation activation, const char *name, Tensor *result, Tensor grad,
+                Tensor x)
+{
+    DataType dtype = activation_result_type(activation.kind, grad ? grad->dtype : x->dtype);
+    if (dtype_in(x->dtype, TYPES_FLOATING)) {
+        Operand output = call_view_output(call, name, result, dtype, &x->shape, ELEMENTWISE_WRITER);
+        activation_run_on_views(call, activation, output,
+                                grad ? operand_in_place(grad) : (Operand){0}, operand_in_place(x));
+        return;
+    }
+    call_make_dense(call, x);
+    if (grad)
+        call_make_dense(call, grad);
+    Span output = call_output(call, name, result, dtype, x->shape);
+    activation_run_backward(call, activation, output, span_of(grad), span_of(x));
+}
+
 static Status forward(const char *function, Request request, Tensor x, Tensor *y)
 {
     Call call = call_begin(function);
-    if (call_input(&call, "x", x, TYPES_NUMERIC)) {
-        Activation activation = plan(&call, request);
-        DataType dtype = activation_result_type(request.kind, x->dtype);
-        activation_run(&call, activation, call_output(&call, "y", y, dtype, x->shape), span_of(x));
-    }
+    if (call_view_input(&call, "x", x, TYPES_NUMERIC))
+        run(&call, plan(&call, request), "y", y, NULL, x);
     return call_end(&call);
+}
+
+Status fused_activation(ActivationKind kind, const double coefficients[3], Tensor x, Tensor *y)
+{
+    Request request = {
+        kind, {"alpha", coefficients[0]}, {"beta", coefficients[1]}, {"gamma", coefficients[2]}};
+    return forward("an activation", request, x, y);
 }
 
 static Status backward(const char *function, Request request, Tensor grad_out, Tensor input,
@@ -65,12 +89,11 @@ static Status backward(const char *function, Request request, Tensor grad_out, T
         request.kind == ACTIVATION_HARD_SIGMOID || request.kind == ACTIVATION_HARD_SWISH
             ? STATUS_INVALID_ARGUMENT
             : STATUS_DIMENSIONS_MISMATCH;
-    if (call_input(&call, "input", input, TYPES_NUMERIC) &&
+    if (call_view_input(&call, "input", input, TYPES_NUMERIC) &&
         check_activation_gradient(&call, shape_status, grad_out, input)) {
         Activation activation = plan(&call, request);
-        DataType dtype = activation_result_type(request.kind, grad_out->dtype);
-        Span gradient = call_optional_output(&call, grad_in, dtype, input->shape);
-        activation_run_backward(&call, activation, gradient, span_of(grad_out), span_of(input));
+        if (grad_in)
+            run(&call, activation, "grad_in", grad_in, grad_out, input);
     }
     return call_end(&call);
 }

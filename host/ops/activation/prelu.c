@@ -99,6 +99,7 @@ Status op_prelu_backward(Tensor grad_out, Tensor input, const float *alpha_array
     Call call = call_begin(__func__);
     if (call_input(&call, "input", input, TYPES_NUMERIC) &&
         check_activation_gradient(&call, STATUS_INVALID_ARGUMENT, grad_out, input)) {
+        call_make_dense(&call, grad_out);
         Span result = call_optional_output(&call, grad_in, result_type(input), input->shape);
         run_with_host_slopes(&call, alpha_array, alpha_array_len, result, span_of(grad_out), input);
     }

@@ -1,6 +1,8 @@
+#include "base/numbers.h"
 #include "core/exec/checks.h"
 #include "core/exec/notes.h"
 #include "ops/conv/convolution_plan.h"
+#include "ops/elementwise/fused.h"
 
 /* Under a stride, several sizes of input, or of filter, give one output size. So a forward call
  * notes each one's shape on the other, keyed by all that the backward call will know. */
@@ -62,6 +64,7 @@ typedef struct {
     bool transposed;
     Tensor *result;
     Tensor residual;
+    const Chain *chain;
 } Request;
 
 static bool take_request(Call *call, const Request *request, const char *first_name,
@@ -114,7 +117,11 @@ static Status forward(const char *function, const Request *request)
     check_same_shape(&call, STATUS_INVALID_ARGUMENT, "residual", request->residual, "the output",
                      shape);
     epilogue.residual = span_of(request->residual);
-    Span output = call_output(&call, "output", request->result, input->dtype, *shape);
+    ChainEnding ending;
+    Span output = chain_ending_begin(&call, &ending, request->chain,
+                                     MAX(polyop_tensor_bytes(input), polyop_tensor_bytes(filter)),
+                                     request->result, input->dtype, shape);
+    epilogue.ending = ending.is_for_twins ? &ending : NULL;
     epilogue.bias = span_of(request->bias);
     if (request->transposed) {
         conv_backward_data(&call, &plan, span_of(input), span_of(filter), epilogue, output);
@@ -123,7 +130,16 @@ static Status forward(const char *function, const Request *request)
         note_shape(&call, NOTE_CONV_INPUT_SHAPE, &geometry, &plan.output, filter, &input->shape);
         note_shape(&call, NOTE_CONV_FILTER_SHAPE, &geometry, &plan.output, input, &filter->shape);
     }
+    chain_ending_finish(&call, &ending);
     return call_end(&call);
+}
+
+Status fused_convolution(const Fused *job, const PolyopConvOptions *options, Tensor *output)
+{
+    return forward(job->transposes[0] ? "polyop_conv_transpose_forward" : "polyop_conv_add_forward",
+                   &(Request){job->first, job->second, job->bias, .options = options,
+                              .transposed = job->transposes[0], .result = output,
+                              .residual = job->residual, .chain = job->chain});
 }
 
 static Status backward_data(const char *function, const Request *request)

@@ -1,6 +1,8 @@
 #include "kernels/unary.h"
 
 #include "core/exec/checks.h"
+#include "core/exec/walk.h"
+#include "engines/elementwise/chain_program.h"
 
 #include <math.h>
 #include <polyop/unary.h>
@@ -22,46 +24,49 @@ static Plan plan_function(Call *call, PolyopUnary function)
     return (Plan){.kind = (UnaryKind)function};
 }
 
-/* The usual exponents have cheaper and more exact forms. */
 static Plan plan_power(Call *call, double exponent)
 {
     check_between(call, "exponent", exponent, -INFINITY, INFINITY);
-    bool small = exponent >= 0 && exponent <= MAX_SMALL_EXPONENT && exponent == floor(exponent);
-    UnaryKind kind = small              ? UNARY_SMALL_POWER
-                     : exponent == 0.5  ? UNARY_SQRT
-                     : exponent == -0.5 ? UNARY_RSQRT
-                     : exponent == -1   ? UNARY_RECIPROCAL
-                                        : UNARY_POWER;
-    return (Plan){kind, exponent};
+    return (Plan){unary_kind_of_power(exponent), exponent};
 }
 
-static void run(Call *call, Plan plan, Span result, Tensor grad_out, Tensor x)
+static void run(Call *call, Plan plan, const char *name, Tensor *result, Tensor grad_out,
+                Tensor input)
 {
     bool costly = plan.kind == UNARY_SIN || plan.kind == UNARY_COS || plan.kind == UNARY_POWER;
-    launch_unary(call, x->dtype, work_vectors(call, x->dtype, span_present(result) ? x->count : 0),
-                 &(UnaryArgs){.COSTLY = costly,
-                              .x = span_of(x),
-                              .grad = span_of(grad_out),
-                              .result = result,
-                              .count = x->count,
-                              .kind = plan.kind,
-                              .exponent = plan.exponent,
-                              .exponent_less_one = plan.exponent - 1});
+    DataType dtype = input->dtype;
+    Operand y = call_view_output(call, name, result, dtype, &input->shape, ELEMENTWISE_WRITER);
+    Operand x = operand_in_place(input),
+            grad = grad_out ? operand_in_place(grad_out) : (Operand){.span.dtype = dtype};
+#define COMMON_ARGUMENTS                                                                           \
+    .COSTLY = costly, .x = x.span, .grad = grad.span, .result = y.span, .kind = plan.kind,         \
+    .exponent = plan.exponent, .exponent_less_one = plan.exponent - 1
+    if (!y.is_placed && !x.is_placed && !grad.is_placed) {
+        launch_unary(call, dtype, work_vectors(call, dtype, input->count),
+                     &(UnaryArgs){COMMON_ARGUMENTS, .count = input->count});
+        return;
+    }
+    WalkPlan walk = walk_plan_map(call, dtype_real(dtype), &y, &x, &grad);
+    launch_unary_of_views(call, dtype_real(dtype), walk.work,
+                          &(UnaryOfViewsArgs){WALK_ARGUMENTS(walk), COMMON_ARGUMENTS});
 }
 
 static Status forward(Call *call, Plan plan, Tensor x, Tensor *y)
 {
-    if (call_input(call, "x", x, TYPES_FLOATING))
-        run(call, plan, call_output(call, "y", y, x->dtype, x->shape), NULL, x);
+    if (call_view_input(call, "x", x, TYPES_FLOATING))
+        run(call, plan, "y", y, NULL, x);
     return call_end(call);
 }
 
 static Status backward(Call *call, Plan plan, Tensor grad_out, Tensor input, Tensor *grad_in)
 {
-    if (call_input(call, "input", input, TYPES_FLOATING) &&
-        call_input_like(call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "input", input))
-        run(call, plan, call_optional_output(call, grad_in, input->dtype, input->shape), grad_out,
-            input);
+    if (call_view_input(call, "input", input, TYPES_FLOATING) &&
+        call_view_input(call, "grad_out", grad_out, TYPES_ALL) &&
+        check_same_type(call, "grad_out", grad_out, "input", input) &&
+        check_same_shape(call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "input",
+                         &input->shape) &&
+        grad_in)
+        run(call, plan, "grad_in", grad_in, grad_out, input);
     return call_end(call);
 }
 

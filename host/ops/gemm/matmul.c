@@ -1,6 +1,9 @@
+#include "base/numbers.h"
 #include "core/exec/checks.h"
+#include "engines/elementwise/chain.h"
 #include "engines/gemm/contraction.h"
 #include "engines/reduce/reduction.h"
+#include "ops/elementwise/fused.h"
 
 #include <inttypes.h>
 #include <polyop/matmul.h>
@@ -65,17 +68,23 @@ static void add_batches(Contraction *contraction, const Stack *a, const Stack *b
             (Level){c->batches.dims[i], {left.strides[i], right.strides[i], c->place.strides[i]}});
 }
 
-Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *product)
+static size_t longer_of(Tensor a, Tensor b)
 {
-    Call call = call_begin(__func__);
+    return MAX(polyop_tensor_bytes(a), polyop_tensor_bytes(b));
+}
+
+Status fused_matmul(const Fused *job, Tensor *product)
+{
+    Call call = call_begin("polyop_matmul");
+    Tensor a = job->first, b = job->second;
     if (!call_view_input(&call, "a", a, TYPES_FLOATING) ||
         !call_view_input(&call, "b", b, TYPES_FLOATING) ||
         !check_same_type(&call, "b", b, "a", a) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "a", a, 1, POLYOP_MAX_DIMS) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "b", b, 1, POLYOP_MAX_DIMS))
         return call_end(&call);
-    Stack left = factor_of(&call, a, transpose_a, true),
-          right = factor_of(&call, b, transpose_b, false);
+    Stack left = factor_of(&call, a, job->transposes[0], true),
+          right = factor_of(&call, b, job->transposes[1], false);
     Shape batches;
     if (!shape_broadcast(&left.batches, &right.batches, &batches))
         call_fail(&call, STATUS_DIMENSIONS_MISMATCH,
@@ -96,16 +105,29 @@ Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Ten
         shape.dims[shape.ndim++] = right.columns;
     const Shape *longer = b->shape.ndim > a->shape.ndim ? &b->shape : &a->shape;
     shape.layout = shape.ndim == longer->ndim ? longer->layout : LAYOUT_CHANNELS_FIRST;
-    Operand output = call_view_output(&call, "product", product, a->dtype, &shape,
-                                      (ViewWriter){.takes = is_worth_multiplying_in_place});
+    ChainEnding ending;
+    Operand output = job->chain
+                         ? (Operand){chain_ending_begin(&call, &ending, job->chain, longer_of(a, b),
+                                                        product, a->dtype, &shape),
+                                     .shape = &shape}
+                         : call_view_output(&call, "product", product, a->dtype, &shape,
+                                            (ViewWriter){.takes = is_worth_multiplying_in_place});
     if (call_ok(&call)) {
         Stack result = stack_of(output, a->shape.ndim > 1, b->shape.ndim > 1);
         Contraction contraction = contraction_of_matrices(result.matrix, left.matrix, right.matrix,
                                                           left.rows, right.columns, left.columns);
         add_batches(&contraction, &left, &right, &result);
+        contraction.chain = job->chain ? chain_twin(&ending) : NULL;
         contract(&call, &contraction);
     }
+    if (job->chain)
+        chain_ending_finish(&call, &ending);
     return call_end(&call);
+}
+
+Status polyop_matmul(Tensor a, Tensor b, bool transpose_a, bool transpose_b, Tensor *product)
+{
+    return fused_matmul(&(Fused){a, b, .transposes = {transpose_a, transpose_b}}, product);
 }
 
 typedef struct {
@@ -114,10 +136,27 @@ typedef struct {
     Matrix input, weight;
 } LinearPlan;
 
+/* Its leading axes as one, where they lie so; else a dense copy's. */
+static Matrix rows_of(Call *call, Tensor tensor, int64_t rows, int64_t columns)
+{
+    Shape flat = {.ndim = 2, .dims = {rows, columns}};
+    Placement place;
+    if (!is_worth_multiplying_in_place(tensor) || tensor->count == 0 ||
+        !placement_reshape(&tensor->place, &tensor->shape, &flat, &place) ||
+        (rows > 1 && place.strides[0] == 0))
+        call_make_dense(call, tensor);
+    Operand operand = operand_in_place(tensor);
+    Placement own = operand_placement(&operand);
+    if (tensor->count == 0 || tensor->is_dense || tensor->copy ||
+        !placement_reshape(&own, &tensor->shape, &flat, &place))
+        return matrix_dense(operand.span, own.offset, columns);
+    return (Matrix){operand.span, place.offset, place.strides[0], place.strides[1]};
+}
+
 static bool plan_linear(Call *call, Tensor input, Tensor weight, LinearPlan *plan)
 {
-    if (!call_input(call, "input", input, TYPES_FLOATING) ||
-        !call_input(call, "weight", weight, TYPES_FLOATING) ||
+    if (!call_view_input(call, "input", input, TYPES_FLOATING) ||
+        !call_view_input(call, "weight", weight, TYPES_FLOATING) ||
         !check_same_type(call, "weight", weight, "input", input) ||
         !check_rank(call, STATUS_DIMENSIONS_MISMATCH, "input", input, 1, POLYOP_MAX_DIMS) ||
         !check_rank(call, STATUS_DIMENSIONS_MISMATCH, "weight", weight, 2, 2))
@@ -128,8 +167,8 @@ static bool plan_linear(Call *call, Tensor input, Tensor weight, LinearPlan *pla
                          .outputs = weight->shape.dims[0],
                          .output_shape = input->shape};
     plan->output_shape.dims[last] = plan->outputs;
-    plan->input = matrix_dense(span_of(input), 0, plan->inputs);
-    plan->weight = matrix_dense(span_of(weight), 0, plan->inputs);
+    plan->input = rows_of(call, input, plan->rows, plan->inputs);
+    plan->weight = rows_of(call, weight, plan->outputs, weight->shape.dims[1]);
     if (weight->shape.dims[1] != plan->inputs)
         call_fail(call, STATUS_DIMENSIONS_MISMATCH,
                   "input is %s and weight is %s; their last dimensions must be equal",
@@ -137,10 +176,11 @@ static bool plan_linear(Call *call, Tensor input, Tensor weight, LinearPlan *pla
     return call_ok(call);
 }
 
-static Status linear_forward(const char *function, Tensor input, Tensor weight, Tensor bias,
-                             Tensor residual, const PolyopLinearOptions *options, Tensor *output)
+static Status linear_forward(const char *function, const Fused *job,
+                             const PolyopLinearOptions *options, Tensor *output)
 {
     Call call = call_begin(function);
+    Tensor input = job->first, weight = job->second, bias = job->bias, residual = job->residual;
     LinearPlan plan;
     if (!plan_linear(&call, input, weight, &plan))
         return call_end(&call);
@@ -158,7 +198,9 @@ static Status linear_forward(const char *function, Tensor input, Tensor weight, 
         versioned_read("options", options, &own, sizeof own, &call.error);
     Activation activation =
         activation_from_options(&call, own.activation, own.activation_alpha, own.activation_beta);
-    Span result = call_output(&call, "output", output, input->dtype, plan.output_shape);
+    ChainEnding ending;
+    Span result = chain_ending_begin(&call, &ending, job->chain, longer_of(input, weight), output,
+                                     input->dtype, &plan.output_shape);
     if (call_ok(&call)) {
         Contraction contraction = contraction_of_matrices(
             matrix_dense(result, 0, plan.outputs), plan.input, matrix_transposed(plan.weight),
@@ -166,21 +208,29 @@ static Status linear_forward(const char *function, Tensor input, Tensor weight, 
         contraction.bias = span_of(bias);
         contraction.residual = span_of(residual);
         contraction.activation = activation;
+        contraction.chain = chain_twin(&ending);
         contraction.b_is_weight = true;
         contract(&call, &contraction);
     }
+    chain_ending_finish(&call, &ending);
     return call_end(&call);
+}
+
+Status fused_linear(const Fused *job, const PolyopLinearOptions *options, Tensor *output)
+{
+    return linear_forward("polyop_linear_add_forward", job, options, output);
 }
 
 Status polyop_linear_forward(Tensor input, Tensor weight, Tensor bias, Tensor *output)
 {
-    return linear_forward(__func__, input, weight, bias, NULL, NULL, output);
+    return linear_forward(__func__, &(Fused){input, weight, .bias = bias}, NULL, output);
 }
 
 Status polyop_linear_add_forward(Tensor input, Tensor weight, Tensor bias, Tensor residual,
                                  const PolyopLinearOptions *options, Tensor *output)
 {
-    return linear_forward(__func__, input, weight, bias, residual, options, output);
+    return linear_forward(__func__, &(Fused){input, weight, bias, .residual = residual}, options,
+                          output);
 }
 
 Status polyop_linear_backward(Tensor grad_out, Tensor input, Tensor weight, Tensor *grad_weight,

@@ -1,0 +1,20 @@
+/* What the public functions of model.c and builder.c share. */
+#ifndef POLYOP_ONNX_LOAD_H
+#define POLYOP_ONNX_LOAD_H
+
+#include "onnx/read_model.h"
+
+typedef struct {
+    const char *path; /* NULL for a model in memory */
+    ModelSource source;
+
+    Program *program;
+} Load;
+
+Status load_model(const char *function, Load *load, const PolyopModelOptions *given,
+                  PolyopModel **result);
+
+/* Sets polyop_last_error, and returns the status. */
+Status refuse(const char *function, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

@@ -1,0 +1,66 @@
+/* Building a model by calls, in ONNX's terms, and asking whether polyop has a node. This is part of
+ * libpolyop_onnx. Values are joined by their names, and nodes may come in any order. Each call
+ * copies what it is given, and on failure leaves the graph as it was. One thread at a time may
+ * change a graph. */
+#ifndef POLYOP_GRAPH_H
+#define POLYOP_GRAPH_H
+
+#include <polyop/onnx.h>
+
+typedef struct PolyopGraph PolyopGraph;
+
+/* Where ONNX wants a single number or text, give a list of one. */
+typedef enum {
+    POLYOP_ATTRIBUTE_INTS = 0, /* values: count of int64_t */
+    POLYOP_ATTRIBUTE_FLOATS,   /* count of float */
+    POLYOP_ATTRIBUTE_TEXTS,    /* count of const char * */
+    POLYOP_ATTRIBUTE_TENSOR,   /* the elements of dtype and shape */
+    POLYOP_ATTRIBUTE_GRAPH /* a PolyopGraph with no inputs, which may use the outer one's names */
+} PolyopAttributeKind;
+
+typedef struct {
+    const char *name;
+    PolyopAttributeKind kind;
+    int count;
+    const void *values;
+    PolyopDataType dtype;
+    PolyopShape shape;
+} PolyopAttribute;
+
+typedef struct {
+    size_t struct_size;                         /* set to sizeof(PolyopNode) */
+    const char *operation;                      /* such as "Conv" */
+    const char *domain;                         /* NULL: ONNX's own */
+    const char *name;                           /* for messages; may be NULL */
+    const char *const *inputs, *const *outputs; /* NULL or "" for one that is left out */
+    const PolyopAttribute *attributes;
+    int inputs_len, outputs_len, attributes_len;
+} PolyopNode;
+
+/* opset is the version of ONNX's operators that the nodes follow. */
+POLYOP_ONNX_API PolyopStatus polyop_graph_create(int opset, PolyopGraph **graph);
+/* NULL is ignored. */
+POLYOP_ONNX_API void polyop_graph_release(PolyopGraph *graph);
+
+/* A dimension of -1 may vary, and with an ndim of -1 so may the rank. */
+POLYOP_ONNX_API PolyopStatus polyop_graph_add_input(PolyopGraph *graph, const char *name,
+                                                    PolyopDataType dtype, PolyopShape shape);
+POLYOP_ONNX_API PolyopStatus polyop_graph_add_constant(PolyopGraph *graph, const char *name,
+                                                       PolyopDataType dtype, PolyopShape shape,
+                                                       const void *data);
+POLYOP_ONNX_API PolyopStatus polyop_graph_add_node(PolyopGraph *graph, const PolyopNode *node);
+POLYOP_ONNX_API PolyopStatus polyop_graph_add_output(PolyopGraph *graph, const char *name);
+
+/* As polyop_model_load of the same graph in a file. The model does not need the graph. */
+POLYOP_ONNX_API PolyopStatus polyop_graph_compile(const PolyopGraph *graph,
+                                                  const PolyopModelOptions *options,
+                                                  PolyopModel **model);
+
+/* SUCCESS if the device can run the node on inputs of those types, one for each; else
+ * NOT_SUPPORTED, with the reason in polyop_last_error. What depends on shapes or values shows only
+ * in a run. */
+POLYOP_ONNX_API PolyopStatus polyop_graph_supports(PolyopDevice *device, int opset,
+                                                   const PolyopNode *node,
+                                                   const PolyopDataType *input_types);
+
+#endif
