@@ -1,28 +1,8 @@
 /* The kernel language in OpenCL C 1.2; shaders/prelude.glsl is its twin, and docs/kernels.md its
- * manual. The host defines GROUP_SIZE, TEAM, CPU_SHAPE, LANE_COUNT and T_TYPE. */
+ * manual. shadergen defines the element types, and the host GROUP_SIZE, TEAM, CPU_SHAPE, LANE_COUNT
+ * and T_TYPE. */
 #define GLSL 0
 
-/* PolyopDataType */
-#define INT8 0
-#define UINT8 1
-#define INT16 2
-#define UINT16 3
-#define INT32 4
-#define UINT32 5
-#define INT64 6
-#define UINT64 7
-#define FLOAT32 8
-#define FLOAT64 9
-#define FLOAT16 10
-#define BFLOAT16 11
-#define BOOL 12
-#define TYPE_BYTES(type)                                                                           \
-    ((type) == BOOL      ? 1                                                                       \
-     : (type) >= FLOAT16 ? 2                                                                       \
-     : (type) == FLOAT64 ? 8                                                                       \
-     : (type) == FLOAT32 ? 4                                                                       \
-                         : 1 << ((type) / 2))
-#define TYPE_IS_SIGNED_INTEGER(type) ((type) < FLOAT32 && (type) % 2 == 0)
 #define UINT_TYPE UINT32
 
 #define PASTE(a, b) a##b

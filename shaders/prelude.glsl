@@ -1,5 +1,5 @@
 /* The kernel language in GLSL; cl_kernels/prelude.cl is its twin, and docs/kernels.md its manual.
- * shadergen defines T_TYPE and STORAGE16 before it. */
+ * shadergen defines the element types, T_TYPE and STORAGE16 before it. */
 #extension GL_EXT_control_flow_attributes : require
 #if STORAGE16
 #extension GL_EXT_shader_16bit_storage : require
@@ -7,20 +7,6 @@
 
 #define GLSL 1
 
-/* PolyopDataType */
-#define INT8 0
-#define INT16 2
-#define INT32 4
-#define UINT32 5
-#define INT64 6
-#define UINT64 7
-#define FLOAT32 8
-#define FLOAT64 9
-#define FLOAT16 10
-#define BFLOAT16 11
-#define BOOL 12
-#define TYPE_BYTES(type) ((type) == BOOL ? 1 : (type) >= FLOAT16 ? 2 : (type) >= FLOAT32 ? 4 << ((type) - FLOAT32) : 1 << ((type) / 2))
-#define TYPE_IS_SIGNED_INTEGER(type) ((type) < FLOAT32 && (type) % 2 == 0)
 #define UINT_TYPE UINT32
 
 layout(local_size_x_id = 0) in;

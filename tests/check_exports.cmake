@@ -1,10 +1,14 @@
 # Fails unless LIBRARY exports exactly the functions that the files matching HEADERS and
-# PRIVATE declare. The header EXCEPT belongs to another library.
+# PRIVATE declare. Headers that match EXCEPT, or do not match ONLY, belong to another library.
 cmake_minimum_required(VERSION 3.20)
 include(${CMAKE_CURRENT_LIST_DIR}/declared_functions.cmake)
 
 file(GLOB headers ${HEADERS} ${PRIVATE})
-list(REMOVE_ITEM headers "${EXCEPT}")
+if(EXCEPT)
+  list(FILTER headers EXCLUDE REGEX "${EXCEPT}")
+elseif(ONLY)
+  list(FILTER headers INCLUDE REGEX "${ONLY}")
+endif()
 declared_functions(declared ${headers})
 
 execute_process(COMMAND ${NM} --dynamic --defined-only --format=posix ${LIBRARY}

@@ -12,62 +12,57 @@
 #include <string.h>
 
 enum {
-    NO_TYPE = -1,
     STORED_EXTERNALLY = 1,
     PATH_BYTES = 4096
 };
 
-static const struct {
-    const char *name;
-    int dtype;
-} types[] = {{"an undefined type", NO_TYPE},
-             {"float32", TYPE_FLOAT32},
-             {"uint8", TYPE_UINT8},
-             {"int8", TYPE_INT8},
-             {"uint16", TYPE_UINT16},
-             {"int16", TYPE_INT16},
-             {"int32", TYPE_INT32},
-             {"int64", TYPE_INT64},
-             {"string", NO_TYPE},
-             {"bool", TYPE_BOOL},
-             {"float16", TYPE_FLOAT16},
-             {"float64", TYPE_FLOAT64},
-             {"uint32", TYPE_UINT32},
-             {"uint64", TYPE_UINT64},
-             {"complex64", NO_TYPE},
-             {"complex128", NO_TYPE},
-             {"bfloat16", TYPE_BFLOAT16},
-             {"float8e4m3fn", NO_TYPE},
-             {"float8e4m3fnuz", NO_TYPE},
-             {"float8e5m2", NO_TYPE},
-             {"float8e5m2fnuz", NO_TYPE},
-             {"uint4", NO_TYPE},
-             {"int4", NO_TYPE},
-             {"float4e2m1", NO_TYPE}};
+/* ONNX's types by their codes. polyop has those whose names are in base/types.h. */
+static const char *const type_names[] = {"an undefined type",
+                                         "float32",
+                                         "uint8",
+                                         "int8",
+                                         "uint16",
+                                         "int16",
+                                         "int32",
+                                         "int64",
+                                         "string",
+                                         "bool",
+                                         "float16",
+                                         "float64",
+                                         "uint32",
+                                         "uint64",
+                                         "complex64",
+                                         "complex128",
+                                         "bfloat16",
+                                         "float8e4m3fn",
+                                         "float8e4m3fnuz",
+                                         "float8e5m2",
+                                         "float8e5m2fnuz",
+                                         "uint4",
+                                         "int4",
+                                         "float4e2m1"};
 
-static bool is_listed(int64_t code)
+const char *element_type_name(int64_t code)
 {
-    return code >= 0 && code < (int64_t)COUNT_OF(types);
+    return code >= 0 && code < (int64_t)COUNT_OF(type_names) ? type_names[code] : "an unknown type";
 }
 
 bool element_type(int64_t code, DataType *dtype)
 {
-    bool exists = is_listed(code) && types[code].dtype != NO_TYPE;
-    *dtype = exists ? (DataType)types[code].dtype : TYPE_FLOAT32;
-    return exists;
+    int found = 0;
+    while (found < TYPE_COUNT &&
+           strcmp(dtype_traits((DataType)found)->name, element_type_name(code)) != 0)
+        found++;
+    *dtype = found < TYPE_COUNT ? (DataType)found : TYPE_FLOAT32;
+    return found < TYPE_COUNT;
 }
 
 int element_code(DataType dtype)
 {
-    int code = COUNT_OF(types) - 1;
-    while (code > 0 && (types[code].dtype == NO_TYPE || types[code].dtype != (int)dtype))
+    int code = COUNT_OF(type_names) - 1;
+    while (code > 0 && strcmp(type_names[code], polyop_dtype_name(dtype)) != 0)
         code--;
     return code;
-}
-
-const char *element_type_name(int64_t code)
-{
-    return is_listed(code) ? types[code].name : "an unknown type";
 }
 
 static const char *external_entry(const Pb__Tensor *message, const char *key)

@@ -28,11 +28,12 @@ typedef struct {
 } PolyopAttribute;
 
 typedef struct {
-    size_t struct_size;                         /* set to sizeof(PolyopNode) */
-    const char *operation;                      /* such as "Conv" */
-    const char *domain;                         /* NULL: ONNX's own */
-    const char *name;                           /* for messages; may be NULL */
-    const char *const *inputs, *const *outputs; /* NULL or "" for one that is left out */
+    size_t struct_size;         /* set to sizeof(PolyopNode) */
+    const char *operation;      /* such as "Conv" */
+    const char *domain;         /* NULL: ONNX's own */
+    const char *name;           /* for messages; may be NULL */
+    const char *const *inputs;  /* NULL or "" for one that is left out */
+    const char *const *outputs; /* likewise */
     const PolyopAttribute *attributes;
     int inputs_len, outputs_len, attributes_len;
 } PolyopNode;

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from .abi import write_abi
-from .headers import ONNX_HEADER, BindingError, read_api
+from .headers import ONNX_HEADERS, BindingError, read_api
 from .operators import write_operators
 from .records import write_records
 
@@ -18,7 +18,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         api = read_api(arguments.headers)
-        with_onnx = read_api(arguments.headers, ONNX_HEADER)  # which is wrapped by hand
+        with_onnx = read_api(arguments.headers, *ONNX_HEADERS)  # which are wrapped by hand
         modules = {
             "_abi.py": write_abi(with_onnx, arguments.library, arguments.command, arguments.onnx),
             "_records.py": write_records(api),

@@ -1,6 +1,6 @@
 """Writes _abi.py: the headers' enums, structs and prototypes, for ctypes."""
 
-from .headers import ONNX_HEADER, Api, BindingError, Variable
+from .headers import ONNX_HEADERS, Api, BindingError, Variable
 
 INTEGERS = {
     "int": "ctypes.c_int",
@@ -41,7 +41,7 @@ def field_type(api: Api, field: Variable) -> str:
 
 
 def write_abi(api: Api, library_file: str, command_file: str, onnx_library_file: str) -> str:
-    onnx_functions = [it.name for it in api.functions if it.header == ONNX_HEADER]
+    onnx_functions = [it.name for it in api.functions if it.header in ONNX_HEADERS]
     lines = [
         '"""The C interface, for ctypes. Generated from the headers."""',
         "",

@@ -51,6 +51,8 @@ Row row_of(Tile tile, uint index)
     Row found;
     found.line = args.heads_last != 0u ? (tile.batch * args.queries + position) * heads + head : (tile.batch * heads + head) * args.queries + position;
     found.mask = tile.batch * args.mask_strides[0] + head * args.mask_strides[1] + position * args.mask_strides[2] + tile.first_key * args.mask_strides[3];
+    if (PLACED != 0u)
+        found.mask += load_uint(places, 4u * PLACED_MASK);
     found.keys = min(end - min(end, tile.first_key), args.share_keys);
     return found;
 }
@@ -73,11 +75,17 @@ Tile tile_of(uint item, uint tile_rows)
     return tile;
 }
 
+/* Where the tile's key or value `index` starts. Their strides are for batch, head and position. */
+uint key_start(uint operand, Tile tile, uint index, uint length)
+{
+    return PLACED != 0u ? place_of(operand, tile.batch, tile.key_head, tile.first_key + index) : (tile.key_line + index * KEY_STEP) * length;
+}
+
 /* Part of a row of a tensor that is `length` wide, and zeros beyond it. */
-#define row_vector(NAME, line, length, column) ((column) < (length) ? loadv(NAME, (line) * (length) + (column), (length) - (column)) : splat(0.0))
-#define query_vector(line, column) (args.query_scale * row_vector(query, line, args.depth, column))
-#define key_vector(tile, index, column) row_vector(key, tile.key_line + (index) * KEY_STEP, args.depth, column)
-#define value_vector(tile, index, column) row_vector(value, tile.key_line + (index) * KEY_STEP, args.width, column)
+#define row_vector(NAME, start, length, column) ((column) < (length) ? loadv(NAME, (start) + (column), (length) - (column)) : splat(0.0))
+#define query_vector(line, column) (args.query_scale * row_vector(query, line_start(PLACED_QUERY, line, args.depth), args.depth, column))
+#define key_vector(tile, index, column) row_vector(key, key_start(PLACED_KEY, tile, index, args.depth), args.depth, column)
+#define value_vector(tile, index, column) row_vector(value, key_start(PLACED_VALUE, tile, index, args.width), args.width, column)
 
 /* What one of the masks adds to the score of the tile's key `index`, for a row's `mask`. */
 real addend_at(uint adds, uint mask, uint index)

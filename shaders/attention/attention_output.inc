@@ -4,6 +4,12 @@
 @include lib/math.inc
 @write T result?, real partials?, real totals?
 @param uint lines, uint width, uint softmax_rule
+/* With PLACED, the operands are views with dense rows. `places` then has each one's offset and the
+ * strides of its first three axes, the mask's offset, and Divisors for the result's axes 1 and 2. */
+@constant PLACED
+@read uint places?
+@enum Placed PLACED_QUERY PLACED_KEY PLACED_VALUE PLACED_RESULT PLACED_MASK
+@define PLACED_DIVISORS 20
 /* What becomes of a row whose weights are undefined, as its scores are all -inf, or one is +inf or NaN:
  *   EXCLUDING   zeros in the first case, and NaN in the others
  *   PLAIN       NaN
@@ -12,6 +18,26 @@
 
 /* A running maximum starts here and not at -inf, so that no score less it is ever NaN. */
 #define NO_MAXIMUM (-REAL_MAX)
+
+uint place_of(uint operand, uint first, uint second, uint third)
+{
+    uint at = 4u * operand;
+    return load_uint(places, at) + first * load_uint(places, at + 1u) + second * load_uint(places, at + 2u) + third * load_uint(places, at + 3u);
+}
+
+/* Where a line of the query or of the result starts; it is `length` wide. */
+uint line_start(uint operand, uint line, uint length)
+{
+    if (PLACED == 0u)
+        return line * length;
+    Divisor second, third;
+    second.value = load_uint(places, PLACED_DIVISORS);
+    second.multiplier = load_uint(places, PLACED_DIVISORS + 1u);
+    third.value = load_uint(places, PLACED_DIVISORS + 2u);
+    third.multiplier = load_uint(places, PLACED_DIVISORS + 3u);
+    uint above = divide(line, third), batch = divide(above, second);
+    return place_of(operand, batch, above - batch * second.value, line - above * third.value);
+}
 
 /* It loses a NaN in b, which that score's weight brings back. */
 realv larger(realv a, realv b)
@@ -60,7 +86,7 @@ void store_means(uint part, uint line, uint column, realv means)
     if (present(partials))
         storev(partials, (part * args.lines + line) * args.width + column, args.width - column, means);
     else
-        storev(result, line * args.width + column, args.width - column, means);
+        storev(result, line_start(PLACED_RESULT, line, args.width) + column, args.width - column, means);
 }
 
 void store_totals(uint part, uint line, real most, real total)

@@ -192,7 +192,7 @@ START_TEST(a_kernel_with_an_extension_is_for_vulkan_only)
         "@kernel ranks\n@types f32\n@extension GL_KHR_shader_subgroup_basic\n"
         "@write uint y\nvoid run(uint item) { store_uint(y, item, gl_SubgroupID); }\n");
     ck_assert(exists("out/ranks.f32.spv") && !exists("out/ranks.cl"));
-    ck_assert_ptr_null(strstr(contents_of("out/sample.c"), "prelude"));
+    ck_assert_ptr_null(strstr(contents_of("out/sample.c"), ".opencl"));
 }
 END_TEST
 

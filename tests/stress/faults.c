@@ -1,5 +1,6 @@
 #include "faults.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -7,6 +8,7 @@
 
 static Fault armed;
 static const char *struck;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* kernels are built on several threads */
 static atomic_long live_blocks;
 
 void fault_arm(Fault fault)
@@ -23,11 +25,14 @@ const char *fault_disarm(void)
 
 bool fault_strikes(Site site, const char *function)
 {
-    if (!(armed.sites & site) || (struck ? !armed.lasting : armed.position-- > 0))
+    if (!(armed.sites & site))
         return false;
-    if (!struck)
+    pthread_mutex_lock(&lock);
+    bool strikes = struck ? armed.lasting : armed.position-- <= 0;
+    if (strikes && !struck)
         struck = function;
-    return true;
+    pthread_mutex_unlock(&lock);
+    return strikes;
 }
 
 bool fault_is_loss(void)

@@ -2,8 +2,10 @@
 #include "backend/opencl/loader.h"
 #include "faults.h"
 
+#include <stdatomic.h>
+
 static cl_icd_dispatch real;
-static long live_objects;
+static atomic_long live_objects;
 
 static cl_int fault_code(Site site, const char *function)
 {

@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 #include "base/numbers.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ enum {
 struct BackendDevice {
     BackendInfo info;
     uint64_t allocations;
-    int live_objects;
+    atomic_int live_objects; /* kernels are made on several threads */
     Ticket submitted;
 };
 
@@ -38,6 +39,11 @@ struct BackendKernel {
     int binding_count;
     size_t parameter_bytes;
     unsigned char fingerprint;
+};
+
+struct BackendSequence {
+    int count;
+    Command commands[];
 };
 
 MockQueue mock_queue;
@@ -229,6 +235,47 @@ static Status copy(BackendDevice *device, BufferRange to, BufferRange from, Erro
     return zero(device, to, error);
 }
 
+static void trim(BackendDevice *device)
+{
+    (void)device;
+}
+
+static Status sequence_create(BackendDevice *device, const Command *commands, int count,
+                              BackendSequence **sequence, Error *error)
+{
+    REQUIRE(count > 0);
+    *sequence = malloc(sizeof **sequence + (size_t)count * sizeof *commands);
+    if (!*sequence)
+        return error_out_of_host_memory(error);
+    (*sequence)->count = count;
+    memcpy((*sequence)->commands, commands, (size_t)count * sizeof *commands);
+    device->live_objects++;
+    return STATUS_SUCCESS;
+}
+
+/* Its buffers and kernels are looked at again, so the address sanitizer sees one that has gone. */
+static Status sequence_run(BackendDevice *device, BackendSequence *sequence, Error *error)
+{
+    for (const Command *command = sequence->commands;
+         command < sequence->commands + sequence->count; command++) {
+        REQUIRE(command_suits_sequence(command));
+        REQUIRE(command->kind != COMMAND_DISPATCH ||
+                command->kernel->binding_count == command->range_count);
+        for (int i = 0; i < command->range_count; i++) {
+            check_range(device, command->ranges[i]);
+            REQUIRE(command->kind != COMMAND_DISPATCH ||
+                    command->ranges[i].offset % BACKEND_ALIGNMENT == 0);
+        }
+    }
+    return enqueue(error);
+}
+
+static void sequence_destroy(BackendDevice *device, BackendSequence *sequence)
+{
+    device->live_objects--;
+    free(sequence);
+}
+
 static Status read_range(BackendDevice *device, BufferRange from, void *data, Error *error)
 {
     check_range(device, from);
@@ -269,6 +316,7 @@ const Backend __wrap_opencl_backend = {
     .close = close_device,
     .buffer_create = buffer_create,
     .buffer_destroy = buffer_destroy,
+    .trim = trim,
     .allocation_count = allocation_count,
     .kernel_create = kernel_create,
     .kernel_export = kernel_export,
@@ -277,6 +325,9 @@ const Backend __wrap_opencl_backend = {
     .write = write_range,
     .copy = copy,
     .zero = zero,
+    .sequence_create = sequence_create,
+    .sequence_run = sequence_run,
+    .sequence_destroy = sequence_destroy,
     .read = read_range,
     .submit = submit,
     .submit_and_report = submit_and_report,

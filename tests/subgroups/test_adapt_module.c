@@ -43,16 +43,15 @@ static Census adapted(const KernelInfo *kernel, int type, ModuleFeatures feature
     KernelConstant constants[BACKEND_MAX_CONSTANTS];
     for (int i = 0; i < BACKEND_MAX_CONSTANTS; i++)
         constants[i].value = 4;
-    KernelSpec spec = {.spirv = kernel->spirv[type][0].words,
-                       .spirv_bytes = kernel->spirv[type][0].bytes,
-                       .constants = constants};
-    Blob module;
+    Blob code = code_unpack(&kernel->spirv[type][0]), module;
+    KernelSpec spec = {.spirv = code.data, .spirv_bytes = code.bytes, .constants = constants};
     Error error;
     if (adapt_module(&spec, &features, &module, &error))
         exit(EXIT_FAILURE);
     Census census = census_of(module.data, module.bytes);
     EXPECT(features.shuffles == (census.shuffles > 0));
     free(module.data);
+    free(code.data);
     return census;
 }
 
@@ -61,8 +60,9 @@ static void check_modules(int type)
     const KernelInfo *kernels[] = {&reduce_elements_kernel, &gemm_gpu_kernel,
                                    &attention_gpu_kernel};
     for (int i = 0; i < 3; i++) {
-        Census before =
-            census_of(kernels[i]->spirv[type][0].words, kernels[i]->spirv[type][0].bytes);
+        Blob code = code_unpack(&kernels[i]->spirv[type][0]);
+        Census before = census_of(code.data, code.bytes);
+        free(code.data);
         Census strong = adapted(kernels[i], type, (ModuleFeatures){true, true, true});
         Census weak = adapted(kernels[i], type, (ModuleFeatures){0});
         EXPECT(before.open_array_lengths > 0 && strong.open_array_lengths == 0);

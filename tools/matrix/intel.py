@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from .variants import Compiled, Variant
-from .workspace import ROOT, Workspace, complaint, execute, output_of
+from .workspace import Workspace, complaint, execute, output_of
 
 # The type that each is given in the matrix. Only the oldest has float64.
 DEVICES = {"dg2": "f32", "tgllp": "f16", "skl": "f64"}
@@ -27,12 +27,11 @@ def compile_variant(
     workspace: Workspace, variant: Variant, device: str, assembly: Path | None = None
 ) -> Compiled:
     """With the source and the options that the OpenCL backend would give the driver."""
-    pieces = (ROOT / "cl_kernels/prelude.cl", workspace.opencl_folder / f"{variant.kernel}.cl")
     options = "-cl-std=CL1.2 -w" + "".join(f" -D {k}={v}" for k, v in variant.constants)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source = folder / "kernel.cl"
-        source.write_text("".join(piece.read_text() for piece in pieces))
+        source.write_text((workspace.opencl_folder / f"{variant.kernel}.cl").read_text())
         command: list[str | Path] = ["ocloc", "compile", "-q", "-file", source, "-device", device]
         process = execute(
             [*command, "-options", options, "-out_dir", folder, "-output_no_suffix"],

@@ -17,8 +17,8 @@ bool variant_is_needed(const Kernel *kernel, Variant variant);
 
 Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude);
 
-/* One text for all types, to follow the prelude. */
-Text emit_opencl(const Kernel *kernel);
+/* One text for all types. */
+Text emit_opencl(const Kernel *kernel, const char *prelude);
 
 typedef struct {
     Text opencl;                      /* empty where not needed */
@@ -27,9 +27,7 @@ typedef struct {
 
 Text emit_host_header(const Template *template, const char *stem);
 
-/* opencl_prelude is NULL in a build without OpenCL. */
-Text emit_host_table(const Template *template, const char *stem, const char *opencl_prelude,
-                     const KernelCode *code);
+Text emit_host_table(const Template *template, const char *stem, const KernelCode *code);
 
 /* The enums and defines alone, which need no other header. */
 Text emit_host_names(const Template *template);

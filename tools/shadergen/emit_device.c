@@ -2,6 +2,7 @@
 #include "translate.h"
 
 #include "backend/backend.h"
+#include "base/types.h"
 
 #include <string.h>
 
@@ -25,6 +26,28 @@ bool variant_is_needed(const Kernel *kernel, Variant variant)
 static void mark_line(Text *out, const Declaration *declaration)
 {
     text_print(out, "#line %d \"%s\"\n", declaration->place.line, declaration->place.file);
+}
+
+static TypeSet types_of_size(int bytes)
+{
+    TypeSet set = 0;
+    for (int type = 0; type < TYPE_COUNT; type++)
+        set |= dtype_traits((DataType)type)->block_bytes == bytes ? TYPE_BIT(type) : 0;
+    return set;
+}
+
+static void emit_types(Text *out)
+{
+#define DEFINE_TYPE(extra, id, ...) text_print(out, "#define " #id " %d\n", POLYOP_TYPE_##id);
+    FOR_EACH_TYPE(DEFINE_TYPE, 0)
+    text_print(out,
+               "#define TYPE_IN(type, set) (((set) >> (type) & 1u) != 0u)\n"
+               "#define TYPE_IS_INTEGER(type) TYPE_IN(type, %uu)\n"
+               "#define TYPE_IS_SIGNED_INTEGER(type) TYPE_IN(type, %uu)\n"
+               "#define TYPE_BYTES(type) "
+               "(TYPE_IN(type, %uu) ? 1 : TYPE_IN(type, %uu) ? 2 : TYPE_IN(type, %uu) ? 4 : 8)\n",
+               (TypeSet)TYPES_INTEGER, (TypeSet)TYPES_SIGNED_INTEGER, types_of_size(1),
+               types_of_size(2), types_of_size(4));
 }
 
 static void emit_defines(Text *out, const Kernel *kernel)
@@ -83,6 +106,7 @@ Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
     text_print(&out, "#version 450\n");
     FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
         text_print(&out, "#extension %s : require\n", extension->name);
+    emit_types(&out);
     text_print(&out, "#define T_TYPE %d\n#define STORAGE16 %d\n#line 1 \"%s\"\n%s",
                dtypes[variant.type], variant.storage16, GLSL_PRELUDE, prelude);
     emit_defines(&out, kernel);
@@ -134,9 +158,11 @@ static void emit_opencl_entry_point(Text *out, const Kernel *kernel)
     text_print(out, "};\n    const Context *context = &whole_context;\n    RUN_ITEMS\n}\n");
 }
 
-Text emit_opencl(const Kernel *kernel)
+Text emit_opencl(const Kernel *kernel, const char *prelude)
 {
     Text out = {0};
+    emit_types(&out);
+    text_print(&out, "#line 1 \"%s\"\n%s", OPENCL_PRELUDE, prelude);
     emit_defines(&out, kernel);
     text_print(&out, "typedef struct {\n");
     emit_parameter_fields(&out, kernel);

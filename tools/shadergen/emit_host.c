@@ -95,15 +95,12 @@ Text emit_host_header(const Template *template, const char *stem)
     return out;
 }
 
-static void emit_kernel_info(Text *out, const Kernel *kernel, const char *opencl_prelude,
-                             const KernelCode *code)
+static void emit_kernel_info(Text *out, const Kernel *kernel, const KernelCode *code)
 {
     Text modules = {0};
     if (code->opencl.length > 0)
         text_print(&modules, "    .opencl = %s,\n",
-                   pack_source(out, format_string("%s_opencl", kernel->name),
-                               format_string("#line 1 \"%s\"\n%s%s", OPENCL_PRELUDE, opencl_prelude,
-                                             code->opencl.data)));
+                   pack_source(out, format_string("%s_opencl", kernel->name), code->opencl.data));
     for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
         for (int storage16 = 0; storage16 < 2; storage16++) {
             if (code->spirv[type][storage16].length == 0)
@@ -142,12 +139,11 @@ static void emit_kernel_info(Text *out, const Kernel *kernel, const char *opencl
                kernel_count(kernel, DECLARE_CONSTANT));
 }
 
-Text emit_host_table(const Template *template, const char *stem, const char *opencl_prelude,
-                     const KernelCode *code)
+Text emit_host_table(const Template *template, const char *stem, const KernelCode *code)
 {
     Text out = {0};
     text_print(&out, "%s#include \"kernels/%s.h\"\n", GENERATED, stem);
     for (int i = 0; i < template->kernel_count; i++)
-        emit_kernel_info(&out, template->kernels[i], opencl_prelude, &code[i]);
+        emit_kernel_info(&out, template->kernels[i], &code[i]);
     return out;
 }

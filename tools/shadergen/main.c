@@ -95,10 +95,10 @@ static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, V
 }
 
 static void build_kernel(const Options *options, const Kernel *kernel, const char *glsl_prelude,
-                         KernelCode *code)
+                         const char *opencl_prelude, KernelCode *code)
 {
     if (options->opencl && kernel_count(kernel, DECLARE_EXTENSION) == 0) {
-        code->opencl = emit_opencl(kernel);
+        code->opencl = emit_opencl(kernel, opencl_prelude);
         file_update(format_string("%s/%s.cl", options->folder, kernel->name), &code->opencl);
     }
     if (!options->spirv || kernel->is_for_cpu_opencl)
@@ -135,11 +135,11 @@ int main(int argc, char **argv)
         lock_modules(options.spirv_folder, stem);
     KernelCode code[MAX_KERNELS] = {0};
     for (int i = 0; i < template.kernel_count; i++)
-        build_kernel(&options, template.kernels[i], glsl_prelude, &code[i]);
+        build_kernel(&options, template.kernels[i], glsl_prelude, opencl_prelude, &code[i]);
 
     const char *table_path = format_string("%s/%s.c", folder, stem);
     Text header = emit_host_header(&template, stem);
-    Text table = emit_host_table(&template, stem, opencl_prelude, code);
+    Text table = emit_host_table(&template, stem, code);
     Text names = emit_host_names(&template), rule = {0};
     text_print(&rule, "%s:%s\n", escape_for_make(table_path), template.dependencies.data);
     remove(table_path); /* always rewritten, so that make sees the rule's target as fresh */

@@ -80,6 +80,8 @@ static void build_with_helpers(Job *job, Observer *observer)
     }
     while (started > 0)
         thread_join(&helpers[--started]);
+    if (observer->on_progress && told != job->count) /* after a failure, so that a bar can go */
+        observer->on_progress(observer->progress_user_data, job->count, job->count);
 }
 
 static int by_address(const void *a, const void *b)

@@ -1,5 +1,7 @@
 #include "core/device/tuning_file.h"
 
+#include "base/types.h"
+
 #include "base/os.h"
 
 #include <ctype.h>
@@ -88,9 +90,9 @@ static bool parse_winner(const char *line, TuningWinner *winner)
     int decision = 0, dtype = 0;
     while (decision < DECISION_COUNT && !take_word(&line, decision_name((Decision)decision)))
         decision++;
-    while (dtype <= TYPE_BOOL && !take_word(&line, polyop_dtype_name((DataType)dtype)))
+    while (dtype < TYPE_COUNT && !take_word(&line, polyop_dtype_name((DataType)dtype)))
         dtype++;
-    if (decision == DECISION_COUNT || dtype > TYPE_BOOL)
+    if (decision == DECISION_COUNT || dtype == TYPE_COUNT)
         return false;
     winner->problem = (TuningProblem){.decision = (Decision)decision, .dtype = (DataType)dtype};
 

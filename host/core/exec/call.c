@@ -66,7 +66,7 @@ bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed)
         return call_ok(call);
     char names[160] = "";
     int length = 0;
-    for (int type = 0; type <= TYPE_BOOL; type++)
+    for (int type = 0; type < TYPE_COUNT; type++)
         if (dtype_in((DataType)type, allowed))
             length += snprintf(names + length, sizeof names - (size_t)length, "%s%s",
                                length ? ", " : "", polyop_dtype_name((DataType)type));
@@ -76,9 +76,9 @@ bool check_dtype(Call *call, const char *name, DataType dtype, TypeSet allowed)
 
 bool check_is_dtype(Call *call, DataType dtype)
 {
-    if (!dtype_in(dtype, TYPES_ALL))
+    if (!dtype_exists(dtype))
         call_fail(call, STATUS_INVALID_ARGUMENT, "dtype is %d; it must be a DataType, 0 to %d",
-                  (int)dtype, TYPE_BOOL);
+                  (int)dtype, TYPE_COUNT - 1);
     return call_ok(call);
 }
 
@@ -113,7 +113,7 @@ Tensor call_new_tensor(Call *call, DataType dtype, const Shape *shape)
 {
     if (!call_ok(call) || shape_validate(shape, &call->error))
         return NULL;
-    uint64_t bytes = (uint64_t)shape_count(shape) * polyop_dtype_size(dtype);
+    uint64_t bytes = dtype_storage_bytes(dtype, shape_count(shape));
     Block *block = bytes > 0 ? call_new_block(call, bytes) : NULL;
     Tensor tensor =
         call_ok(call) ? tensor_in_block(call->device, block, dtype, shape, &call->error) : NULL;
@@ -136,7 +136,7 @@ Span call_scratch(Call *call, DataType dtype, int64_t count)
                   MAX_ELEMENTS);
     if (!call_ok(call) || count <= 0)
         return (Span){.dtype = dtype};
-    uint64_t bytes = (uint64_t)count * polyop_dtype_size(dtype);
+    uint64_t bytes = dtype_storage_bytes(dtype, count);
     if (call->workspace)
         return take_from_workspace(call, dtype, bytes);
     Block *block = call_new_block(call, bytes);

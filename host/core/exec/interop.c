@@ -86,7 +86,7 @@ static Status wrap(const char *function, PolyopBackend api, PolyopDevice *device
     call_on_device(&call, device);
     if (!check_adopted(&call, api) || shape_validate(&shape, &call.error))
         return call_end(&call);
-    foreign.bytes = (uint64_t)shape_count(&shape) * polyop_dtype_size(dtype);
+    foreign.bytes = dtype_storage_bytes(dtype, shape_count(&shape));
     call_hand_over(&call, result,
                    foreign.bytes ? wrap_range(&call, foreign, dtype, &shape)
                                  : call_new_tensor(&call, dtype, &shape));

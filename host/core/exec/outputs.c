@@ -64,7 +64,7 @@ void call_take_own_block(Call *call, Tensor tensor, bool keep_contents)
     bool is_orphan = is_stand_in(storage->block->range) && !storage->holds;
     if (storage->block->references == 1 && !is_orphan)
         return;
-    size_t bytes = (size_t)storage->count * polyop_dtype_size(tensor->dtype);
+    size_t bytes = (size_t)dtype_storage_bytes(tensor->dtype, storage->count);
     Block *block = call_new_block(call, bytes);
     if (block && keep_contents && !is_orphan)
         call_copy(call, span_in_block(block, tensor->dtype, bytes),

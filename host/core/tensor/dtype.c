@@ -4,16 +4,9 @@
 
 #include <math.h>
 
-int dtype_fraction_bits(DataType dtype)
-{
-    static const int bits[TYPE_BOOL + 1] = {
-        [TYPE_FLOAT32] = 23, [TYPE_FLOAT64] = 52, [TYPE_FLOAT16] = 10, [TYPE_BFLOAT16] = 7};
-    return bits[dtype];
-}
-
 static int exponent_bias(DataType dtype)
 {
-    return dtype == TYPE_FLOAT64 ? 1023 : dtype == TYPE_FLOAT16 ? 15 : 127;
+    return (1 << dtype_traits(dtype)->exponent_bits) / 2 - 1;
 }
 
 double dtype_largest(DataType dtype)

@@ -1,25 +1,8 @@
-/* Facts about element types. */
+/* Arithmetic on element types and their values. */
 #ifndef POLYOP_CORE_TENSOR_DTYPE_H
 #define POLYOP_CORE_TENSOR_DTYPE_H
 
-#include <polyop/types.h>
-
-/* Bit t stands for DataType t. */
-typedef unsigned TypeSet;
-#define TYPE_BIT(dtype) (1u << (dtype))
-enum {
-    TYPES_INTEGER = TYPE_BIT(TYPE_FLOAT32) - 1,
-    TYPES_SIGNED_INTEGER =
-        TYPE_BIT(TYPE_INT8) | TYPE_BIT(TYPE_INT16) | TYPE_BIT(TYPE_INT32) | TYPE_BIT(TYPE_INT64),
-    TYPES_FLOATING = TYPE_BIT(TYPE_BOOL) - TYPE_BIT(TYPE_FLOAT32),
-    TYPES_NUMERIC = TYPES_INTEGER | TYPES_FLOATING,
-    TYPES_ALL = TYPES_NUMERIC | TYPE_BIT(TYPE_BOOL)
-};
-
-static inline bool dtype_in(DataType dtype, TypeSet set)
-{
-    return (unsigned)dtype <= TYPE_BOOL && (TYPE_BIT(dtype) & set) != 0;
-}
+#include "base/types.h"
 
 /* The type that kernels compute in, `real`: float64 for float64, and float32 for all others. */
 static inline DataType dtype_real(DataType dtype)
@@ -29,11 +12,14 @@ static inline DataType dtype_real(DataType dtype)
 
 static inline int dtype_width(DataType dtype)
 {
-    return 8 * (int)polyop_dtype_size(dtype);
+    return 8 * dtype_traits(dtype)->block_bytes / dtype_traits(dtype)->block_elements;
 }
 
 /* The stored bits of the significand; 0 unless the type is floating. */
-int dtype_fraction_bits(DataType dtype);
+static inline int dtype_fraction_bits(DataType dtype)
+{
+    return dtype_traits(dtype)->fraction_bits;
+}
 
 /* For floating types: the largest finite value, and a finite value rounded by floor, ceil or rint.
  */

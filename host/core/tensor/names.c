@@ -21,21 +21,12 @@ const char *polyop_status_name(PolyopStatus status)
     return (unsigned)status < COUNT_OF(names) ? names[status] : "STATUS_UNKNOWN";
 }
 
-static const struct {
-    const char *name;
-    size_t size;
-} dtypes[] = {
-    {"int8", 1},    {"uint8", 1},    {"int16", 2},  {"uint16", 2},  {"int32", 4},
-    {"uint32", 4},  {"int64", 8},    {"uint64", 8}, {"float32", 4}, {"float64", 8},
-    {"float16", 2}, {"bfloat16", 2}, {"bool", 1},
-};
-
 const char *polyop_dtype_name(PolyopDataType dtype)
 {
-    return dtype_in(dtype, TYPES_ALL) ? dtypes[dtype].name : "unknown";
+    return dtype_exists(dtype) ? dtype_traits(dtype)->name : "unknown";
 }
 
 size_t polyop_dtype_size(PolyopDataType dtype)
 {
-    return dtype_in(dtype, TYPES_ALL) ? dtypes[dtype].size : 0;
+    return dtype_in(dtype, TYPES_ALL) ? (size_t)dtype_traits(dtype)->block_bytes : 0;
 }

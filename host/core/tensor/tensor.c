@@ -197,7 +197,7 @@ int64_t polyop_tensor_count(PolyopTensor *tensor)
 
 size_t polyop_tensor_bytes(PolyopTensor *tensor)
 {
-    return tensor ? (size_t)tensor->count * polyop_dtype_size(tensor->dtype) : 0;
+    return tensor ? (size_t)dtype_storage_bytes(tensor->dtype, tensor->count) : 0;
 }
 
 PolyopDevice *polyop_tensor_device(PolyopTensor *tensor)

@@ -1,7 +1,7 @@
 #include "engines/attention/attention.h"
 
 #include "base/numbers.h"
-#include "core/exec/walk.h"
+#include "core/exec/move.h"
 #include "engines/gemm/contraction_gpu_tiles.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
@@ -30,6 +30,7 @@ typedef struct {
     int64_t
         block_iterations; /* of an invocation's loops, if a driver unrolls none; 0 if uncounted */
     int64_t tiles, slices, shares, share_keys;
+    Span places; /* absent unless there are views */
 } Tiling;
 
 /* Results for shares of the keys; see attention/attention_output.inc. */
@@ -49,7 +50,7 @@ static int64_t lines_of(const Attention *problem)
 
 static Tiling row_tiling(const Call *call, const Attention *problem)
 {
-    int64_t lanes = device_lanes(call, problem->query.dtype);
+    int64_t lanes = device_lanes(call, problem->query.span.dtype);
     uint32_t team = MIN(device_max_team(call), (uint32_t)ROW_TEAM);
     int64_t vectors = team > 1 ? 4 : 8;
     return (Tiling){.method = BY_ROWS,
@@ -64,7 +65,7 @@ static Tiling row_tiling(const Call *call, const Attention *problem)
 /* As many strips as fit, as they share the copying of the keys, but enough tiles for every core. */
 static Tiling cpu_tiling(const Call *call, const Attention *problem)
 {
-    int64_t lanes = device_lanes(call, problem->query.dtype), strip = 2 * lanes;
+    int64_t lanes = device_lanes(call, problem->query.span.dtype), strip = 2 * lanes;
     int64_t columns = MAX(problem->depth, MIN(problem->width, ATTENTION_CPU_COLUMNS));
     int64_t fitting = MIN(ATTENTION_CPU_COLUMNS / round_up(columns, lanes), ATTENTION_CPU_STRIPS);
     int64_t strips = ceil_div(rows_of(problem), strip);
@@ -81,7 +82,7 @@ static Tiling gpu_tiling(const Call *call, const Attention *problem)
 {
     /* Each slice works the scores out again, so there are as few as the registers allow. */
     int64_t most = gpu_has_many_registers(call->device) ? 4 : 2;
-    if (problem->query.dtype == TYPE_FLOAT64)
+    if (problem->query.span.dtype == TYPE_FLOAT64)
         most /= 2;
     int64_t vectors = MIN(problem->width <= 32 ? 1 : problem->width <= 64 ? 2 : 4, most);
     return (Tiling){.method = BY_GPU_TILES,
@@ -106,7 +107,7 @@ static int64_t blocks_allowed(const Call *call, const Tiling *tiling)
 /* A tile pays once about a sixth of it is filled. */
 static Tiling choose_method(const Call *call, const Attention *problem)
 {
-    DataType real = dtype_real(problem->query.dtype);
+    DataType real = dtype_real(problem->query.span.dtype);
     if (device_has_wide_invocations(call))
         return 3 * rows_of(problem) > device_lanes(call, real) &&
                        problem->depth <= ATTENTION_CPU_COLUMNS
@@ -131,21 +132,51 @@ static void cut_keys(const Call *call, const Attention *problem, int64_t keys, T
     tiling->shares = MIN(shares, ceil_div(keys, tiling->share_keys));
 }
 
+/* As attention/attention_output.inc reads them. */
+static Span upload_places(Call *call, const Attention *problem)
+{
+    const Operand *operands[] = {[PLACED_QUERY] = &problem->query,
+                                 [PLACED_KEY] = &problem->key,
+                                 [PLACED_VALUE] = &problem->value,
+                                 [PLACED_RESULT] = &problem->output};
+    uint32_t words[PLACED_DIVISORS + 4] = {[4 * PLACED_MASK] = (uint32_t)problem->mask_offset};
+    bool has_views = problem->mask_offset != 0;
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        Placement place = operand_placement(operands[i]);
+        bool swaps = problem->heads_last && (i == PLACED_KEY || i == PLACED_VALUE);
+        has_views |= operands[i]->is_placed;
+        words[4 * i] = (uint32_t)place.offset;
+        words[4 * i + 1] = (uint32_t)place.strides[0];
+        words[4 * i + 2] = (uint32_t)place.strides[1 + swaps];
+        words[4 * i + 3] = (uint32_t)place.strides[2 - swaps];
+    }
+    for (int i = 0; i < 2; i++) {
+        uint32_t length = words[PLACED_DIVISORS + 2 * i] =
+            (uint32_t)problem->output.shape->dims[1 + i];
+        words[PLACED_DIVISORS + 2 * i + 1] = divisor_multiplier(length);
+    }
+    Span places = call_scratch(call, TYPE_UINT32, has_views ? (int64_t)COUNT_OF(words) : 0);
+    call_upload(call, places, words);
+    return places;
+}
+
+#define PLACES(span) .PLACED = span_present(span), .places = (span)
+
 static void launch_pass(Call *call, const Attention *problem, const Tiling *tiling,
                         int64_t first_key, Parts parts)
 {
-    DataType dtype = problem->query.dtype;
+    DataType dtype = problem->query.span.dtype;
     Work work = work_teams(problem->batches * problem->key_heads * tiling->shares * tiling->slices *
                                tiling->tiles,
                            tiling->team);
     work.multiply_adds = (double)(work.items * tiling->tile_rows) * (double)tiling->share_keys *
                          (double)(problem->depth + MIN(problem->width, tiling->slice_columns));
 #define ARGUMENTS                                                                                  \
-    .query = problem->query, .key = problem->key, .value = problem->value,                         \
-    .addends = problem->addends, .allowed = problem->keeps, .fill = problem->fill,                 \
-    .softmax_rule = problem->rule, .result = problem->output, .partials = parts.means,             \
-    .totals = parts.totals, .lines = lines_of(problem), .width = problem->width,                   \
-    .query_scale = problem->query_scale, .scale = problem->scale,                                  \
+    .query = problem->query.span, .key = problem->key.span, .value = problem->value.span,          \
+    PLACES(tiling->places), .addends = problem->addends, .allowed = problem->keeps,                \
+    .fill = problem->fill, .softmax_rule = problem->rule, .result = problem->output.span,          \
+    .partials = parts.means, .totals = parts.totals, .lines = lines_of(problem),                   \
+    .width = problem->width, .query_scale = problem->query_scale, .scale = problem->scale,         \
     .group = problem->heads / problem->key_heads, .key_heads = problem->key_heads,                 \
     .tiles = tiling->tiles, .slices = tiling->slices, .shares = tiling->shares,                    \
     .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
@@ -168,7 +199,7 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
 
 static Parts allocate_parts(Call *call, const Attention *problem, int64_t count)
 {
-    DataType real = dtype_real(problem->query.dtype);
+    DataType real = dtype_real(problem->query.span.dtype);
     Span means = call_scratch(call, real, count * lines_of(problem) * problem->width);
     return (Parts){means, call_scratch(call, real, count * lines_of(problem) * 2)};
 }
@@ -177,7 +208,7 @@ static Parts allocate_parts(Call *call, const Attention *problem, int64_t count)
  * for the next pass. */
 static void run_in_parts(Call *call, const Attention *problem, const Tiling *tiling, int64_t keys)
 {
-    DataType dtype = problem->query.dtype;
+    DataType dtype = problem->query.span.dtype;
     int64_t pass_keys = tiling->shares * tiling->share_keys, passes = ceil_div(keys, pass_keys);
     int64_t vectors = ceil_div(problem->width, device_lanes(call, dtype));
     ScratchMark mark = call_mark_scratch(call);
@@ -189,8 +220,9 @@ static void run_in_parts(Call *call, const Attention *problem, const Tiling *til
         launch_attention_merge(call, dtype, work_items(lines_of(problem) * vectors),
                                &(AttentionMergeArgs){.part_means = own.means,
                                                      .part_totals = own.totals,
+                                                     PLACES(tiling->places),
                                                      .softmax_rule = problem->rule,
-                                                     .result = problem->output,
+                                                     .result = problem->output.span,
                                                      .partials = next.means,
                                                      .totals = next.totals,
                                                      .lines = lines_of(problem),
@@ -204,12 +236,14 @@ static void run_in_parts(Call *call, const Attention *problem, const Tiling *til
 
 void attention_run(Call *call, const Attention *problem)
 {
-    if (!call_ok(call) || !span_present(problem->output))
+    if (!call_ok(call) || !span_present(problem->output.span))
         return;
     int64_t keys =
         MIN(problem->first_sees + problem->queries - 1, problem->keys); /* that any sees */
     if (keys <= 0) {
-        call_zero(call, problem->output);
+        Operand zero = {call_scratch(call, problem->output.span.dtype, 1), .shape = &(Shape){0}};
+        call_zero(call, zero.span);
+        move_operand(call, problem->output, zero);
         return;
     }
     Tiling tiling = choose_method(call, problem);
@@ -222,6 +256,7 @@ void attention_run(Call *call, const Attention *problem)
     tiling.tiles = ceil_div(rows_of(problem), tiling.tile_rows);
     tiling.slices = ceil_div(problem->width, tiling.slice_columns);
     cut_keys(call, problem, keys, &tiling);
+    tiling.places = upload_places(call, problem);
     call_count_multiply_adds(call, (double)lines_of(problem) * (double)problem->keys *
                                        (double)(problem->depth + problem->width));
     if (tiling.share_keys >= keys)

@@ -1,14 +1,16 @@
-/* Attention on plain spans; shaders/attention/attention.inc says how the work is cut. */
+/* Attention; shaders/attention/attention.inc says how the work is cut. */
 #ifndef POLYOP_ENGINES_ATTENTION_ATTENTION_H
 #define POLYOP_ENGINES_ATTENTION_ATTENTION_H
 
 #include "kernels/attention.h"
 
 typedef struct {
-    Span query, key, value, keeps, addends, output;
+    Operand query, key, value, output; /* with dense rows */
+    Span keeps, addends;
     int64_t batches, heads, key_heads, queries, keys;
     int64_t depth, width;    /* of a query or a key, and of a value */
     int64_t mask_strides[4]; /* for batch, head, query and key */
+    int64_t mask_offset;
     int64_t first_sees; /* how many keys query 0 sees: -queries to keys. Each next sees one more */
     double query_scale, scale, fill;
     SoftmaxRule rule;

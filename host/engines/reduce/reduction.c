@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "core/exec/walk.h"
 
+#include <stdlib.h>
+
 /* How many vectors one invocation takes from a chunk. At the most, the chunk is still in the cache
  * for a second pass; fewer than the least would not be worth the partial result. */
 enum {
@@ -121,6 +123,60 @@ Span reduce_axes(Call *call, ReductionKind kind, Span x, const Shape *shape, Axi
     Shape left = *shape;
     Span results = reduce_elements(call, kind, x, take_longest_run(&left, axes));
     return reduce_result_axes(call, kind, results, &left, axes);
+}
+
+/* An axis that repeats its elements counts as the outermost. */
+static bool lies_outside(const Placement *place, int axis, int other)
+{
+    return (uint64_t)llabs(place->strides[axis]) - 1 > (uint64_t)llabs(place->strides[other]) - 1;
+}
+
+static Span reduce_placed(Call *call, ReductionKind kind, const Operand *x, AxisView view)
+{
+    Walk walk = {.shape = *x->shape};
+    walk_follow(&walk, 0, x);
+    WalkPlan plan = walk_plan(call, TYPE_FLOAT32, &walk);
+    Reduction stage = reduction_begin(call, kind, x->span.dtype, view);
+    ReduceViewArgs arguments = {REDUCTION_ARGUMENTS(stage), .x = x->span, .levels = plan.levels,
+                                .offset = plan.offset[0]};
+    for (size_t level = 0; level < plan.levels; level++) {
+        arguments.extents[level] = level ? plan.extent[level] : plan.length;
+        arguments.strides[level] = plan.stride[level * WALK_OPERANDS];
+    }
+    launch_reduce_view(call, dtype_real(x->span.dtype), stage.work, &arguments);
+    return reduction_finish(call, &stage);
+}
+
+Operand reduce_view(Call *call, ReductionKind kind, Operand x, AxisSet axes, const Shape *kept)
+{
+    if (!x.is_placed)
+        return (Operand){reduce_axes(call, kind, x.span, x.shape, axes), .shape = kept};
+    int order[POLYOP_MAX_DIMS];
+    for (int axis = 0; axis < kept->ndim; axis++) {
+        int position = axis;
+        for (; position > 0 && lies_outside(&x.place, axis, order[position - 1]); position--)
+            order[position] = order[position - 1];
+        order[position] = axis;
+    }
+    Shape shape = *x.shape;
+    Operand sorted = {x.span, &shape, true, {.offset = x.place.offset}};
+    Operand result = {.shape = kept, .is_placed = true};
+    AxisSet sorted_axes = 0;
+    int64_t stride = 1;
+    for (int i = kept->ndim - 1; i >= 0; i--) {
+        shape.dims[i] = x.shape->dims[order[i]];
+        sorted.place.strides[i] = x.place.strides[order[i]];
+        sorted_axes |= (axes >> order[i] & 1) << i;
+        result.place.strides[order[i]] = stride;
+        stride *= kept->dims[order[i]];
+    }
+    Shape left = shape;
+    AxisView view = take_longest_run(&left, sorted_axes);
+    Span first = sorted.place.offset == 0 && placement_is_dense(&sorted.place, &shape)
+                     ? reduce_elements(call, kind, x.span, view)
+                     : reduce_placed(call, kind, &sorted, view);
+    result.span = reduce_result_axes(call, kind, first, &left, sorted_axes);
+    return result;
 }
 
 void sum_to_shape(Call *call, Span target, const Shape *target_shape, Span x, const Shape *shape,

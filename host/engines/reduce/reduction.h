@@ -53,6 +53,10 @@ Span reduce_result_axes(Call *call, ReductionKind kind, Span results, const Shap
 /* All stages over any set of a floating tensor's axes. */
 Span reduce_axes(Call *call, ReductionKind kind, Span x, const Shape *shape, AxisSet axes);
 
+/* The same for a view, which it goes through in the order of its memory. The results have the shape
+ * `kept`, in which those axes have the length 1, and lie in that order too. */
+Operand reduce_view(Call *call, ReductionKind kind, Operand x, AxisSet axes, const Shape *kept);
+
 /* target = scale * the sum of x over the axes along which target_shape broadcasts to shape. */
 void sum_to_shape(Call *call, Span target, const Shape *target_shape, Span x, const Shape *shape,
                   double scale);

@@ -131,7 +131,7 @@ static void accumulate(Context *c)
 
 #define REDUCTION(name, kind)                                                                      \
     {                                                                                              \
-        name, reduce, "axes, keepdims, noop_with_empty_axes", kind                                 \
+        name, reduce, "axes, keepdims, noop_with_empty_axes", .variant = (kind)                    \
     }
 
 const Handler reduction_handlers[] = {

@@ -5,6 +5,7 @@
 #include "onnx/watch.h"
 
 #include <math.h>
+#include <string.h>
 
 static void slice_axis(Context *c, Slicing *slicing, int axis, int64_t start, int64_t end,
                        int64_t step)

@@ -6,11 +6,20 @@
 
 #include <math.h>
 
+static bool has_dense_last_axis(Tensor tensor)
+{
+    int last = tensor->shape.ndim - 1;
+    return tensor->is_dense || tensor->shape.dims[last] == 1 || tensor->place.strides[last] == 1;
+}
+
 static bool take_operand(Call *call, const char *name, Tensor tensor, Tensor query)
 {
-    return call_input(call, name, tensor, TYPES_FLOATING) &&
-           check_same_type(call, name, tensor, "query", query) &&
-           check_rank(call, STATUS_DIMENSIONS_MISMATCH, name, tensor, 4, 4);
+    if (call_view_input(call, name, tensor, TYPES_FLOATING) &&
+        check_same_type(call, name, tensor, "query", query) &&
+        check_rank(call, STATUS_DIMENSIONS_MISMATCH, name, tensor, 4, 4) &&
+        !has_dense_last_axis(tensor))
+        call_make_dense(call, tensor);
+    return call_ok(call);
 }
 
 static bool check_agreement(Call *call, bool agree, const char *name, Tensor tensor,
@@ -45,12 +54,15 @@ static bool plan_shapes(Call *call, Tensor query, Tensor key, Tensor value, Atte
                            value, "only their last dimensions may differ");
 }
 
-static bool plan_mask(Call *call, Tensor mask, Tensor query, Attention *problem)
+/* Two masks share their strides, so neither is then read as a view. */
+static bool plan_mask(Call *call, Tensor mask, Tensor other, Tensor query, Attention *problem)
 {
     TypeSet types =
         TYPE_BIT(query->dtype) | TYPE_BIT(dtype_real(query->dtype)) | TYPE_BIT(TYPE_BOOL);
-    if (!call_optional_input(call, "mask", mask, types) || !mask)
+    if (!mask || !call_view_input(call, "mask", mask, types))
         return call_ok(call);
+    if (other || !(has_dense_last_axis(mask) || mask->place.strides[mask->shape.ndim - 1] == 0))
+        call_make_dense(call, mask);
     Shape scores = {.ndim = 4,
                     .dims = {problem->batches, problem->heads, problem->queries, problem->keys}};
     Shape both;
@@ -58,12 +70,14 @@ static bool plan_mask(Call *call, Tensor mask, Tensor query, Attention *problem)
         return call_fail(call, STATUS_DIMENSIONS_MISMATCH,
                          "mask is %s; it must broadcast to the scores, which are %s",
                          shape_text(&mask->shape).text, shape_text(&scores).text);
-    int64_t strides[POLYOP_MAX_DIMS];
-    shape_broadcast_strides(&mask->shape, &scores, strides);
+    Operand operand = operand_in_place(mask);
+    Placement own = operand_placement(&operand),
+              place = placement_broadcast(&own, &mask->shape, &scores);
     for (int axis = 0; axis < scores.ndim; axis++)
-        problem->mask_strides[axis] = scores.dims[axis] > 1 ? strides[axis] : 0;
-    *(mask->dtype == TYPE_BOOL ? &problem->keeps : &problem->addends) = span_of(mask);
-    return true;
+        problem->mask_strides[axis] = scores.dims[axis] > 1 ? place.strides[axis] : 0;
+    problem->mask_offset = place.offset;
+    *(mask->dtype == TYPE_BOOL ? &problem->keeps : &problem->addends) = operand.span;
+    return call_ok(call);
 }
 
 /* Ends the call. */
@@ -74,9 +88,9 @@ static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, 
     if (!take_operand(call, "query", query, query) || !take_operand(call, "key", key, query) ||
         !take_operand(call, "value", value, query))
         return call_end(call);
-    Attention problem = {span_of(query),
-                         span_of(key),
-                         span_of(value),
+    Attention problem = {operand_in_place(query),
+                         operand_in_place(key),
+                         operand_in_place(value),
                          .keeps.dtype = TYPE_BOOL,
                          .query_scale = job->query_scale,
                          .fill = job->fill,
@@ -84,8 +98,8 @@ static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, 
                          .heads_last = options->heads_last};
     double largest = dtype_largest(dtype_real(query->dtype));
     if (!plan_shapes(call, query, key, value, &problem) ||
-        !plan_mask(call, job->keeps, query, &problem) ||
-        !plan_mask(call, job->addends, query, &problem) ||
+        !plan_mask(call, job->keeps, job->addends, query, &problem) ||
+        !plan_mask(call, job->addends, job->keeps, query, &problem) ||
         !check_between(call, "options->scale", options->scale, -largest, largest))
         return call_end(call);
     problem.scale = options->scale != 0 ? options->scale : 1 / sqrt((double)MAX(problem.depth, 1));
@@ -94,7 +108,8 @@ static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, 
                         : problem.keys;
     Shape shape = query->shape;
     shape.dims[3] = problem.width;
-    problem.output = call_output(call, "output", output, query->dtype, shape);
+    problem.output = call_view_output(call, "output", output, query->dtype, &shape,
+                                      (ViewWriter){.takes = has_dense_last_axis});
     attention_run(call, &problem);
     return call_end(call);
 }

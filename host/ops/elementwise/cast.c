@@ -38,15 +38,24 @@ static void cast_exactly(Call *call, Span target, Span source)
 Status polyop_cast(Tensor input, DataType dtype, Tensor *output)
 {
     Call call = call_begin(__func__);
-    if (!call_input(&call, "input", input, TYPES_ALL) ||
+    if (!call_view_input(&call, "input", input, TYPES_ALL) ||
         !check_dtype(&call, "dtype", dtype, TYPES_ALL))
         return call_end(&call);
-    Span result = call_output(&call, "output", output, dtype, input->shape);
-    if (dtype == input->dtype)
-        call_copy(&call, result, span_of(input));
-    else if (converts_natively(&call, input->dtype, dtype))
-        convert_scaled(&call, result, span_of(input), 0, 1);
-    else
+    if (dtype != input->dtype && !converts_natively(&call, input->dtype, dtype)) {
+        call_make_dense(&call, input);
+        Span result = call_output(&call, "output", output, dtype, input->shape);
         cast_exactly(&call, result, span_of(input));
+        return call_end(&call);
+    }
+    Operand result =
+                call_view_output(&call, "output", output, dtype, &input->shape, (ViewWriter){0}),
+            source = operand_in_place(input);
+    Walk walk = {.shape = input->shape};
+    walk_follow(&walk, 0, &result);
+    walk_follow(&walk, 1, &source);
+    if (dtype == input->dtype)
+        move_operand(&call, result, source);
+    else
+        walk_copy(&call, &walk, result.span, source.span, 1);
     return call_end(&call);
 }

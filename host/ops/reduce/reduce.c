@@ -23,7 +23,7 @@ typedef struct {
 static bool plan_reduce(Call *call, Statistic statistic, Tensor input, const int *axes,
                         int axes_len, ReducePlan *plan)
 {
-    if (!call_input(call, "input", input, TYPES_FLOATING))
+    if (!call_view_input(call, "input", input, TYPES_FLOATING))
         return false;
     const Shape *shape = &input->shape;
     *plan = (ReducePlan){.axes = axes ? check_axes(call, "axes_len", axes, axes_len, shape->ndim)
@@ -54,19 +54,30 @@ static Status forward(const char *function, Statistic statistic, Tensor input, c
     ReducePlan plan;
     if (!plan_reduce(&call, statistic, input, axes, axes_len, &plan))
         return call_end(&call);
-    Span result =
-        call_output(&call, "output", output, input->dtype, keep_dims ? plan.kept : plan.dropped);
+    Operand result = call_view_output(&call, "output", output, input->dtype,
+                                      keep_dims ? &plan.kept : &plan.dropped, (ViewWriter){0});
+    if (!call_ok(&call) || !span_present(result.span))
+        return call_end(&call);
     ReductionKind kind = statistic == STATISTIC_MAX ? REDUCE_MAX : REDUCE_SUM;
-    Span totals = reduce_axes(&call, kind, span_of(input), &input->shape, plan.axes);
-    DataType real = dtype_real(result.dtype);
-    if (plan.divisor == 1)
-        convert_scaled(&call, result, totals, 0, 1);
-    else
-        launch_means_of_sums(&call, real, work_vectors(&call, real, span_count(result)),
-                             &(MeansOfSumsArgs){.sums = totals,
-                                                .means = result,
+    Operand totals = reduce_view(&call, kind, operand_in_place(input), plan.axes, &plan.kept);
+    Placement target = operand_placement(&result), source = operand_placement(&totals);
+    bool is_divided = plan.divisor != 1,
+         needs_moving = !is_divided || result.is_placed || !placement_is_dense(&source, &plan.kept);
+    int64_t count = shape_count(&plan.kept);
+    if (is_divided)
+        launch_means_of_sums(&call, totals.span.dtype,
+                             work_vectors(&call, totals.span.dtype, count),
+                             &(MeansOfSumsArgs){.sums = totals.span,
+                                                .means = needs_moving ? totals.span : result.span,
                                                 .terms = plan.divisor,
-                                                .count = span_count(result)});
+                                                .count = count});
+    Walk walk = {.shape = plan.kept, .offsets = {target.offset}};
+    walk_follow(&walk, 1, &totals);
+    for (int axis = 0, own = 0; axis < plan.kept.ndim; axis++)
+        if (keep_dims || !(plan.axes >> axis & 1))
+            walk.strides[0][axis] = target.strides[own++];
+    if (needs_moving)
+        walk_copy(&call, &walk, result.span, totals.span, 1);
     return call_end(&call);
 }
 
@@ -96,6 +107,8 @@ static Status backward(const char *function, Statistic statistic, Tensor grad_ou
     if (!shape_same_dims(&grad_out->shape, &plan.dropped))
         check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "the result",
                          &plan.kept);
+    if (statistic == STATISTIC_MAX)
+        call_make_dense(&call, input);
     Span gradient = call_output(&call, "grad_in", grad_in, input->dtype, input->shape);
     if (statistic == STATISTIC_MAX) {
         share_among_maxima(&call, &plan, grad_out, input, gradient);

@@ -14,12 +14,17 @@ from ._device import Device as Device
 from ._device import devices as devices
 from ._dtypes import DType as DType
 from ._errors import *  # noqa: F403
+from ._graph import Graph as Graph
+from ._graph import Support as Support
+from ._graph import supports as supports
 from ._library import version as _version
 from ._model import Model as Model
 from ._model import ModelPort as ModelPort
 from ._model import ModelStep as ModelStep
 from ._operators import *  # noqa: F403
+from ._recordings import Recording as Recording
 from ._records import *  # noqa: F403
+from ._streams import Stream as Stream
 from ._tensor import Tensor as Tensor
 from ._tensor import tensor as tensor
 

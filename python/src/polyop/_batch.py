@@ -24,7 +24,7 @@ library.release_with(EventHandle, "polyop_event_release")
 
 
 class Event:
-    """The end of a batch that batch_submit started. Dropping it does not stop the work."""
+    """The end of a submitted batch, or a stream's mark. Dropping it does not stop the work."""
 
     def __init__(self) -> None:
         self._handle = EventHandle()
@@ -86,6 +86,19 @@ class NativeExit:
 Entered = TypeVar("Entered")
 
 
+def open_block(begin: Any, end: Any, handle: object, entered: Entered) -> Entered:
+    statuses: list[int] = []
+    try:
+        # No exception can come between this call and the noting of its status.
+        statuses.extend(map(begin, [handle]))
+        check(statuses[0])
+        return entered
+    except BaseException:
+        if statuses == [0]:
+            end(handle)
+        raise
+
+
 class Batch(ContextDecorator, Generic[Entered]):
     def __init__(self, device: DeviceLike | None, label: str, entered: Entered) -> None:
         self._device, self._label, self._entered = device, label, entered
@@ -106,17 +119,8 @@ class Batch(ContextDecorator, Generic[Entered]):
         return Batch(self._device, self._label, entered)
 
     def __enter__(self) -> Entered:
-        statuses: list[int] = []
-        end = library.polyop_batch_end
-        try:
-            # No exception can come between this call and the noting of its status.
-            statuses.extend(map(library.polyop_batch_begin, [self._handle]))
-            check(statuses[0])
-            return self._entered
-        except BaseException:
-            if statuses == [0]:
-                end(self._handle)
-            raise
+        begin, end = library.polyop_batch_begin, library.polyop_batch_end
+        return open_block(begin, end, self._handle, self._entered)
 
     if TYPE_CHECKING:
 

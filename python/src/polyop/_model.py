@@ -14,10 +14,12 @@ from . import _arguments as convert
 from ._device import Device, DeviceLike, device_handle
 from ._dtypes import DTYPES, Array, DType
 from ._errors import InvalidArgumentError, TypeMismatchError
+from ._graph import Graph
 from ._host_arrays import converted, host_array
-from ._interrupts import Interrupts
+from ._interrupts import Interrupts, Progress
 from ._library import Handle, check, library
 from ._operands import handle_array, tensor_array
+from ._progress import TerminalBar
 from ._tensor import Tensor, upload, wrap
 
 
@@ -52,7 +54,9 @@ class ModelHandle(Handle):
 class Model:
     """An ONNX model with its weights on a device, freed with its last reference.
 
-    `source` is a file's path, or its bytes. The options are those of PolyopModelOptions.
+    `source` is a file's path, its bytes, or a Graph. The options are those of PolyopModelOptions.
+    While a run compiles kernels, `progress` is called with how many are done, and the total; True
+    draws a bar if there is a terminal.
     """
 
     __slots__ = (
@@ -67,12 +71,13 @@ class Model:
 
     def __init__(
         self,
-        source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+        source: str | os.PathLike[str] | bytes | bytearray | memoryview | Graph,
         device: DeviceLike | None = None,
         *,
         float16: bool = False,
         profile: bool = False,
         data_folder: str | os.PathLike[str] | None = None,
+        progress: Progress | bool = True,
     ) -> None:
         options = convert.sized(abi.PolyopModelOptions)
         options.float16 = convert.boolean(float16, "Model: float16")
@@ -84,15 +89,20 @@ class Model:
         elif isinstance(source, bytes | bytearray | memoryview):
             data = bytes(source)
             load, arguments = library.polyop_model_load_memory, (data, len(data))
+        elif isinstance(source, Graph):
+            load, arguments = library.polyop_graph_compile, (source._handle,)
         else:
-            raise convert.wrong_type(source, "an ONNX file's path, or its bytes", "Model: source")
+            wanted = "an ONNX file's path, its bytes, or a polyop.Graph"
+            raise convert.wrong_type(source, wanted, "Model: source")
+        if not callable(progress):
+            has_bar = convert.boolean(progress, "Model: progress")
+            progress = TerminalBar() if has_bar else lambda done, total: None
 
         options.device = target = device_handle(device, "Model: device")
         # Through this the device is found again, even once the caller has closed it.
         self._anchor = upload(np.empty(0, np.float32), "float32", target, "Model")
         library.release_with(ModelHandle, "polyop_model_release")
-        self._handle, self._interrupts = ModelHandle(), Interrupts()
-        options.should_stop = self._interrupts.address
+        self._handle, self._interrupts = ModelHandle(), Interrupts(options, progress)
         self._interrupts.check(load(*arguments, byref(options), byref(self._handle)))
         required = library.polyop_model_input_count(self._handle)
         count = required + library.polyop_model_optional_input_count(self._handle)

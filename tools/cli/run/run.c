@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "complain.h"
 #include "profile.h"
+#include "progress.h"
 #include "result_files.h"
 #include "system.h"
 
@@ -41,6 +42,7 @@ typedef struct {
     Inputs inputs;
     Results results;
     ResultFiles files;
+    Progress progress;
 } Job;
 
 /* A second file would silently take the place of the first. */
@@ -73,6 +75,16 @@ static void read_request(Arguments *arguments, Request *request)
         arguments_fail(arguments, "no model was given");
 }
 
+static void show_compiling(void *progress, int done, int total)
+{
+    if (done == 0)
+        *(Progress *)progress = progress_begin(total);
+    if (done < total)
+        progress_show(progress, done, "compiling kernels");
+    else
+        progress_clear(progress);
+}
+
 static bool open_job(const Request *request, Job *job)
 {
     Explanation why_not;
@@ -83,7 +95,9 @@ static bool open_job(const Request *request, Job *job)
     PolyopModelOptions options = {.struct_size = sizeof options,
                                   .device = job->device,
                                   .float16 = request->float16,
-                                  .profile = request->profile};
+                                  .profile = request->profile,
+                                  .on_progress = show_compiling,
+                                  .progress_user_data = &job->progress};
     return succeeded(polyop_model_load(request->model, &options, &job->model)) &&
            inputs_describe(&job->inputs, job->model);
 }
