@@ -86,6 +86,25 @@ START_TEST(the_hot_operators_take_views_where_they_lie)
 }
 END_TEST
 
+START_TEST(reductions_and_attention_copy_no_view)
+{
+    PolyopDevice *device = open_device(test_options());
+    Tensor cache, seen, turned, output = tensor_on(device, TYPE_FLOAT32, "1x2x3x64", 0), query, row,
+                                sums;
+    assert_ok(polyop_fill(device, TYPE_FLOAT32, shape_parse("1x2x2048x64"), 2, &cache));
+    seen = slice(cache, 2, 1, 2001, 1);
+    query = slice(cache, 2, 5, 6, 1);
+    row = slice(output, 2, 1, 2, 1);
+    assert_ok(polyop_view_permute(seen, (int[]){3, 2, 1, 0}, 4, LAYOUT_CHANNELS_FIRST, &turned));
+    assert_ok(polyop_attention(query, seen, seen, NULL, NULL, polyop_into(row)));
+    assert_ok(polyop_sum(turned, (int[]){0, 1}, 2, false, &sums));
+    ck_assert_uint_lt(memory_of(device).peak_bytes_in_use, polyop_tensor_bytes(cache) * 5 / 4);
+    assert_values(sums, "2x1", 2 * 2000 * 64);
+    assert_near(slice(output, 3, 7, 8, 1), 1e-5, "1x2x3x1", 0, 2, 0);
+    polyop_device_close(device);
+}
+END_TEST
+
 START_TEST(an_output_may_overlap_the_inputs)
 {
     Tensor x = tensor_of("2x2", 1, 2, 3, 4), line = tensor_of("5", 1, 2, 3, 4, 5);
@@ -214,6 +233,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, equal_calls_on_a_view_are_told_from_different_ones);
     tcase_add_test(tests, bad_views_are_refused);
     tcase_add_test(tests, the_hot_operators_take_views_where_they_lie);
+    tcase_add_test(tests, reductions_and_attention_copy_no_view);
     tcase_add_test(tests, an_output_may_overlap_the_inputs);
     tcase_add_test(tests, bad_outputs_are_refused_and_left_as_they_were);
     tcase_add_test(tests, bad_data_poisons_an_output_until_it_is_overwritten);

@@ -17,12 +17,14 @@ void lacks_add(Context *c, Lacks *lacks, const char *format, ...)
         lacks->names[lacks->count++] = copy_text(c, &c->scratch, name);
 }
 
-/* The rule is left out, so that the list has room for many. */
+/* Beside others the rule is left out, so that the list has room for many. */
 void lacks_add_reason(Context *c, Lacks *lacks, const char *operation, const char *message)
 {
     const char *rest = strstr(message, ", which is not supported");
     size_t length = rest ? (size_t)(rest - message) : strcspn(message, ";");
     lacks_add(c, lacks, "%s (%.*s)", operation, (int)(length < 100 ? length : 100), message);
+    if (lacks->count == 1)
+        error_set(&lacks->only, STATUS_NOT_SUPPORTED, "%s (%s)", operation, message);
 }
 
 void lacks_refuse(Context *c, const Lacks *lacks, const char *user)
@@ -37,5 +39,6 @@ void lacks_refuse(Context *c, const Lacks *lacks, const char *user)
                                    lacks->names[listed]);
     }
     if (listed > 0)
-        UNSUPPORTED(c, "the %s uses what is not supported: %s", user, list);
+        UNSUPPORTED(c, "the %s uses what is not supported: %s", user,
+                    listed == 1 && lacks->only.status ? lacks->only.text : list);
 }

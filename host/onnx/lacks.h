@@ -11,6 +11,7 @@ enum {
 typedef struct {
     const char *names[MAX_LACKS];
     int count;
+    Error only; /* the first in full, if it has a reason */
 } Lacks;
 
 /* Each is listed once. */

@@ -83,8 +83,6 @@ static void run_piece(Context *c)
 
 void plan_cut(Context *c)
 {
-    if (!c->recording)
-        return;
     run_piece(c);
     c->was_cut = true;
     plan_begin(c);

@@ -39,7 +39,7 @@ void plan_run(Context *c, const Plan *plan, const PlanPorts *ports);
  * cache, the plan serves this run alone. */
 void plan_begin(Context *c);
 void plan_end(Context *c, PlanCache *cache, const PlanPorts *ports);
-/* Before the host reads a value: runs what has been recorded so far, if a plan is being made. */
+/* Before the host reads a value while a plan is being made: runs what has been recorded so far. */
 void plan_cut(Context *c);
 
 void plans_clear(PlanCache *cache);

@@ -354,8 +354,10 @@ const Number *value_numbers(Context *c, Value *value)
             shape_text(&value->shape).text, READABLE_ELEMENTS);
     bool was_paused = context_pause(c, c->is_paused || value->is_lasting);
     Tensor tensor = tensor_natural(c, value);
-    if (!c->is_paused)
+    if (!c->is_paused && c->recording) {
         plan_cut(c);
+        context_pause(c, true);
+    }
     char *data = SCRATCH(c, char, polyop_tensor_bytes(tensor));
     check(c, polyop_tensor_read(tensor, data, polyop_tensor_bytes(tensor)));
     context_pause(c, was_paused);

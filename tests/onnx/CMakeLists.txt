@@ -4,10 +4,11 @@ if(NOT TARGET polyop_onnx)
 endif()
 
 set(POLYOP_ONNX_TEST_DATA /usr/share/libonnx-testdata/data CACHE PATH "ONNX's backend tests")
-add_compile_definitions(TEST_DATA="${POLYOP_ONNX_TEST_DATA}")
+add_compile_definitions(TEST_DATA="${POLYOP_ONNX_TEST_DATA}"
+                        REFUSED_LIST="${CMAKE_CURRENT_SOURCE_DIR}/refused.txt")
 include_directories(${PROJECT_SOURCE_DIR}/host)
 
-foreach(suite backend rules)
+foreach(suite backend graph rules)
   add_executable(test_onnx_${suite} test_${suite}.c ${PROJECT_SOURCE_DIR}/host/base/os_posix.c)
   target_link_libraries(test_onnx_${suite} PRIVATE polyop_test_support polyop_onnx polyop_onnx_messages)
   foreach(configuration opencl.cpu vulkan.gpu)

@@ -1,6 +1,6 @@
 /* ONNX's own backend tests, from Debian's libonnx-testdata. Each must pass, within ONNX's
- * tolerance, or be refused as unsupported. $POLYOP_TEST_FILTER chooses some by name, and tells of
- * each. */
+ * tolerance, unless refused.txt names it; then it must be refused as unsupported.
+ * $POLYOP_TEST_FILTER chooses some by name, and tells of each. */
 #include "support.h"
 
 #include "base/os.h"
@@ -13,8 +13,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_PORTS = 16,
-    PASSES_IN_DEBIAN_12 = 885 /* as docs/onnx.md says */
+    MAX_PORTS = 16
 };
 
 static char fault[1024];
@@ -91,7 +90,7 @@ static Status run_case(const char *folder, PolyopModel *model)
     return status;
 }
 
-/* Twice, as the first run moves the weights. */
+/* The first run makes a plan, and the second loads it. */
 static Status try_case(const char *folder)
 {
     PolyopModelOptions options = {.struct_size = sizeof options, .device = test_device()};
@@ -108,14 +107,15 @@ static Status try_case(const char *folder)
     return status;
 }
 
-/* Convolution, pooling and the recurrent layers, unless they are quantised. */
-static bool must_pass(const char *name)
+static bool is_listed_as_refused(const char *name)
 {
-    static const char *const required[] = {"*[cC]onv*", "*[pP]ool*", "*rnn*", "*lstm*", "*gru*"};
-    bool is_required = false;
-    for (int i = 0; i < LENGTH(required); i++)
-        is_required |= !fnmatch(required[i], name, 0);
-    return is_required && !strstr(name, "integer") && !strstr(name, "qlinear");
+    FILE *list = fopen(REFUSED_LIST, "r");
+    ck_assert_ptr_nonnull(list);
+    bool is_listed = false;
+    for (char line[256]; !is_listed && fscanf(list, "%255s", line) == 1;)
+        is_listed = strcmp(line, name) == 0;
+    fclose(list);
+    return is_listed;
 }
 
 START_TEST(backend_tests_pass_or_are_refused)
@@ -131,15 +131,17 @@ START_TEST(backend_tests_pass_or_are_refused)
         if (filter && fnmatch(filter, name, 0))
             continue;
         Status status = try_case(found.gl_pathv[i]);
-        bool is_wrong = status && (status != STATUS_NOT_SUPPORTED || must_pass(name));
+        bool is_wrong =
+            status != (is_listed_as_refused(name) ? STATUS_NOT_SUPPORTED : STATUS_SUCCESS);
         *(is_wrong ? &wrong : status ? &refused : &passed) += 1;
         if (is_wrong || (filter && status))
-            printf("%s %s: %s\n", is_wrong ? "FAILED" : "refused", name, fault);
+            printf("%s %s: %s\n", is_wrong ? "FAILED" : "refused", name,
+                   status ? fault : "it passes; take it off refused.txt");
     }
     globfree(&found);
     printf("%d pass, %d are refused as unsupported, and %d fail\n", passed, refused, wrong);
     ck_assert_int_eq(wrong, 0);
-    ck_assert_int_ge(passed, filter ? 0 : PASSES_IN_DEBIAN_12);
+    ck_assert_int_gt(passed + refused, 0);
 }
 END_TEST
 

@@ -1,4 +1,5 @@
-/* On the mock: each host allocation, and each command, of a load and two runs fails in turn. */
+/* On the mock: each host allocation, and each command, of a load and three runs fails in turn.
+ * The runs make a plan, load it and replay it. */
 #include "support.h"
 
 #include "faults.h"
@@ -35,7 +36,7 @@ static Status load_and_run(const char *path, Fault fault, uint64_t command_limit
     mock_queue = (MockQueue){.command_limit = command_limit};
     fault_arm(fault);
     Status status = polyop_model_load(path, &options, &model);
-    for (int run = 0; run < 2 && !status; run++)
+    for (int run = 0; run < 3 && !status; run++)
         status = polyop_model_run(model, inputs, count, &output, 1);
     *has_struck = fault_disarm() || (command_limit && mock_queue.commands >= command_limit);
     mock_queue = (MockQueue){0};

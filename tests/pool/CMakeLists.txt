@@ -1,3 +1,7 @@
 add_executable(test_host_free_blocks test_free_blocks.c)
 target_link_libraries(test_host_free_blocks PRIVATE polyop_objects)
 add_suite(host_free_blocks test_host_free_blocks)
+
+add_executable(test_host_layout test_layout.c)
+target_link_libraries(test_host_layout PRIVATE polyop_objects)
+add_suite(host_layout test_host_layout)

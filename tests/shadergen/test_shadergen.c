@@ -109,8 +109,8 @@ START_TEST(one_template_gives_both_languages_and_the_launch_table)
     assert_contains(opencl, "#line 8 \"shaders/sample.kernel\"\n");
     ck_assert_ptr_null(strstr(opencl, "7.5"));
 
+    assert_contains(contents_of("out/sample.names.h"), "    PLAIN,\n    DOUBLED,\n} Mode;");
     const char *header = contents_of("out/sample.h");
-    assert_contains(header, "    PLAIN,\n    DOUBLED,\n} Mode;");
     assert_contains(
         header,
         "    Span x;\n    Span bias;\n    Span y;\n    double factor;\n    uint32_t row;\n"
@@ -133,6 +133,19 @@ START_TEST(parameters_beyond_128_bytes_leave_the_push_constants)
     assert_generates(HEAD "@param uint words[31]\n" BODY);
     assert_contains(contents_of("out/k.f32.comp"),
                     "layout(binding = 1, std430) restrict readonly buffer Parameters");
+}
+END_TEST
+
+START_TEST(a_twin_has_more_declarations_and_constants_may_be_arrays)
+{
+    make_tree();
+    write_file("shaders/more.inc", "@constant STEP[2]\n@read real extra\n");
+    assert_generates(HEAD "@twin more.inc\n" BODY);
+    ck_assert_ptr_null(strstr(contents_of("out/k.f32.comp"), "STEP_1"));
+    assert_contains(contents_of("out/k_twin.f32.comp"),
+                    "layout(constant_id = 6) const uint STEP_1");
+    assert_contains(contents_of("out/k_twin.cl"), "READ_BUFFER(1, extra)");
+    assert_contains(contents_of("out/sample.c"), ".twin = &k_twin_kernel");
 }
 END_TEST
 
@@ -211,6 +224,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, one_template_gives_both_languages_and_the_launch_table);
     tcase_add_test(tests, parameters_beyond_128_bytes_leave_the_push_constants);
+    tcase_add_test(tests, a_twin_has_more_declarations_and_constants_may_be_arrays);
     tcase_add_test(tests, an_include_is_read_once_is_a_dependency_and_keeps_its_lines);
     tcase_add_test(tests, a_kernel_with_an_extension_is_for_vulkan_only);
     tcase_add_test(tests, a_kernel_for_a_cpu_under_opencl_needs_no_glsl);

@@ -15,7 +15,8 @@ endfunction()
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*address")
   foreach(configuration opencl.cpu vulkan.weak)
-    foreach(suite runtime_threads runtime_tensor runtime_views)
+    foreach(suite runtime_threads runtime_tensor runtime_views runtime_streams
+                  runtime_recordings)
       add_sanitized_suite(address_sanitizer ${suite}.${configuration} test_${suite}
                           ${${configuration}})
     endforeach()
@@ -29,7 +30,8 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*address")
   endforeach()
 elseif(CMAKE_C_FLAGS MATCHES "-fsanitize=[^ ]*thread")
   foreach(configuration opencl.cpu vulkan.weak)
-    foreach(suite runtime_threads runtime_batch runtime_faults)
+    foreach(suite runtime_threads runtime_batch runtime_faults runtime_streams
+                  runtime_recordings)
       add_sanitized_suite(thread_sanitizer ${suite}.${configuration} test_${suite}
                           ${${configuration}})
     endforeach()

@@ -142,6 +142,46 @@ static Status event(const Operands *operands, Tensor *result)
     return enqueued ? enqueued : ended;
 }
 
+static Status stream(const Operands *operands, Tensor *result)
+{
+    PolyopStream *own;
+    PolyopEvent *marked = NULL;
+    TRY(polyop_stream_create(operands->device, &own));
+    Status statuses[5] = {polyop_stream_enter(own)};
+    statuses[1] = loss(operands, result);
+    statuses[2] = polyop_stream_mark(own, &marked);
+    statuses[3] = polyop_stream_leave(own);
+    statuses[4] = polyop_stream_finish(own);
+    polyop_event_release(marked);
+    polyop_stream_release(own);
+    for (int i = 0; i < LENGTH(statuses); i++)
+        TRY(statuses[i]);
+    return STATUS_SUCCESS;
+}
+
+/* It has constants, a packed filter, a seed, a fault record and a result. */
+static Status record_and_replay(const Operands *operands, PolyopRecording *recording,
+                                Tensor *result)
+{
+    Tensor gradient, losses;
+    TRY(convolution(operands, &gradient));
+    TRY(loss(operands, &losses));
+    TRY(op_dropout_forward(gradient, 0.5, -1, 1, true, result, NULL));
+    polyop_tensor_release(gradient);
+    TRY(polyop_recording_end(recording));
+    TRY(polyop_recording_replay(recording));
+    return polyop_recording_replay(recording);
+}
+
+static Status replay(const Operands *operands, Tensor *result)
+{
+    PolyopRecording *recording;
+    TRY(polyop_recording_begin(operands->device, &recording));
+    Status status = record_and_replay(operands, recording, result);
+    polyop_recording_release(recording);
+    return status;
+}
+
 const Step scenario[] = {
     {"transfers", transfers, false},
     {"element-wise", element_wise, false},
@@ -156,6 +196,8 @@ const Step scenario[] = {
     {"loss", loss, false},
     {"batch", batch, false},
     {"event", event, false},
+    {"stream", stream, false},
+    {"replay", replay, false},
     {NULL, NULL, false},
 };
 

@@ -240,7 +240,7 @@ static bool is_lost_in(const Step *step, Fault fault, uint64_t right_result)
 
 START_TEST(the_device_is_lost_at_each_submission_and_opens_again)
 {
-    static const char *const names[] = {"transfers", "loss", "batch", "event"};
+    static const char *const names[] = {"transfers", "loss", "batch", "event", "stream", "replay"};
     const Step *step = step_named(names[_i]);
     uint64_t right_result = run_cleanly(test_device(), step).result;
     Fault fault = device_loss;
@@ -413,7 +413,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, transfers_survive_when_memory_is_reached_the_other_way);
     tcase_add_test(tests, opening_and_building_a_kernel_fail_at_each_allocation);
     tcase_add_test(tests, the_pool_gives_memory_back_before_it_reports_none);
-    tcase_add_loop_test(tests, the_device_is_lost_at_each_submission_and_opens_again, 0, 4);
+    tcase_add_loop_test(tests, the_device_is_lost_at_each_submission_and_opens_again, 0, 6);
     tcase_add_test(tests, a_submission_that_never_gets_memory_loses_the_device);
     tcase_add_test(tests, an_event_learns_of_a_loss_while_its_batch_runs);
     tcase_add_test(tests, the_ascend_layer_survives_each_host_allocation);

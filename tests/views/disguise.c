@@ -16,7 +16,8 @@ typedef struct {
 static Output outputs[MAX_OUTPUTS];
 static Tensor *pointers[MAX_OUTPUTS];
 static int taken, handed_back, spoiled;
-static bool is_disguised;
+static bool is_disguised, is_recorded;
+static PolyopRecording *recording;
 static Case dice;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -62,7 +63,7 @@ Status __wrap_polyop_tensor_create(PolyopDevice *device, DataType dtype, Shape s
 
 void begin_plain_run(void)
 {
-    is_disguised = false;
+    is_disguised = is_recorded = false;
     taken = handed_back = spoiled = 0;
 }
 
@@ -71,6 +72,32 @@ void begin_disguised_run(uint64_t seed)
     begin_plain_run();
     is_disguised = true;
     dice.random_state = seed;
+}
+
+void begin_recorded_run(void)
+{
+    begin_plain_run();
+    is_recorded = true;
+}
+
+void before_call(void)
+{
+    if (is_recorded)
+        assert_ok(polyop_recording_begin(test_device(), &recording));
+}
+
+/* A second replay finds the first one's leavings in its memory. */
+static Status end_and_replay(const char *function, Status status)
+{
+    bool works_in_place = strstr("polyop_optimizer_step op_embedding_forward", function);
+    if (!status)
+        status = polyop_recording_end(recording);
+    for (int replay = 0; !status && replay < 2 - works_in_place; replay++) {
+        assert_ok(polyop_recording_set_step_offset(recording, 0));
+        status = polyop_recording_replay(recording);
+    }
+    polyop_recording_release(recording);
+    return status;
 }
 
 int disguised_output_count(void)
@@ -119,8 +146,10 @@ bool was_rehearsal(Status status)
     return true;
 }
 
-Status hand_back(Status status)
+Status hand_back(const char *function, Status status)
 {
+    if (is_recorded)
+        status = end_and_replay(function, status);
     for (; handed_back < taken; handed_back++) {
         Output *output = &outputs[handed_back];
         if (output->view) {

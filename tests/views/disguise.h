@@ -9,12 +9,15 @@
 
 void begin_plain_run(void);
 void begin_disguised_run(uint64_t seed);
+/* In this kind of run, each call is recorded and then replayed. */
+void begin_recorded_run(void);
+void before_call(void);
 int disguised_output_count(void);
 
 /* For the wrappers: two go round an operator's output arguments, and two follow the call. */
 Tensor *disguised_output(Tensor *slot);
 Tensor **disguised_outputs(Tensor **slots, int count);
 bool was_rehearsal(Status status);
-Status hand_back(Status status);
+Status hand_back(const char *function, Status status);
 
 #endif

@@ -1,4 +1,5 @@
-/* Every operator gives its reference's results when its inputs and outputs are random views. */
+/* Every operator gives its reference's results when its inputs and outputs are random views, and
+ * when it is recorded and replayed. */
 #include "disguise.h"
 #include "selection.h"
 #include "support.h"
@@ -29,6 +30,14 @@ START_TEST(views_give_what_dense_tensors_do)
 }
 END_TEST
 
+START_TEST(a_replay_gives_what_the_call_does)
+{
+    begin_recorded_run();
+    Outcome outcome = catalog_run(&cases.keys[_i], 0, test_device());
+    ck_assert_msg(outcome.verdict == VERDICT_PASS, "%s", outcome.message);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     static Selection selection = {.cut = CUT_SINGLE, .first = CASES_PER_OPERATOR};
@@ -36,4 +45,5 @@ void add_tests(TCase *tests)
     if (!selection_list(&selection, &cases, error))
         abort();
     tcase_add_loop_test(tests, views_give_what_dense_tensors_do, 0, cases.count);
+    tcase_add_loop_test(tests, a_replay_gives_what_the_call_does, 0, cases.count);
 }

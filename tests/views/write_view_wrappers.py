@@ -30,9 +30,9 @@ def wrapper(function, python_name):
     return (
         f"Status __real_{name}({declared}), __wrap_{name}({declared});\n"
         f"Status __wrap_{name}({declared})\n"
-        "{ Status status;\n"
+        "{ Status status; before_call();\n"
         f"  do status = __real_{name}({', '.join(passed)}); while (was_rehearsal(status));\n"
-        "  return hand_back(status); }\n"
+        f'  return hand_back("{name}", status); }}\n'
     )
 
 

@@ -210,6 +210,8 @@ static void wait_for_results(Call *call)
         return;
     segment_settle(call->device, call->segment);
     call->error = call->segment->error;
+    if (!call_ok(call) && call->segment->failed_function != call->function) /* in a replay */
+        segment_explain(call->segment, "", &call->error);
 }
 
 Status call_end(Call *call)
