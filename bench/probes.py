@@ -5,33 +5,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import polyop
 import torch
 
-from bench import targets
+from bench import host_time, targets
 from bench.contenders import CannotRunError, TorchContender
+from bench.figure import BUILD_FOLDER, Figure
 from bench.measure import DisagreementError, require_agreement
 from bench.operation import Draw
 from bench.resnet import ResNetInference
-
-BUILD_FOLDER = Path(polyop.__file__).resolve().parents[2]
-
-
-@dataclass(frozen=True)
-class Figure:
-    """Something of which less is better. Without rounds, the note says why."""
-
-    name: str
-    unit: str
-    at_most: float
-    rounds: Sequence[float] = ()
-    note: str = ""
-    has_failed: bool = False
 
 
 def _time_small_calls(device: polyop.DeviceProperties, rounds: int) -> dict[str, list[float]]:
@@ -99,4 +85,7 @@ def start_up(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
 PROBES: dict[str, Callable[[polyop.DeviceProperties, int], Iterator[Figure]]] = {
     "latency small call": small_call,
     "latency start-up": start_up,
+    "card models": host_time.models,
+    "card training": host_time.training_step,
+    "size": host_time.library_size,
 }

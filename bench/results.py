@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from bench.cases import GROUPS, Group, matches
 from bench.contenders import POLYOP
+from bench.figure import Figure
 from bench.measure import Measurement
-from bench.probes import Figure
 from bench.targets import MODEL_MEMORY_OVER_PEER, Target
 
 

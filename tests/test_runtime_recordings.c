@@ -152,6 +152,22 @@ START_TEST(a_replayed_training_step_is_the_eager_one)
 }
 END_TEST
 
+START_TEST(a_backward_call_finds_what_its_forward_call_was_given_in_that_replay)
+{
+    Tensor table = tensor_of("3x1", 1, 2, 3), index = typed_tensor(TYPE_INT32, "1", 0), y, gradient;
+    PolyopRecording *recording = begin();
+    assert_ok(op_embedding_forward(index, &table, -1, -1, true, &y));
+    assert_ok(polyop_tensor_copy(typed_tensor(TYPE_INT32, "1", 2), index));
+    assert_ok(op_embedding_backward(y, &table, &gradient, NULL));
+    assert_ok(polyop_recording_end(recording));
+    assert_ok(polyop_recording_replay(recording));
+    assert_values(gradient, "3x1", 1, 0, 0);
+    assert_ok(polyop_recording_replay(recording));
+    assert_values(gradient, "3x1", 0, 0, 3);
+    polyop_recording_release(recording);
+}
+END_TEST
+
 START_TEST(seed_0_draws_anew_at_each_replay)
 {
     PolyopRecording *recording = begin();
@@ -300,6 +316,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_replay_reads_what_is_there_and_allocates_nothing);
     tcase_add_test(tests, a_replayed_training_step_is_the_eager_one);
+    tcase_add_test(tests, a_backward_call_finds_what_its_forward_call_was_given_in_that_replay);
     tcase_add_test(tests, seed_0_draws_anew_at_each_replay);
     tcase_add_test(tests, a_weight_that_changes_is_packed_again);
     tcase_add_test(tests, a_failed_batch_spares_the_state_that_a_replay_steps);

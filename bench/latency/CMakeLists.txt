@@ -13,6 +13,15 @@ foreach(API IN ITEMS VULKAN OPENCL)
   endif()
 endforeach()
 
+if(TARGET polyop_onnx)
+  add_executable(bench_model_time model_time.c)
+  target_link_libraries(bench_model_time PRIVATE polyop_onnx polyop)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux") # so that LD_LIBRARY_PATH can choose another version
+    target_link_options(bench_model_time PRIVATE LINKER:--enable-new-dtags)
+  endif()
+  add_dependencies(bench_latency bench_model_time)
+endif()
+
 if(TARGET bench_latency_vulkan)
   add_custom_command(
     OUTPUT empty_shader.inc

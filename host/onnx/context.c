@@ -64,8 +64,10 @@ Status context_try(Context *c, void (*work)(Context *, void *), void *argument)
     Status status = polyop_batch_begin(c->device);
     if (status)
         return error_set(&c->error, status, "%s", polyop_last_error());
-    c->stopping->observer.asked_at = c->stopping->drained_at = os_seconds();
-    c->stopping->calls = 0;
+    if (!c->is_rehearsal) { /* which is part of a run */
+        c->stopping->observer.asked_at = c->stopping->drained_at = os_seconds();
+        c->stopping->calls = 0;
+    }
     bool is_in_callers = c->is_recorded = c->library->plans->note_run(c->device, true);
     run_until_failure(c, work, argument);
     context_pause(c, false);

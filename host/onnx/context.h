@@ -34,6 +34,7 @@ typedef struct {
     const void *model;
     bool is_recorded, is_paused; /* in that or the caller's own; see context_pause */
     bool was_cut;
+    bool is_rehearsal; /* see lengths.h */
     Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */

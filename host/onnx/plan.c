@@ -22,6 +22,7 @@ void plans_clear(PlanCache *cache)
 {
     for (int i = 0; i < MAX_PLANS; i++)
         forget(&cache->plans[i]);
+    cache->has_foreseen = false;
 }
 
 Plan *plan_find(PlanCache *cache, const PlanPorts *ports)
@@ -83,6 +84,8 @@ static void run_piece(Context *c)
 
 void plan_cut(Context *c)
 {
+    if (c->is_rehearsal)
+        UNSUPPORTED(c, "a rehearsal has no values to read");
     run_piece(c);
     c->was_cut = true;
     plan_begin(c);

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     Plan plans[MAX_PLANS];
     uint64_t runs;
+    bool has_foreseen; /* see lengths.h */
 } PlanCache;
 
 /* `inputs` has all of the program's, which are NULL where left out. `results` has room for one more

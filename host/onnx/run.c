@@ -2,6 +2,7 @@
 
 #include "core/tensor/given.h"
 #include "onnx/execute.h"
+#include "onnx/lengths.h"
 #include "onnx/rearrange.h"
 #include "onnx/watch.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     Program *program;
     const Exchange *exchange;
     Tensor *results;
-    bool is_survey, needs_survey;
+    bool is_survey, needs_survey, was_replayed;
 } Run;
 
 typedef struct {
@@ -108,19 +109,67 @@ static void run_nodes(Context *c, const Run *run, const PlanPorts *ports)
         ports->results[i] = copy_output(c, &program->outputs[i]);
 }
 
+static void clear_slots(Program *program)
+{
+    for (Slot *slot = program->slots; slot; slot = slot->next)
+        if (!slot->is_constant)
+            slot_set(slot, NULL);
+}
+
+typedef struct {
+    const Run *run;
+    const Shape *shapes;
+} Rehearsal;
+
+static void run_rehearsal(Context *c, void *argument)
+{
+    const Rehearsal *rehearsal = argument;
+    const Program *program = rehearsal->run->program;
+    int count = program->input_count + program->optional_count;
+    Tensor *inputs = SCRATCH(c, Tensor, count);
+    plan_begin(c);
+    c->library->plans->rehearse(c->recording);
+    for (int i = 0; i < count; i++)
+        if (rehearsal->shapes[i].ndim >= 0)
+            check(c, polyop_tensor_create(c->device, program->inputs[i].description.dtype,
+                                          rehearsal->shapes[i], NULL, &inputs[i]));
+    run_nodes(c, rehearsal->run,
+              &(PlanPorts){program, inputs, SCRATCH(c, Tensor, program->output_count)});
+    c->library->plans->foresee(c->recording);
+}
+
+static bool rehearse(Context *c, const Shape *shapes, const void *argument)
+{
+    const Run *run = argument;
+    Context own = {c->library,
+                   c->device,
+                   c->opset,
+                   .model = c->model,
+                   .is_rehearsal = true,
+                   .stopping = c->stopping};
+    Status status = context_try(&own, run_rehearsal, &(Rehearsal){run, shapes});
+    clear_slots(run->program);
+    check(c, status == STATUS_STOPPED ? status : STATUS_SUCCESS);
+    return !status;
+}
+
 /* In the caller's own recording, the nodes' calls are recorded as any others are. */
-static void run_by_plan(Context *c, const Run *run, const PlanPorts *ports)
+static void run_by_plan(Context *c, Run *run, const PlanPorts *ports)
 {
     PlanCache *cache = run->is_survey ? NULL : run->exchange->plans;
     if (c->is_recorded && run->program->record_count > 0)
         UNSUPPORTED(c,
                     "it cannot be recorded, as with float16 the host checks each run for overflow");
     const Plan *plan = cache ? plan_find(cache, ports) : NULL;
+    run->was_replayed = false;
     if (c->is_recorded || run->exchange->profile || (plan && !plan->recording)) {
         run_nodes(c, run, ports);
     } else if (plan) {
+        run->was_replayed = true;
         plan_run(c, plan, ports);
     } else {
+        if (cache)
+            foresee_lengths(c, cache, ports, rehearse, run);
         plan_begin(c);
         run_nodes(c, run, ports);
         plan_end(c, cache, ports);
@@ -164,9 +213,8 @@ static void run_graph(Context *c, void *argument)
 static void attempt(Context *c, Run *run)
 {
     context_try(c, run_graph, run);
-    for (Slot *slot = run->program->slots; slot; slot = slot->next)
-        if (!slot->is_constant)
-            slot_set(slot, NULL);
+    if (!run->was_replayed)
+        clear_slots(run->program);
 }
 
 /* As views that are made outside our own scopes, the results join the caller's. */

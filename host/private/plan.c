@@ -1,5 +1,6 @@
 #include "private/plan.h"
 
+#include "core/device/compile.h"
 #include "core/replay/replay.h"
 
 static bool note_run(PolyopDevice *device, bool begins)
@@ -76,5 +77,29 @@ static Status play(const char *function, PolyopRecording *plan, Tensor const *in
     return lacks_room ? play(function, plan, inputs, outputs, observer) : status;
 }
 
+static void rehearse(PolyopRecording *plan)
+{
+    plan->is_rehearsal = true;
+}
+
+static void foresee(PolyopRecording *plan)
+{
+    mutex_lock(&plan->device->lock);
+    for (int i = 0; i < plan->task_count; i++)
+        if (plan->tasks[i].task.kernel)
+            plan->tasks[i].task.kernel->is_foreseen = true;
+    mutex_unlock(&plan->device->lock);
+}
+
+static Status compile_foreseen(PolyopDevice *device, Observer *observer)
+{
+    Error error;
+    mutex_lock(&device->lock);
+    Status status = kernels_build_foreseen(device, observer, &error);
+    mutex_unlock(&device->lock);
+    return status == STATUS_STOPPED ? status : STATUS_SUCCESS;
+}
+
 const PlanInterface plan_interface = {
-    note_run, pause_recording, claim, tensor_is_bindable, share_memory, end, play};
+    note_run, pause_recording, claim,   tensor_is_bindable, share_memory, end,
+    play,     rehearse,        foresee, compile_foreseen};

@@ -25,6 +25,13 @@ typedef struct {
                   Observer *observer);
     Status (*play)(const char *function, PolyopRecording *plan, Tensor const *inputs,
                    Tensor *outputs, Observer *observer);
+
+    /* For a recording that is made only to learn its kernels. The first keeps its calls out of the
+     * log, the second notes the kernels, and the third compiles all that are noted. It fails only
+     * if it is stopped, as they may never be needed. */
+    void (*rehearse)(PolyopRecording *plan);
+    void (*foresee)(PolyopRecording *plan);
+    Status (*compile_foreseen)(PolyopDevice *device, Observer *observer);
 } PlanInterface;
 
 extern const PlanInterface plan_interface;

@@ -101,9 +101,18 @@ typedef void(CL_CALLBACK *BuildDone)(cl_program, void *);
 FUNCTIONS(PLAIN, ENQUEUE, CREATE, RELEASE)
 /* clang-format on */
 
+static cl_int CL_API_CALL counted_marker(cl_command_queue queue, cl_uint waits,
+                                         const cl_event *after, cl_event *event)
+{
+    cl_int code = real.clEnqueueMarkerWithWaitList(queue, waits, after, event);
+    live_objects += !code && event;
+    return code;
+}
+
 void make_opencl_faulty(void)
 {
     real = opencl;
+    opencl.clEnqueueMarkerWithWaitList = counted_marker;
 #define INSTALL(name, ...) opencl.name = faulty_##name;
     FUNCTIONS(INSTALL, INSTALL, INSTALL, INSTALL)
 }

@@ -34,7 +34,10 @@ START_TEST(a_replay_gives_what_the_call_does)
 {
     begin_recorded_run();
     Outcome outcome = catalog_run(&cases.keys[_i], 0, test_device());
-    ck_assert_msg(outcome.verdict == VERDICT_PASS, "%s", outcome.message);
+    /* The standard's backward calls cannot be in a recording without their forward ones. */
+    bool is_refused = strstr(outcome.message, "it and its forward call must be in one recording") ||
+                      strstr(outcome.message, "op_auc: it cannot be recorded");
+    ck_assert_msg(outcome.verdict == VERDICT_PASS || is_refused, "%s", outcome.message);
 }
 END_TEST
 

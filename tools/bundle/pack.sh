@@ -18,7 +18,8 @@ add_polyop() {
         cmake --install "$build" --prefix "$bundle" --component "$component" --strip >/dev/null
     done
     cp -- "$root"/tools/bundle/{check-gpu,drivers.sh} "$root/LICENSE" "$bundle"
-    mkdir -p -- "$bundle"/python/{bench,polyop/native}
+    mkdir -p -- "$bundle"/python/{bench,matrix,polyop/native}
+    cp -- "$root"/tools/matrix/*.py "$bundle/python/matrix"
     cp -- "$root"/bench/*.py "$bundle/python/bench"
     cp -- "$build"/python/polyop/{*.py,py.typed} "$bundle/python/polyop"
     for file in "$build"/bench_latency_*; do

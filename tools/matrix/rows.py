@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import amd, compilers, intel, matrix_units, oclgrind, survey
+from . import amd, card, compilers, intel, matrix_units, oclgrind, survey
 from .drivers import conform, lavapipe, pocl, usual_cases
 from .workspace import Result, Workspace
 
@@ -65,6 +65,7 @@ ROWS = {
     ),
     "phone": Row("lavapipe with a weak phone's limits", LAVAPIPE, phone_row),
     "discrete": Row("both APIs with a discrete card's copies", LAVAPIPE + POCL, discrete_row),
+    "card": Row("AMD's whole driver, on a card that executes nothing", card.PACKAGES, card.row),
     "oclgrind": Row(
         "races, bounds and unwritten memory, in a simulator",
         LAVAPIPE + POCL[:1] + oclgrind.PACKAGES,

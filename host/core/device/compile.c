@@ -109,3 +109,28 @@ Status kernels_build_all(PolyopDevice *device, CachedKernel **kernels, size_t co
         *error = job.failure;
     return job.has_failed ? error->status : STATUS_SUCCESS;
 }
+
+/* With a list, they are no longer foreseen. */
+static size_t list_foreseen(PolyopDevice *device, CachedKernel **list)
+{
+    size_t count = 0;
+    for (int i = 0; i < KERNEL_CACHE_BUCKETS; i++)
+        for (CachedKernel *entry = device->kernels.buckets[i]; entry; entry = entry->next) {
+            if (list && entry->is_foreseen)
+                list[count] = entry;
+            count += entry->is_foreseen;
+            entry->is_foreseen &= !list;
+        }
+    return count;
+}
+
+Status kernels_build_foreseen(PolyopDevice *device, Observer *observer, Error *error)
+{
+    CachedKernel **kernels = calloc(list_foreseen(device, NULL) + 1, sizeof(CachedKernel *));
+    if (!kernels)
+        return error_out_of_host_memory(error);
+    Status status =
+        kernels_build_all(device, kernels, list_foreseen(device, kernels), observer, error);
+    free(kernels);
+    return status;
+}

@@ -9,5 +9,7 @@
  * go meanwhile. Those that were built before a failure are kept. */
 Status kernels_build_all(PolyopDevice *device, CachedKernel **kernels, size_t count,
                          Observer *observer, Error *error);
+/* The same for those that are foreseen. */
+Status kernels_build_foreseen(PolyopDevice *device, Observer *observer, Error *error);
 
 #endif

@@ -15,6 +15,7 @@ typedef struct CachedKernel {
     const PackedCode *code;
     BackendKernel *built; /* NULL until it is needed */
     void *unpacked;       /* which the backend may read again */
+    bool is_foreseen;     /* a model may need it at another length */
     KernelConstant constants[];
 } CachedKernel;
 

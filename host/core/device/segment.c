@@ -170,15 +170,18 @@ static void release_finished(PolyopDevice *device)
 Status segment_submit(PolyopDevice *device, Segment *segment, Ticket *ticket, Error *error)
 {
     const Backend *backend = device->backend;
+    release_finished(device); /* which may settle this one, after an attempt that failed */
     if (!segment || !segment->fault_record) {
         Status status = backend->submit(device->driver, ticket, error);
         if (segment && !status)
             segment->settled = true; /* only the device's loss can spoil it, and that lasts */
         return status;
     }
-    release_finished(device);
-    segment->next_reporting = device->reporting;
-    device->reporting = segment_retain(segment);
+    if (!segment->is_reporting) {
+        segment->is_reporting = true;
+        segment->next_reporting = device->reporting;
+        device->reporting = segment_retain(segment);
+    }
     if (backend->submit_and_report(device->driver, record_range(segment->fault_record),
                                    &segment->reported, ticket, error))
         return error->status;

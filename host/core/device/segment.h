@@ -25,6 +25,7 @@ typedef struct {
 
 struct Segment {
     int references;
+    bool is_reporting; /* it has been put on the device's list */
     bool settled;
 
     Error error;

@@ -31,11 +31,12 @@ bool call_on_device(Call *call, PolyopDevice *device)
     call->device = device_acquire(device, &call->error);
     if (!call->device)
         return false;
-    if (device_logs(call->device, POLYOP_LOG_TRACE))
+    Recording *recording = recording_of_thread(call->device);
+    call->is_quiet = recording && recording->is_rehearsal;
+    if (!call->is_quiet && device_logs(call->device, POLYOP_LOG_TRACE))
         call->trace = trace_begin();
     mutex_lock(&call->device->lock);
     call->serial = ++call->device->calls;
-    Recording *recording = recording_of_thread(call->device);
     call->recording = recording && !recording->is_paused ? recording : NULL;
     call_join_segment(call);
     return call_ok(call);
@@ -244,7 +245,7 @@ Status call_end(Call *call)
     call_deliver_outputs(call);
     trace_end(call->trace, device, call->function, call->batched || call->detached);
     device_note_loss(device, &call->error);
-    if (!call_ok(call))
+    if (!call_ok(call) && !call->is_quiet)
         device_log(device, POLYOP_LOG_ERROR, "%s: %s (%s)", call->function, call->error.text,
                    polyop_status_name(call->error.status));
     device_release(device);

@@ -45,7 +45,8 @@ typedef struct {
     Workspace *workspace; /* usually NULL */
     bool detached;        /* call_end starts the work without waiting for it */
     StoredNote *notes;
-    Trace *trace; /* NULL unless calls are logged */
+    bool is_quiet; /* it is part of a rehearsal, and is not logged */
+    Trace *trace;  /* NULL unless calls are logged */
 } Call;
 
 static inline Call call_begin(const char *function)

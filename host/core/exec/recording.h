@@ -72,6 +72,7 @@ typedef struct {
 struct PolyopRecording {
     PolyopDevice *device;
     bool is_open, is_paused, is_ending;
+    bool is_rehearsal;
     bool is_released;   /* by another thread, while it was open */
     int models_running; /* in it */
     Recording *next_open;

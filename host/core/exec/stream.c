@@ -86,7 +86,8 @@ static Error finish(Stream *stream)
     mutex_lock(&device->lock);
     if (submit(stream, &waiting)) {
         segment_settle(device, stream->segment); /* which may yet succeed, in another way */
-        waiting = stream->segment->failed_function ? (Error){0} : stream->segment->error;
+        if (waiting.status == STATUS_ALLOC_FAILED)
+            waiting = stream->segment->failed_function ? (Error){0} : stream->segment->error;
         retire_segment(stream);
     }
     Ticket ticket = stream->ticket;

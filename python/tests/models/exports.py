@@ -91,6 +91,7 @@ EXPORTS = {
 def exported(name, cache):
     """The path of the file. The folder is renamed into place, so none is ever half written."""
     sources = [__file__, networks.__file__, pretrained.__file__, layers.__file__]
+    sources.append(networks.networks.__file__)
     recipe = [Path(source).read_text() for source in sources]
     recipe += [torch.__version__, version("onnx"), version("onnxscript")]
     folder = cache / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}"

@@ -4,8 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional as fn
 
-from bench import layers
-from bench.pretrained import conv_norm
+from bench import networks
 
 
 def calibrated(network, example):
@@ -21,25 +20,8 @@ def calibrated(network, example):
     return network.eval()
 
 
-class Residual(nn.Sequential):
-    def forward(self, x):
-        return x + super().forward(x)
-
-
 def mobilenet_v2():
-    stem, *middle, head = layers.mobilenet_v2()
-    parts, block = [*conv_norm(stem), nn.ReLU6()], []
-    for before, layer in zip([stem, *middle], middle, strict=False):
-        block += conv_norm(layer)
-        if before.groups == 1:
-            block.append(nn.ReLU6())
-            continue
-        keeps_shape = before.stride == 1 and block[0].in_channels == layer.out_channels
-        parts.append((Residual if keeps_shape else nn.Sequential)(*block))
-        block = []
-    parts += *conv_norm(head), nn.ReLU6(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.2)
-    network = nn.Sequential(*parts, nn.Linear(head.out_channels, 1000))
-    return calibrated(network, torch.randn(4, 3, 64, 64))
+    return calibrated(networks.mobilenet_v2(), torch.randn(4, 3, 64, 64))
 
 
 class UNet(nn.Module):

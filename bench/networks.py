@@ -1,0 +1,80 @@
+"""Well-known networks in PyTorch, with random weights."""
+
+import torch
+from torch import nn
+from torch.nn import functional as fn
+
+from bench import layers
+from bench.pretrained import conv_norm
+
+CLASSES = 1000
+
+
+class Residual(nn.Module):  # type: ignore[misc]
+    def __init__(self, path: list[nn.Module], shortcut: list[nn.Module]) -> None:
+        super().__init__()
+        self.path, self.shortcut = nn.Sequential(*path), nn.Sequential(*shortcut)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.shortcut(x) + self.path(x)
+
+
+def classifier(features: int) -> list[nn.Module]:
+    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.2), nn.Linear(features, CLASSES)]
+
+
+def resnet50() -> nn.Sequential:
+    parts = [*conv_norm(layers.resnet_stem()), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
+    for block in layers.resnet_blocks(50):
+        path = [part for layer in block.path for part in (*conv_norm(layer), nn.ReLU())]
+        shortcut = list(conv_norm(block.shortcut)) if block.shortcut else []
+        parts += Residual(path[:-1], shortcut), nn.ReLU()
+    return nn.Sequential(*parts, *classifier(2048))
+
+
+def mobilenet_v2() -> nn.Sequential:
+    stem, *middle, head = layers.mobilenet_v2()
+    parts = [*conv_norm(stem), nn.ReLU6()]
+    block: list[nn.Module] = []
+    for before, layer in zip([stem, *middle], middle, strict=False):
+        block += conv_norm(layer)
+        if before.groups == 1:
+            block.append(nn.ReLU6())
+            continue
+        keeps_shape = before.stride == 1 and block[0].in_channels == layer.out_channels
+        parts += [Residual(block, [])] if keeps_shape else block
+        block = []
+    return nn.Sequential(*parts, *conv_norm(head), nn.ReLU6(), *classifier(head.out_channels))
+
+
+class SelfAttention(nn.Module):  # type: ignore[misc]
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.inward, self.outward = heads, nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        parts = self.inward(x).reshape(*x.shape[:2], 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        mixed = fn.scaled_dot_product_attention(*parts.unbind(0))
+        return self.outward(mixed.transpose(1, 2).reshape(x.shape))
+
+
+class VisionTransformer(nn.Module):  # type: ignore[misc]
+    """ViT-S/16."""
+
+    def __init__(self, width: int = 384, depth: int = 12, heads: int = 6) -> None:
+        super().__init__()
+        self.patches = nn.Conv2d(3, width, 16, 16)
+        self.class_token = nn.Parameter(torch.randn(1, 1, width))
+        self.positions = nn.Parameter(torch.randn(1, 197, width))
+        blocks = []
+        for _ in range(depth):
+            mlp = [nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)]
+            blocks.append(Residual([nn.LayerNorm(width), SelfAttention(width, heads)], []))
+            blocks.append(Residual([nn.LayerNorm(width), *mlp], []))
+        self.blocks = nn.Sequential(*blocks, nn.LayerNorm(width))
+        self.head = nn.Linear(width, CLASSES)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        x = self.patches(images).flatten(2).transpose(1, 2)
+        x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x], 1) + self.positions
+        return self.head(self.blocks(x)[:, 0])
