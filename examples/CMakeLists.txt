@@ -16,7 +16,7 @@ if(POLYOP_BUILD_TESTS)
                      $<TARGET_FILE:train_fashion_mnist> ${check})
   endforeach()
   set(cache ${PROJECT_BINARY_DIR}/tests/cache)
-  set_tests_properties(demo_steps demo_accuracy PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(demo_steps demo_accuracy PROPERTIES LABELS long TIMEOUT 900 ENVIRONMENT
     "POLYOP_CACHE_DIR=;POCL_CACHE_DIR=${cache}/pocl;MESA_SHADER_CACHE_DIR=${cache}/mesa")
 endif()
 

@@ -22,10 +22,17 @@ set(common_environment
     POLYOP_VALIDATION=1 POLYOP_GEMM=builtin POLYOP_CACHE_DIR= POLYOP_TUNING=off
     XDG_CACHE_HOME=${cache} POCL_CACHE_DIR=${cache}/pocl MESA_SHADER_CACHE_DIR=${cache}/mesa)
 
+# These are left to ./run test-long, as is each family in every configuration.
+string(JOIN "|" long_suites "\\.(weak|groups_of_64)$" "^(gemm_tiles|long_tensors|onnx_backend)\\."
+       "^(stress_faults|tune_command)\\." "^(cli_faults|cli_run_image|opencl_clblast)$")
+
 # The arguments after the target are its environment.
 function(add_suite name target)
   add_test(NAME ${name} COMMAND ${target})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${common_environment};${ARGN}" TIMEOUT 900)
+  if(name MATCHES "${long_suites}")
+    set_tests_properties(${name} PROPERTIES LABELS long)
+  endif()
 endfunction()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -65,6 +72,7 @@ foreach(source IN LISTS suite_sources)
   endif()
 endforeach()
 
+set(quick_cases 8) # of each operator, in ./run test
 get_target_property(families polyop_conform POLYOP_FAMILIES)
 foreach(family IN LISTS families)
   foreach(configuration IN LISTS configurations)
@@ -83,7 +91,13 @@ foreach(family IN LISTS families)
     endif()
     add_suite(${family}.${configuration} test_conformance ${environment})
     # The status with which a family says that POLYOP_TEST_FILTER matched none of its cases.
-    set_tests_properties(${family}.${configuration} PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(${family}.${configuration} PROPERTIES SKIP_RETURN_CODE 77 LABELS long)
+  endforeach()
+  foreach(configuration opencl.cpu vulkan.gpu)
+    string(REGEX REPLACE "\\..*" "" api ${configuration})
+    add_suite(${family}.${api} test_conformance ${${configuration}} POLYOP_TEST_CUT=single
+              POLYOP_TEST_FIRST=${quick_cases} POLYOP_TEST_FAMILY=${family})
+    set_tests_properties(${family}.${api} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
 

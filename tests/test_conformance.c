@@ -37,6 +37,8 @@ static void select_cases(void)
              EXIT_FAILURE);
     if (filter || strcmp(setting("POLYOP_TEST_ALL", "0"), "0") != 0)
         selection.cut = CUT_FULL;
+    else
+        selection.first = (int)strtol(setting("POLYOP_TEST_FIRST", "0"), NULL, 10);
     char error[SELECTION_ERROR_BYTES];
     if (!selection_list(&selection, &cases, error))
         stop(error, filter ? EXIT_NOTHING_MATCHED : EXIT_FAILURE);

@@ -24,6 +24,7 @@ CLIENTS = ("acl", "onnx")
 FOR_CLIENTS = (
     "base/",
     "private/",
+    "kernels/chain.names.h",
     *(f"core/tensor/{name}.h" for name in ("dtype", "given", "shape")),
 )
 

@@ -4,8 +4,8 @@ set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
   OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
-  COMMAND ${POLYOP_PROTOC_C} --c_out=${generated} -I${CMAKE_CURRENT_SOURCE_DIR} onnx.proto
-  DEPENDS onnx.proto
+  COMMAND ${POLYOP_PROTOC_C} --c_out=${generated} -I${CMAKE_CURRENT_SOURCE_DIR}/read onnx.proto
+  DEPENDS read/onnx.proto
   VERBATIM)
 
 # A target of its own, as the tests read and write ONNX files with it.

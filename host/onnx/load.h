@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_LOAD_H
 #define POLYOP_ONNX_LOAD_H
 
-#include "onnx/read_model.h"
+#include "onnx/read/read_model.h"
 
 typedef struct {
     const char *path; /* NULL for a model in memory */

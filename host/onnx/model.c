@@ -2,9 +2,9 @@
 #include "base/numbers.h"
 #include "base/os.h"
 #include "base/versioned.h"
+#include "onnx/exec/run.h"
+#include "onnx/graph/prepare.h"
 #include "onnx/load.h"
-#include "onnx/prepare.h"
-#include "onnx/run.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -16,7 +16,7 @@ from .variants import (
 )
 from .workspace import Result, Workspace, complaint, execute, output_of
 
-QUICK_INTEL_KERNELS = ("gemm_gpu", "softmax_forward", "activation", "cast_exactly")
+QUICK_INTEL_KERNELS = ("gemm_gpu", "softmax_forward", "activation", "cast_exactly", "chain")
 
 
 def dtype_of(module_name: str) -> str:
@@ -24,7 +24,7 @@ def dtype_of(module_name: str) -> str:
 
 
 def spirv_val_row(workspace: Workspace) -> Result:
-    modules = [module for kernel in kernel_names() for module in modules_of(workspace, kernel)]
+    modules = [module for kernel in kernel_names(workspace) for module in modules_of(workspace, kernel)]
     processes = workspace.map(
         lambda module: execute(["spirv-val", "--target-env", "vulkan1.1", module]), modules
     )
@@ -49,7 +49,7 @@ def summary(
         reached = one_for_each_kernel(workspace, survey.variants(workspace))
         failures += [
             f"no case launches {kernel}, so its constants are unknown"
-            for kernel in kernel_names()
+            for kernel in kernel_names(workspace)
             if kernel not in reached
         ]
     spilling = sum(each.spills for _, _, each in good)
@@ -60,9 +60,9 @@ def amd_shaders(workspace: Workspace) -> list[Shader]:
     """Each variant that occurs, and each other module with the constants of one of them."""
     seen = survey.variants(workspace)
     shaders = [usual_shader(workspace, variant) for variant in seen]
-    if not workspace.quick:
-        covered = {shader.module for shader in shaders}
-        for kernel, variant in one_for_each_kernel(workspace, seen).items():
+    covered = {shader.module for shader in shaders}
+    for kernel, variant in one_for_each_kernel(workspace, seen).items():
+        if not workspace.quick or kernel in ("chain", "gemm_gpu_twin"):
             modules = [module for module in modules_of(workspace, kernel) if module not in covered]
             shaders += [Shader(variant.in_type(dtype_of(m.name)), m) for m in modules]
     return shaders

@@ -10,6 +10,15 @@ from .workspace import ROOT, CannotRunError, Workspace
 TYPE_CODES = {"f32": 8, "f64": 9, "f16": 10, "bf16": 11}  # PolyopDataType
 TYPE_TAGS = {code: tag for tag, code in TYPE_CODES.items()}
 PLAIN_CONSTANTS = (("GROUP_SIZE", 128), ("TEAM", 1), ("CPU_SHAPE", 0), ("LANE_COUNT", 4))
+# For the kernels of models and views, which no conformance case launches. The chain is
+# sigmoid(register 0) * register 1, with a broadcast operand.
+EXAMPLE_CONSTANTS = {
+    **dict(PLAIN_CONSTANTS),
+    **{"CHAIN_LENGTH": 2, "CHAIN_FEATURES": 4, "CHAIN_REGISTERS": 2, "CHAIN_OPERANDS": 1},
+    **{"CHAIN_BROADCASTS": 1, "CHAIN_STEP_0": 2115, "CHAIN_STEP_1": 4196372},
+    **{f"CHAIN_STEP_{step}": 0 for step in range(2, 64)},
+    **{"REDUCTION": 0, "ALONG_ROWS": 1, "SUBGROUP": 0, "SMOOTH": 1, "BACKWARD": 1, "COSTLY": 0},
+}
 LOGGED = re.compile(r"\bpolyop_(\w+)\{(\w+=\d+(?: \w+=\d+)*)\}")
 
 
@@ -72,12 +81,14 @@ def variants_in(log: str) -> list[Variant]:
     return list(dict.fromkeys(found))
 
 
-def kernel_names() -> list[str]:
+def kernel_names(workspace: Workspace) -> list[str]:
     """From the templates, as the build's folder may still hold kernels that are gone. Those that
     need an extension are left to a row of their own, and no GPU runs those for a CPU's OpenCL."""
     templates = (path.read_text() for path in (ROOT / "shaders").glob("*/*.kernel"))
     text = "".join(it for it in templates if not re.search(r"\n@(extension|cpu_opencl)\b", it))
-    return sorted(re.findall(r"^@kernel +(\w+)", text, re.MULTILINE))
+    names = re.findall(r"^@kernel +(\w+)", text, re.MULTILINE)
+    twins = (f"{name}_twin" for name in names)
+    return sorted(names + [it for it in twins if (workspace.spirv_folder / f"{it}.f32.spv").exists()])
 
 
 def modules_of(workspace: Workspace, kernel: str, dtype: str = "*") -> list[Path]:
@@ -114,8 +125,11 @@ def usual_shader(workspace: Workspace, variant: Variant) -> Shader:
 def one_for_each_kernel(workspace: Workspace, seen: Iterable[Variant]) -> dict[str, Variant]:
     """In float32, and with the largest constants, which tend to mean the most code."""
     chosen = {variant.kernel: variant for variant in sorted(v.in_type("f32") for v in seen)}
-    for kernel in set(kernel_names()) - set(chosen):
-        plain = Variant(kernel, (*PLAIN_CONSTANTS, ("T_TYPE", TYPE_CODES["f32"])))
-        if len(declared_constants(modules_of(workspace, kernel, "f32")[0])) == len(plain.constants):
-            chosen[kernel] = plain
+    for kernel in sorted(set(kernel_names(workspace)) - set(chosen)):
+        sibling = chosen.get(kernel.removesuffix("_twin"))
+        known = EXAMPLE_CONSTANTS | dict(sibling.constants if sibling else ())
+        names = declared_constants(modules_of(workspace, kernel, "f32")[0])
+        known |= {name: TYPE_CODES["f32"] for name in names if name.lower().endswith("_type") and name not in known}
+        if known.keys() >= set(names):
+            chosen[kernel] = Variant(kernel, tuple((name, known[name]) for name in names))
     return chosen

@@ -1,7 +1,7 @@
 /* Small windows take one pass. Large ones take a pass for each axis, innermost first, which keeps
  * the first maximum first; and a window that is long even so is cut into parts, which the next pass
  * pools. The gradient goes back through the same passes. */
-#include "engines/pool/pooling_passes.h"
+#include "engines/pool/pooling_plan.h"
 
 #include "base/numbers.h"
 #include "core/exec/walk.h"
@@ -11,32 +11,17 @@
 #include <string.h>
 
 enum {
-    X = 2,
     /* The taps that one invocation reads: it may always take the first number, and up to the second
      * when there are enough invocations. */
     FEW_TAPS = 64,
     MAX_TAPS = 2048,
     MAX_PASSES = 3 * 6, /* FEW_TAPS^6 is longer than any axis */
     CPU_BLOCK_VECTORS = 8,
-    BAND_ELEMENTS = 32 << 10, /* a second-level cache holds two, and as much of the input */
-    MAX_LONE_BAND_ELEMENTS = 1 << 20,
-    MAX_BAND_PIXELS = 1 << 24, /* they are counted in floating point */
-    MAX_SPAN_ALONG_X = 4096    /* there the kernels count taps in floating point */
+    MAX_SPAN_ALONG_X = 4096 /* there the kernels count taps in floating point */
 };
 _Static_assert(sizeof((PoolingForwardArgs *)0)->geometry == sizeof(uint32_t[3][POOLING_FIELDS]),
                "the kernels' geometry holds three axes");
 _Static_assert(2 * MAX_TAPS * CPU_BLOCK_VECTORS < MAX_LOOP_ITERATIONS, "a block loops too long");
-
-typedef struct {
-    int64_t parts, each;
-} Split;
-
-typedef struct {
-    Pooling pooling;
-    Split taps; /* of a window along x */
-    bool along_x;
-    Span winners;
-} Pass;
 
 typedef struct {
     DataType real;
@@ -70,14 +55,6 @@ static int64_t modular_inverse(int64_t value, int64_t modulus)
     return (factor + modulus) % modulus;
 }
 
-/* The most elements that one window has inside the input. */
-static int64_t most_taps(const PoolingAxis *axis)
-{
-    if (axis->size == 0)
-        return MIN(ceil_div(axis->length, axis->windows) + 1, axis->length);
-    return MIN(axis->size, ceil_div(axis->length, axis->dilation));
-}
-
 /* The most windows that hold one element. */
 static int64_t most_readers(const PoolingAxis *axis)
 {
@@ -91,16 +68,6 @@ static bool is_tiled(const PoolingAxis *axis)
 {
     return axis->dilation == 1 && axis->before == 0 && axis->size * axis->windows == axis->length &&
            (axis->stride == axis->size || axis->windows == 1);
-}
-
-static int64_t product_over_axes(const Pooling *pooling, int64_t (*of)(const PoolingAxis *))
-{
-    return of(&pooling->axes[0]) * of(&pooling->axes[1]) * of(&pooling->axes[X]);
-}
-
-static int64_t length_of(const PoolingAxis *axis)
-{
-    return axis->length;
 }
 
 static int64_t windows_of(const PoolingAxis *axis)
@@ -204,15 +171,7 @@ static void describe_axis(const PoolingAxis *axis, int64_t taps, uint32_t fields
     fields[AXIS_INVERSE_FRACTION] = fraction_of(inverse, reader_step);
 }
 
-/* The arguments of pool/pooling.inc that depend on the direction. */
-typedef struct {
-    Work work;
-    int64_t extent[3], target_row, source_volume, target_volume, block, blocks;
-    uint32_t geometry[3][POOLING_FIELDS];
-} Grid;
-
-/* reader_parts is 0 if the target is the pass's output. */
-static Grid grid_of(const Call *call, DataType real, const Pass *pass, int64_t reader_parts)
+Grid pooling_grid(const Call *call, DataType real, const Pass *pass, int64_t reader_parts)
 {
     const Pooling *pooling = &pass->pooling;
     Grid grid = {.source_volume = pooling->inner, .target_volume = pooling->inner};
@@ -238,23 +197,6 @@ static Grid grid_of(const Call *call, DataType real, const Pass *pass, int64_t r
     return grid;
 }
 
-#define EACH_AXIS(pass, field)                                                                     \
-    {                                                                                              \
-        (pass)->pooling.axes[0].field, (pass)->pooling.axes[1].field,                              \
-            (pass)->pooling.axes[X].field                                                          \
-    }
-
-/* All but the geometry, which is copied afterwards. */
-#define PASS_ARGUMENTS(pass, grid)                                                                 \
-    .ALONG_X = (pass)->along_x, .stride = EACH_AXIS(pass, stride),                                 \
-    .dilation = EACH_AXIS(pass, dilation),                                                         \
-    .extent = {(grid).extent[0], (grid).extent[1], (grid).extent[X]}, .blocks = (grid).blocks,     \
-    .parts = (pass)->taps.parts, .part_taps = (pass)->taps.each,                                   \
-    .takes_maximum = (pass)->pooling.takes_maximum, .divisor_kind = (pass)->pooling.divisor,       \
-    .outer = (pass)->pooling.outer, .inner = (pass)->pooling.inner, .block = (grid).block,         \
-    .source_volume = (grid).source_volume, .target_volume = (grid).target_volume,                  \
-    .target_row = (grid).target_row
-
 /* Without an output, it finds the winners of every pass. */
 static void run_chain(Call *call, Chain *chain, Span source, Span output)
 {
@@ -264,7 +206,7 @@ static void run_chain(Call *call, Chain *chain, Span source, Span output)
         Span target = i == chain->count - 1 ? output : call_scratch(call, chain->real, count);
         if (!span_present(output))
             pass->winners = call_scratch(call, chain->real, count);
-        Grid grid = grid_of(call, chain->real, pass, 0);
+        Grid grid = pooling_grid(call, chain->real, pass, 0);
         PoolingForwardArgs arguments = {PASS_ARGUMENTS(pass, grid), .source = source,
                                         .target = target, .winners = pass->winners};
         memcpy(arguments.geometry, grid.geometry, sizeof arguments.geometry);
@@ -307,50 +249,11 @@ static void scatter(Call *call, const Pass *pass, Span grad_out, Span input, Spa
     const PoolingAxis *axes = pass->pooling.axes;
     if (!is_tiled(&axes[0]) || !is_tiled(&axes[1]) || !is_tiled(&axes[X]))
         call_zero(call, grad_in);
-    Grid grid = grid_of(call, input.dtype, pass, 0);
+    Grid grid = pooling_grid(call, input.dtype, pass, 0);
     PoolingScatterArgs arguments = {PASS_ARGUMENTS(pass, grid), .source = input,
                                     .grad_out = grad_out, .grad_in = grad_in};
     memcpy(arguments.geometry, grid.geometry, sizeof arguments.geometry);
     launch_pooling_scatter(call, input.dtype, grid.work, &arguments);
-}
-
-/* Returns false, having done nothing, if pooling_bands does not suit the pass. */
-static bool send_back_in_bands(Call *call, const Pass *pass, Span grad_out, Span input,
-                               Span grad_in)
-{
-    const Pooling *pooling = &pass->pooling;
-    int64_t pixels = product_over_axes(pooling, length_of), busy = device_parallelism(call);
-    if (!device_has_wide_invocations(call) || pixels > MAX_BAND_PIXELS ||
-        (pooling->inner == 1 && !(pass->along_x && pooling->takes_maximum)))
-        return false;
-    int along = pooling->axes[0].length == 1 && pooling->axes[0].windows == 1 ? 1 : 0;
-    const PoolingAxis *axis = &pooling->axes[along];
-    int64_t step_elements = pixels / axis->length * pooling->inner;
-    /* Windows at a band's edge are scanned twice, so it is several windows long. */
-    int64_t length = MIN(BAND_ELEMENTS / step_elements, axis->length * pooling->outer / busy);
-    length = MIN(MAX(length, 2 * most_taps(axis) * axis->dilation), axis->length);
-    int64_t bands = ceil_div(axis->length, length);
-    if (pooling->outer * bands < busy && length * step_elements > MAX_LONE_BAND_ELEMENTS)
-        return false;
-
-    DataType real = dtype_real(input.dtype);
-    Span sums = real == input.dtype ? grad_in : call_scratch(call, real, span_count(grad_in));
-    Grid grid = grid_of(call, real, pass, 0);
-    PoolingBandsArgs arguments = {PASS_ARGUMENTS(pass, grid),
-                                  .source = input,
-                                  .grad_out = grad_out,
-                                  .grad_in = sums,
-                                  .bands = bands,
-                                  .band_axis = along,
-                                  .band_length = length,
-                                  .step_pixels = pixels / axis->length,
-                                  .step_places = grid.work.items / pooling->outer / axis->windows};
-    memcpy(arguments.geometry, grid.geometry, sizeof arguments.geometry);
-    grid.work.items = pooling->outer * bands;
-    launch_pooling_bands(call, real, grid.work, &arguments);
-    if (real != input.dtype)
-        convert_scaled(call, grad_in, sums, 0, 1);
-    return true;
 }
 
 static void gather(Call *call, DataType real, const Pass *pass, Span grad_out, Span grad_in)
@@ -362,7 +265,7 @@ static void gather(Call *call, DataType real, const Pass *pass, Span grad_out, S
     if (pass->along_x) /* it visits the taps, which are few enough */
         readers.parts = 1;
     Span target = readers.parts == 1 ? grad_in : call_scratch(call, real, count * readers.parts);
-    Grid grid = grid_of(call, real, pass, readers.parts);
+    Grid grid = pooling_grid(call, real, pass, readers.parts);
     PoolingGatherArgs arguments = {PASS_ARGUMENTS(pass, grid),    .source = grad_out,
                                    .winners = pass->winners,      .target = target,
                                    .reader_parts = readers.parts, .part_readers = readers.each};
@@ -390,7 +293,8 @@ void pooling_backward(Call *call, const Pooling *pooling, Span grad_out, Span in
         scatter(call, &chain.passes[0], grad_out, input, grad_in);
         return;
     }
-    if (chain.count == 1 && send_back_in_bands(call, &chain.passes[0], grad_out, input, grad_in))
+    if (chain.count == 1 &&
+        pooling_backward_in_bands(call, &chain.passes[0], grad_out, input, grad_in))
         return;
     if (pooling->takes_maximum)
         run_chain(call, &chain, input, (Span){0});

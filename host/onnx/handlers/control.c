@@ -1,7 +1,7 @@
 /* Operators that pass values on. */
 #include "onnx/handlers/handlers.h"
 
-#include "onnx/execute.h"
+#include "onnx/exec/execute.h"
 
 static void identity(Context *c)
 {

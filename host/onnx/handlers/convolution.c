@@ -2,8 +2,8 @@
 #include "onnx/handlers/handlers.h"
 
 #include "base/numbers.h"
-#include "onnx/formula.h"
 #include "onnx/handlers/window.h"
+#include "onnx/values/formula.h"
 
 /* A stride above the kernel's span leaves SAME with a padding below 0. `lead` is then how many
  * outputs come before the first that any input reaches; the result's shape is without them. */

@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_HANDLERS_H
 #define POLYOP_ONNX_HANDLERS_H
 
-#include "onnx/node.h"
+#include "onnx/graph/node.h"
 
 const Handler *find_handler(const char *operation); /* or NULL */
 /* Whether it leaves its result as a formula, in a step that fuses. */

@@ -1,7 +1,7 @@
 /* Matrix products. One by a matrix of weights is a linear layer, which keeps them packed. */
 #include "onnx/handlers/handlers.h"
 
-#include "onnx/formula.h"
+#include "onnx/values/formula.h"
 
 /* A linear layer takes it as [N,K], which is worth moving it only once. */
 static bool suits_linear(const Value *b)

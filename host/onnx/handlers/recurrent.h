@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_RECURRENT_H
 #define POLYOP_ONNX_RECURRENT_H
 
-#include "onnx/node.h"
+#include "onnx/graph/node.h"
 
 typedef struct {
     int function; /* a position in RECURRENT_FUNCTIONS */

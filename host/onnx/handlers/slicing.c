@@ -2,7 +2,7 @@
 #include "onnx/handlers/handlers.h"
 
 #include "base/numbers.h"
-#include "onnx/watch.h"
+#include "onnx/exec/watch.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef POLYOP_ONNX_WINDOW_H
 #define POLYOP_ONNX_WINDOW_H
 
-#include "onnx/node.h"
+#include "onnx/graph/node.h"
 
 enum {
     MAX_SPATIAL = 3

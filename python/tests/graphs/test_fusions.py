@@ -38,12 +38,12 @@ def test_any_term_after_a_convolution(driver, shape):
         ("d = Div(a, root) e = Erf(d) f = Add(e, one) p = Mul(a, f) y = Mul(p, half)", "+Gelu"),
         ("d = Div(a, root) e = Erf(d) f = Add(one, e) p = Mul(half, f) y = Mul(a, p)", "+Gelu"),
         ("d = Mul(a, inverse) e = Erf(d) f = Add(e, one) p = Mul(a, half) y = Mul(p, f)", "+Gelu"),
-        ("d = Div(a, half) e = Erf(d) f = Add(e, one) p = Mul(a, f) y = Mul(p, half)", ""),
+        ("d = Div(a, half) e = Erf(d) f = Add(e, one) p = Mul(a, f) y = Mul(p, half)", None),
         ("s = Sigmoid(a) y = Mul(s, a)", "+Swish"),
         ("s = HardSigmoid<alpha=0.16666667>(a) y = Mul(a, s)", "+HardSwish"),
-        ("s = HardSigmoid(a) y = Mul(a, s)", ""),
+        ("s = HardSigmoid(a) y = Mul(a, s)", "+HardSigmoid+Mul"),
         ('y = Gelu<approximate="tanh">(a)', "+Gelu"),
-        ("y = Add(a, a)", ""),
+        ("y = Add(a, a)", "+Add"),
     ],
 )
 def test_activations_are_recognised(driver, tail, operation):
@@ -51,8 +51,7 @@ def test_activations_are_recognised(driver, tail, operation):
     weights |= {"root": 2**0.5, "inverse": 0.5**0.5}
     body = f"m = MatMul(x, w) a = Add(b, m) {tail}"
     steps = check(driver, body, {"x": normal(2, 3, 7)}, weights, opset=20)
-    assert names(steps)[0] == f"MatMul+Add{operation}"
-    assert (len(steps) == 1) == bool(operation)
+    assert names(steps) == [f"MatMul+Add{operation or '+Div+Erf+Add+Mul+Mul'}"]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,11 @@ def calibrated(network, example):
     return network.eval()
 
 
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+
 def mobilenet_v2():
     return calibrated(networks.mobilenet_v2(), torch.randn(4, 3, 64, 64))
 

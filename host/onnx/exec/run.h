@@ -1,0 +1,20 @@
+/* One run: from the caller's tensors to new ones. */
+#ifndef POLYOP_ONNX_RUN_H
+#define POLYOP_ONNX_RUN_H
+
+#include "onnx/exec/plan.h"
+
+/* The arguments of polyop_model_run, not yet checked. */
+typedef struct {
+    Tensor const *inputs;
+    int input_count;
+    Tensor *outputs;
+    int output_count;
+    bool profile, float16;
+    PlanCache *plans;
+} Exchange;
+
+/* A failure is left in c->error. */
+Status run_program(Context *c, Program *program, const Exchange *exchange);
+
+#endif

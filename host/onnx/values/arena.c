@@ -1,0 +1,53 @@
+#include "onnx/values/arena.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+
+enum {
+    CHUNK_UNITS = 512
+};
+
+struct Chunk {
+    Chunk *older;
+    size_t used, capacity;
+    max_align_t units[];
+};
+
+void *arena_allocate(Arena *arena, size_t count, size_t size)
+{
+    size_t budget = arena->budget ? arena->budget : SIZE_MAX / 2;
+    if (arena->given > budget || count > (budget - arena->given) / size) {
+        arena->is_over_budget = true;
+        return NULL;
+    }
+    size_t units = count * size / sizeof(max_align_t) + 1;
+    Chunk *chunk = arena->newest;
+    if (!chunk || units > chunk->capacity - chunk->used) {
+        size_t capacity = MAX(units, CHUNK_UNITS);
+        chunk = calloc(1, sizeof *chunk + capacity * sizeof(max_align_t));
+        if (!chunk) {
+            arena->is_out_of_memory = true;
+            return NULL;
+        }
+        chunk->capacity = capacity;
+        /* A piece with a chunk to itself leaves the one being filled in front. */
+        Chunk **link =
+            arena->newest && units >= CHUNK_UNITS ? &arena->newest->older : &arena->newest;
+        chunk->older = *link;
+        *link = chunk;
+    }
+    arena->given += units * sizeof(max_align_t);
+    chunk->used += units;
+    return chunk->units + chunk->used - units;
+}
+
+void arena_clear(Arena *arena)
+{
+    while (arena->newest) {
+        Chunk *older = arena->newest->older;
+        free(arena->newest);
+        arena->newest = older;
+    }
+    *arena = (Arena){.budget = arena->budget};
+}
