@@ -138,7 +138,7 @@ realv step_on_reals(uint step, uint next, realv x, realv y, realv z)
     } else if (HAS_FEATURE(FEATURE_COSTLY_UNARY) && operation == CHAIN_UNARY && (kind == UNARY_SIN || kind == UNARY_COS || kind == UNARY_POWER)) {
         value = costly_unary(kind, x, false, a, 0.0);
     } else if (HAS_FEATURE(FEATURE_UNARY) && operation == CHAIN_UNARY) {
-        value = unary_value(kind, x, a);
+        value = IS_EXACT_UNARY(kind) ? exact_unary(kind, x) : plain_unary(kind, x, a);
     } else if (type == BOOL) {
         value = where(either(is_nan(x), is_less(0.0, fabs(x))), 1.0, 0.0);
     }

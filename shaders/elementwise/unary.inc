@@ -26,7 +26,17 @@ realv small_power(realv v, real exponent)
     return product;
 }
 
-realv unary_value(uint kind, realv v, real exponent)
+#define IS_EXACT_UNARY(kind) ((kind) == UNARY_SQRT || (kind) == UNARY_RECIPROCAL)
+
+realv exact_unary(uint kind, realv v)
+{
+    if (kind == UNARY_SQRT)
+        return where(is_less(v, 0.0), REAL_NAN, exact_root(v));
+    return exact_quotient(splat(1.0), v);
+}
+
+/* The kinds that are neither exact nor costly. */
+realv plain_unary(uint kind, realv v, real exponent)
 {
     realv y;
     if (kind == UNARY_NEG)
@@ -39,12 +49,8 @@ realv unary_value(uint kind, realv v, real exponent)
         y = exponential(v);
     else if (kind == UNARY_LOG)
         y = logarithm(v);
-    else if (kind == UNARY_SQRT)
-        y = where(is_less(v, 0.0), REAL_NAN, exact_root(v));
     else if (kind == UNARY_RSQRT)
         y = 1.0 / square_root(v);
-    else if (kind == UNARY_RECIPROCAL)
-        y = exact_quotient(splat(1.0), v);
     else if (kind == UNARY_SQUARE)
         y = v * v;
     else if (kind == UNARY_FLOOR)

@@ -63,8 +63,9 @@ class Selection(CommandTest):
 
     def test_support_table_has_todays_operators(self):
         page = (ROOT / "docs/support.md").read_text("utf-8").split("| family |")[1]
-        listed = {re.sub(r"[ *\\]", "", row.split("|")[2]) for row in page.splitlines()[2:]}
-        self.assertEqual(listed, self.operators(), "docs/testing.md says how to write it anew")
+        names = re.findall(r"`([\w*]+)`", page)
+        listed = {name.replace("*", way) for name in names for way in ("forward", "backward")}
+        self.assertEqual(listed, self.operators())
 
     def test_mistakes_are_named(self):
         mistakes = [

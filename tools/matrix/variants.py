@@ -18,6 +18,7 @@ EXAMPLE_CONSTANTS = {
     **{"CHAIN_BROADCASTS": 1, "CHAIN_STEP_0": 2115, "CHAIN_STEP_1": 4196372},
     **{f"CHAIN_STEP_{step}": 0 for step in range(2, 64)},
     **{"REDUCTION": 0, "ALONG_ROWS": 1, "SUBGROUP": 0, "SMOOTH": 1, "BACKWARD": 1, "COSTLY": 0},
+    "EXACT": 0,
 }
 LOGGED = re.compile(r"\bpolyop_(\w+)\{(\w+=\d+(?: \w+=\d+)*)\}")
 

@@ -34,13 +34,14 @@ static void run(Call *call, Plan plan, const char *name, Tensor *result, Tensor 
                 Tensor input)
 {
     bool costly = plan.kind == UNARY_SIN || plan.kind == UNARY_COS || plan.kind == UNARY_POWER;
+    bool exact = !grad_out && (plan.kind == UNARY_SQRT || plan.kind == UNARY_RECIPROCAL);
     DataType dtype = input->dtype;
     Operand y = call_view_output(call, name, result, dtype, &input->shape, ELEMENTWISE_WRITER);
     Operand x = operand_in_place(input),
             grad = grad_out ? operand_in_place(grad_out) : (Operand){.span.dtype = dtype};
 #define COMMON_ARGUMENTS                                                                           \
-    .COSTLY = costly, .x = x.span, .grad = grad.span, .result = y.span, .kind = plan.kind,         \
-    .exponent = plan.exponent, .exponent_less_one = plan.exponent - 1
+    .COSTLY = costly, .EXACT = exact, .x = x.span, .grad = grad.span, .result = y.span,            \
+    .kind = plan.kind, .exponent = plan.exponent, .exponent_less_one = plan.exponent - 1
     if (!y.is_placed && !x.is_placed && !grad.is_placed) {
         launch_unary(call, dtype, work_vectors(call, dtype, input->count),
                      &(UnaryArgs){COMMON_ARGUMENTS, .count = input->count});

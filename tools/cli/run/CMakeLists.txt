@@ -9,14 +9,7 @@ add_library(polyop_run OBJECT EXCLUDE_FROM_ALL classes.c complain.c exif.c image
 target_link_libraries(polyop_run PRIVATE polyop_npy)
 target_link_libraries(polyop_cli PRIVATE polyop_run polyop_npy)
 
-polyop_find_headers(stb_folder stb/stb_image.h)
-if(stb_folder)
-  polyop_use_headers(polyop_run libstb-dev stb/stb_image.h)
-  target_compile_definitions(polyop_run PRIVATE POLYOP_HAS_STB)
-else()
-  message(STATUS "polyop: `polyop run --image` reads only PPM and PGM, as stb_image was not found "
-                 "(Debian package: libstb-dev)")
-endif()
+polyop_use_headers(polyop_run libstb-dev stb/stb_image.h)
 
 # With its own copy of the ONNX library, the command needs no file but libpolyop on a device.
 if(can_hide_symbols)

@@ -5,11 +5,9 @@
 #include "jpeg.h"
 
 #include <ctype.h>
+#include <stb/stb_image.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef POLYOP_HAS_STB
-#include <stb/stb_image.h>
-#endif
 
 enum {
     MAX_FILE_MIB = 1024,
@@ -60,7 +58,6 @@ static bool decode_netpbm(View file, Photo *photo, Explanation *why_not)
     return true;
 }
 
-#ifdef POLYOP_HAS_STB
 /* stb_image makes up zeros after a file's end, so it is watched for asking for them. */
 typedef struct {
     View file;
@@ -108,14 +105,6 @@ static bool decode_with_stb(View file, Photo *photo, Explanation *why_not)
     free(photo->storage);
     return REFUSE(why_not, "it is cut short");
 }
-#else
-static bool decode_with_stb(View file, Photo *photo, Explanation *why_not)
-{
-    (void)file, (void)photo;
-    return REFUSE(why_not, "this polyop was built without stb_image (Debian package: libstb-dev), "
-                           "and reads only PPM and PGM");
-}
-#endif
 
 static bool decode(View file, Photo *photo, Explanation *why_not)
 {
