@@ -87,7 +87,9 @@ def most_alive_bytes(file: Path) -> int:
     return most
 
 
-def guarded(figure: tuple[str, str, float], measure: Callable[[], tuple[list[float], str]]) -> Figure:
+def guarded(
+    figure: tuple[str, str, float], measure: Callable[[], tuple[list[float], str]]
+) -> Figure:
     if not (BUILD_FOLDER / "CMakeCache.txt").exists():
         return Figure(*figure, note="cannot run: it needs the project's own build folder")
     try:
@@ -98,11 +100,15 @@ def guarded(figure: tuple[str, str, float], measure: Callable[[], tuple[list[flo
         return Figure(*figure, note=error.stderr.strip() or str(error), has_failed=True)
 
 
-def model_figures(name: str, network: torch.nn.Module, rounds: int, folder: str) -> Iterator[Figure]:
+def model_figures(
+    name: str, network: torch.nn.Module, rounds: int, folder: str
+) -> Iterator[Figure]:
     def host_time() -> tuple[list[float], str]:
         before, file = first_release(), exported(network, 1, folder)
         pairs = [(run_model(file), run_model(file, before)) for _ in range(rounds)]
-        own, old = (statistics.median(run["seconds"] for run in runs) for runs in zip(*pairs, strict=True))
+        own, old = (
+            statistics.median(run["seconds"] for run in runs) for runs in zip(*pairs, strict=True)
+        )
         note = f"{own * 1e6:.0f} us beside {old * 1e6:.0f} us; {pairs[0][0]['launches']} launches"
         return [now["seconds"] / then["seconds"] for now, then in pairs], note
 

@@ -1,5 +1,4 @@
-"""The process that host_time.py runs: prints the seconds of a ResNet-18 training step, made by calls
-and replayed, for each round."""
+"""Run by host_time.py: prints each round's seconds for a ResNet-18 step, called and replayed."""
 
 import json
 import statistics
@@ -24,7 +23,7 @@ def median_seconds(action: Callable[[], object]) -> float:
 
 
 def main(rounds: str) -> None:
-    weights = []
+    weights: list[polyop.Tensor] = []
     for layer in layers.resnet(18):
         outputs, inputs, *window = layer.filter_shape()
         weights += zeros(outputs, *window, inputs), zeros(outputs), zeros(outputs)

@@ -344,7 +344,7 @@ PolyopStatus polyop_graph_supports(PolyopDevice *device, int opset, const Polyop
     PolyopGraph graph = {.message = PB__GRAPH__INIT, .opset = opset};
     PolyopModel *model = NULL;
     Status status = add(__func__, add_node, (Addition){&graph, .data = node});
-    if (!status)
+    if (!status && graph.message.node)
         status = add(__func__, add_ports_of_node, (Addition){&graph, .data = input_types});
     if (!status)
         status = load_graph(

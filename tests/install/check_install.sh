@@ -92,12 +92,13 @@ needs_only() {
 }
 
 # The lines that start a SPIR-V module for Vulkan 1.1, and those of OpenCL C's kernels.
+# The kernels are packed, so they are found by their symbols' names.
 count_spirv() {
-    LC_ALL=C grep -caP '\x03\x02\x23\x07\x00\x03\x01\x00' "$1" || true
+    grep -ca softmax_forward_f32_0 "$1" || true
 }
 
 count_opencl() {
-    grep -ca 'ENTRY_POINT polyop_' "$1" || true
+    grep -ca softmax_forward_opencl "$1" || true
 }
 
 # Builds with pkg-config's flags, in which the words of $2 replace -lpolyop.
@@ -173,10 +174,9 @@ check_packages() {
 }
 
 check_bare_machine() {
-    local configure=(env PKG_CONFIG_LIBDIR="$work" cmake -S "$root" -B bare
-        -DCMAKE_DISABLE_FIND_PACKAGE_ZLIB=ON)
+    local configure=(env PKG_CONFIG_LIBDIR="$work" cmake -S "$root" -B bare)
     prints 'Check was not found' "${configure[@]}"
-    prints 'zlib was not found' "${configure[@]}"
+    refuses 'zlib was not found' "${configure[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_ZLIB=ON
     refuses 'both off' "${configure[@]}" -DPOLYOP_VULKAN=OFF -DPOLYOP_OPENCL=OFF
 }
 

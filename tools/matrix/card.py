@@ -69,10 +69,10 @@ def environment(workspace: Workspace) -> dict[str, str]:
 
 
 def row(workspace: Workspace) -> Result:
-    """A case passes if its calls succeed, as its values cannot be right."""
+    """A case passes if its calls succeed, as neither its values nor its guards are written."""
     settings = environment(workspace) | {"POLYOP_VALIDATION": "1"}
     driver = Driver("vulkan", r"radv Mesa [\d.]*", settings)
-    run = conform(workspace, "card", driver, usual_cases(workspace))
+    run = conform(workspace, "card", driver, [*usual_cases(workspace), "--no-guards"])
     report = json.loads((workspace.folder("reports") / "card.json").read_text())
     result = Result(run.result.version, failures=[report["problem"]] if report["problem"] else [])
     for case in report["cases"]:

@@ -24,7 +24,9 @@ def dtype_of(module_name: str) -> str:
 
 
 def spirv_val_row(workspace: Workspace) -> Result:
-    modules = [module for kernel in kernel_names(workspace) for module in modules_of(workspace, kernel)]
+    modules = [
+        module for kernel in kernel_names(workspace) for module in modules_of(workspace, kernel)
+    ]
     processes = workspace.map(
         lambda module: execute(["spirv-val", "--target-env", "vulkan1.1", module]), modules
     )

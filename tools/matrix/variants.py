@@ -89,7 +89,9 @@ def kernel_names(workspace: Workspace) -> list[str]:
     text = "".join(it for it in templates if not re.search(r"\n@(extension|cpu_opencl)\b", it))
     names = re.findall(r"^@kernel +(\w+)", text, re.MULTILINE)
     twins = (f"{name}_twin" for name in names)
-    return sorted(names + [it for it in twins if (workspace.spirv_folder / f"{it}.f32.spv").exists()])
+    return sorted(
+        names + [it for it in twins if (workspace.spirv_folder / f"{it}.f32.spv").exists()]
+    )
 
 
 def modules_of(workspace: Workspace, kernel: str, dtype: str = "*") -> list[Path]:
@@ -130,7 +132,11 @@ def one_for_each_kernel(workspace: Workspace, seen: Iterable[Variant]) -> dict[s
         sibling = chosen.get(kernel.removesuffix("_twin"))
         known = EXAMPLE_CONSTANTS | dict(sibling.constants if sibling else ())
         names = declared_constants(modules_of(workspace, kernel, "f32")[0])
-        known |= {name: TYPE_CODES["f32"] for name in names if name.lower().endswith("_type") and name not in known}
+        known |= {
+            name: TYPE_CODES["f32"]
+            for name in names
+            if name.lower().endswith("_type") and name not in known
+        }
         if known.keys() >= set(names):
             chosen[kernel] = Variant(kernel, tuple((name, known[name]) for name in names))
     return chosen

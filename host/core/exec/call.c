@@ -116,8 +116,9 @@ Tensor call_new_tensor(Call *call, DataType dtype, const Shape *shape)
         return NULL;
     uint64_t bytes = dtype_storage_bytes(dtype, shape_count(shape));
     Block *block = bytes > 0 ? call_new_block(call, bytes) : NULL;
-    Tensor tensor =
-        call_ok(call) ? tensor_in_block(call->device, block, dtype, shape, &call->error) : NULL;
+    if (bytes > 0 && !block)
+        return NULL;
+    Tensor tensor = tensor_in_block(call->device, block, dtype, shape, &call->error);
     call_hold_new(call, tensor);
     return tensor;
 }

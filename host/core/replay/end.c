@@ -108,13 +108,13 @@ static Status place_results(Recording *recording, Error *error)
             return error->status;
     }
     for (const Hold *hold = recording->holds; hold; hold = hold->next)
-        if (is_left_to_recording(hold) && hold->is_read && !hold->is_written && !hold->may_go &&
-            !hold->storage->shared)
+        if (hold->storage && !hold->storage->shared && hold->is_read && !hold->is_written &&
+            !hold->may_go && is_left_to_recording(hold))
             return error_set(
                 error, STATUS_INVALID_ARGUMENT,
                 "a tensor of %lld elements from before the recording was read in it and then "
-                "released, "
-                "so every replay would read its old contents; keep it, and update it in place",
+                "released, so every replay would read its old contents; keep it, and update it in "
+                "place",
                 (long long)hold->storage->count);
     return STATUS_SUCCESS;
 }
@@ -320,15 +320,15 @@ static void free_spent_holds(Recording *recording)
 Status recording_end(Recording *recording, const PlanEnds *ends, Observer *observer, Error *error)
 {
     recording_leave(recording);
-    Status status = recording->failure.status;
-    if (status)
-        error_set(error, status, "a recorded call failed in the middle of its work: %s",
-                  recording->failure.text);
+    if (recording->failure.status)
+        error_set(error, recording->failure.status,
+                  "a recorded call failed in the middle of its work: %s", recording->failure.text);
     else if ((recording->replay = malloc(sizeof(Replay))) != NULL)
         *recording->replay = (Replay){.model = ends ? ends->model : NULL, .rate_scale = 1};
     else
-        status = error_out_of_host_memory(error);
-    if (status || compile(recording, observer, error) || place_varying(recording, error) ||
+        error_out_of_host_memory(error);
+    if (!recording->replay || compile(recording, observer, error) ||
+        place_varying(recording, error) ||
         (ends && ends->has_ports ? make_ports(recording, ends, error)
                                  : place_results(recording, error))) {
         recording_give_up(recording);

@@ -131,7 +131,7 @@ static Status recycle(MemoryLayout *layout, Lifetime *rest, int count, int *next
 Status lay_out(MemoryLayout *layout, uint64_t *total, Error *error)
 {
     int regions = layout->loan_count + layout->count, fitted = MIN(layout->count, MAX_FITTED);
-    int *links = malloc((2 * (size_t)regions + 1) * sizeof *links);
+    int *links = calloc(2 * (size_t)regions + 1, sizeof *links);
     if (!links)
         return error_out_of_host_memory(error);
     Fitting fitting = {layout, links, links + regions};

@@ -94,7 +94,7 @@ static Block *take_region(Recording *recording, int region, uint64_t bytes, Erro
     for (Recording *plan = recording->device->plans, *next; plan && model; plan = next) {
         const Replay *other = plan->replay;
         next = other->next_plan;
-        if (other->model != model || region >= other->region_count)
+        if (other->model != model || !other->arena || region >= other->region_count)
             continue;
         if (other->arena[region]->range.bytes >= bytes) {
             other->arena[region]->references++;

@@ -109,7 +109,7 @@ bool placement_may_repeat(const Placement *place, const Shape *shape)
 static bool can_cover(const Terms *terms, int first, int64_t total, int64_t distance,
                       int *steps_left)
 {
-    if (distance <= 0 || distance >= total)
+    if (distance <= 0 || distance >= total || first >= terms->count)
         return distance == 0 || distance == total;
     struct Term term = terms->at[first++];
     for (; first < terms->count && terms->at[first].stride == term.stride; first++)

@@ -151,7 +151,7 @@ Operand reduce_view(Call *call, ReductionKind kind, Operand x, AxisSet axes, con
 {
     if (!x.is_placed)
         return (Operand){reduce_axes(call, kind, x.span, x.shape, axes), .shape = kept};
-    int order[POLYOP_MAX_DIMS];
+    int order[POLYOP_MAX_DIMS] = {0};
     for (int axis = 0; axis < kept->ndim; axis++) {
         int position = axis;
         for (; position > 0 && lies_outside(&x.place, axis, order[position - 1]); position--)

@@ -125,7 +125,7 @@ _Static_assert(sizeof(Schedule) <= VARYING_STATE_BYTES, "a recording keeps it");
 static void find_rates(const Schedule *schedule, const Variation *variation, double rates[3])
 {
     double learning_rate = schedule->learning_rate * variation->rate_scale, correction[2] = {1, 1};
-    for (int i = 0; i < schedule->corrections; i++)
+    for (int i = 0; i < MIN(schedule->corrections, 2); i++)
         correction[i] -= schedule->powers[i] * pow(schedule->betas[i], variation->steps);
     rates[RATE_OF_LEARNING] = learning_rate / correction[0];
     rates[RATE_OF_ROOT] = 1 / sqrt(correction[1]);

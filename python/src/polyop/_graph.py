@@ -90,7 +90,9 @@ class Graph:
     def __init__(self, opset: int = DEFAULT_OPSET) -> None:
         library.release_with(GraphHandle, "polyop_graph_release")
         self._handle = GraphHandle()
-        check(library.polyop_graph_create(convert.int32(opset, "Graph: opset"), byref(self._handle)))
+        check(
+            library.polyop_graph_create(convert.int32(opset, "Graph: opset"), byref(self._handle))
+        )
 
     def _new_name(self, stem: object) -> str:
         return f"{stem}#{next(self._numbers)}"
@@ -137,7 +139,7 @@ class Graph:
         """
         is_single = outputs is None or isinstance(outputs, str)
         if outputs is None or isinstance(outputs, int):
-            names = [self._new_name(operation) for _ in range(1 if is_single else outputs)]
+            names = [self._new_name(operation) for _ in range(1 if outputs is None else outputs)]
         else:
             names = [outputs] if is_single else list(outputs)
         kept: list[object] = []

@@ -47,7 +47,9 @@ def two_kernels():
 def test_progress_is_told_and_may_stop_a_run(driver):
     told, x = [], normal(2, 3)
     model = polyop.Model(
-        two_kernels(), polyop.Device(driver.properties.selector), progress=lambda *it: told.append(it)
+        two_kernels(),
+        polyop.Device(driver.properties.selector),
+        progress=lambda *it: told.append(it),
     )
     model(x)
     assert told[0] == (0, 2) and told[-1] == (2, 2) and told == sorted(told)

@@ -95,7 +95,9 @@ def test_a_chain_gives_what_its_nodes_do(driver, seed):
     size = np.abs(expected[np.isfinite(expected)]).max(initial=1)
     for _ in range(3):
         tolerance = 16 * np.finfo(dtype).eps
-        np.testing.assert_allclose(fused(builder.feed), expected, tolerance, tolerance * min(size, 8))
+        np.testing.assert_allclose(
+            fused(builder.feed), expected, tolerance, tolerance * min(size, 8)
+        )
     if kind == "input":
         assert launches_of_a_run(fused, builder.feed) == 1
 
@@ -119,7 +121,11 @@ def test_integers_and_casts_are_part_of_a_chain(driver):
     x, big = graph.input("x", "int64"), graph.constant(np.int64(2**53 + 1))
     total = graph.node("Add", graph.node("Mul", x, x), big)
     rest = graph.node("Cast", graph.node("Mod", total, graph.constant(np.int64(1000))), to=1)
-    graph.output(graph.node("Where", graph.node("Less", x, graph.node("Neg", x)), rest, graph.node("Neg", rest)))
+    graph.output(
+        graph.node(
+            "Where", graph.node("Less", x, graph.node("Neg", x)), rest, graph.node("Neg", rest)
+        )
+    )
     model, feed = polyop.Model(graph, driver), {"x": np.arange(-50, 50) * 10**6 + 3}
     expected = ((feed["x"] ** 2 + 2**53 + 1) % 1000) * np.where(feed["x"] < 0, 1, -1)
     np.testing.assert_array_equal(model(feed), expected)
