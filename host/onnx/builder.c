@@ -353,6 +353,8 @@ PolyopStatus polyop_graph_supports(PolyopDevice *device, int opset, const Polyop
             &model);
     if (!status)
         status = check_device_types(__func__, device, &graph);
+    if (!status)
+        status = probe_model(__func__, model);
     polyop_model_release(model);
     arena_clear(&graph.arena);
     return status;

@@ -13,6 +13,8 @@ typedef struct {
 
 Status load_model(const char *function, Load *load, const PolyopModelOptions *given,
                   PolyopModel **result);
+/* NOT_SUPPORTED if the types of its inputs, or how its nodes are written, let no run succeed. */
+Status probe_model(const char *function, PolyopModel *model);
 
 /* Sets polyop_last_error, and returns the status. */
 Status refuse(const char *function, Status status, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -97,6 +97,13 @@ static void read_file(Context *c, const char *path, ModelSource *source)
         source->folders.linked_folder = folder_of(c, resolved);
 }
 
+/* Those of a node that is only asked about use names that nothing defines, so it cannot be tried.
+ */
+static bool has_branches(const Graph *graph)
+{
+    return graph->node_count > 0 && node_is(graph->nodes[0], "If");
+}
+
 static void load_program(Context *c, void *argument)
 {
     Load *load = argument;
@@ -109,7 +116,7 @@ static void load_program(Context *c, void *argument)
     c->scratch.budget = source->messages.budget = load->program->arena.budget =
         (size_t)MIN(budget, SIZE_MAX / 2);
     read_model(c, source, load->program);
-    if (source->is_one_node)
+    if (source->is_one_node && has_branches(&load->program->graph))
         return;
     if (!c->buffer) /* deferred weights are still in them */
         arena_clear(&source->messages);
@@ -247,16 +254,31 @@ PolyopStatus polyop_model_describe_step(PolyopModel *model, int index, PolyopMod
     return describe(__func__, "step", step, &latest, sizeof latest);
 }
 
+static Context context_of_run(PolyopModel *model)
+{
+    return (Context){.library = library(),
+                     .device = polyop_tensor_device(model->anchor),
+                     .opset = model->program.opset,
+                     .model = model,
+                     .stopping = &model->stopping};
+}
+
+Status probe_model(const char *function, PolyopModel *model)
+{
+    Context c = context_of_run(model);
+    Status status =
+        has_branches(&model->program.graph) ? STATUS_SUCCESS : probe_program(&c, &model->program);
+    return status ? refuse(function, status == STATUS_ALLOC_FAILED ? status : STATUS_NOT_SUPPORTED,
+                           "%s", c.error.text)
+                  : STATUS_SUCCESS;
+}
+
 PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, int inputs_len,
                               PolyopTensor **outputs, int outputs_len)
 {
     if (!model)
         return refuse(__func__, STATUS_UNINITIALIZED_OBJECT, "model is NULL; it is required");
-    Context c = {.library = library(),
-                 .device = polyop_tensor_device(model->anchor),
-                 .opset = model->program.opset,
-                 .model = model,
-                 .stopping = &model->stopping};
+    Context c = context_of_run(model);
     mutex_lock(&model->lock);
     if (model->is_running) { /* the lock lets its own thread in */
         mutex_unlock(&model->lock);

@@ -28,7 +28,8 @@ POLYOP_API PolyopStatus polyop_recording_begin(PolyopDevice *device, PolyopRecor
  * State that goes from one replay to the next is updated in place, with polyop_into or
  * polyop_optimizer_step, or else replaced by the result of op_sgd or its kin. Releasing any other
  * tensor that was there before the recording and is read in it is INVALID_ARGUMENT: every replay
- * would start from its old contents. */
+ * would start from its old contents. So is a second replay from a replaced tensor that was kept,
+ * unless it has been written since the first. */
 POLYOP_API PolyopStatus polyop_recording_end(PolyopRecording *recording);
 /* One that has not ended is given up: at once by its own thread, and else when that thread ends.
  * NULL is ignored. */

@@ -36,7 +36,9 @@ POLYOP_API PolyopStatus polyop_tensor_reshape(PolyopTensor *tensor, PolyopShape 
  * No reference is given. The tensor may be any view, and may overlap the inputs, but not another
  * output. It has the result's type (TYPE_MISMATCH), dimensions (DIMENSIONS_MISMATCH) and layout. A
  * bad argument leaves it as it was. A failure once writing has begun, such as a bad label, poisons
- * its whole storage until that is overwritten. The pointer is not to be read or written through. */
+ * its whole storage until that is overwritten. But bad data from an earlier call spares a tensor
+ * that an earlier batch left and this one has read, such as a weight. The pointer is not to be read
+ * or written through. */
 POLYOP_API PolyopTensor **polyop_into(PolyopTensor *tensor);
 
 /* For a weight in inference: lets convolutions and linear layers keep rearranged copies of it, and

@@ -91,7 +91,6 @@ needs_only() {
     [[ $needed == "${*:2}" ]] || fail "$1 needs '$needed', and not just '${*:2}'"
 }
 
-# The lines that start a SPIR-V module for Vulkan 1.1, and those of OpenCL C's kernels.
 # The kernels are packed, so they are found by their symbols' names.
 count_spirv() {
     grep -ca softmax_forward_f32_0 "$1" || true

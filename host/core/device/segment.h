@@ -27,6 +27,7 @@ struct Segment {
     int references;
     bool is_reporting; /* it has been put on the device's list */
     bool settled;
+    uint64_t first_call; /* its serial number */
 
     Error error;
     const char *failed_function; /* NULL if the driver failed, rather than a check */

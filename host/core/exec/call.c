@@ -52,6 +52,8 @@ void call_join_segment(Call *call)
                                                       : stream_segment(stream, &call->error));
     segment_release(call->device, call->segment);
     call->segment = segment;
+    if (segment && !segment->first_call)
+        segment->first_call = call->serial;
 }
 
 bool call_outside_recording(Call *call, const char *reason)

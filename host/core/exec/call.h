@@ -37,6 +37,7 @@ typedef struct {
     uint64_t operand_bytes;
     Tensor inputs[CALL_REMEMBERED_INPUTS];
     int input_count;
+    bool keeps_state; /* its successors are mere copies */
     bool has_derived; /* data that is kept with an input */
     Tensor outputs;
     struct Target *targets; /* these two are operands.h's */
@@ -118,6 +119,10 @@ bool call_needs_output(Call *call, const char *name, const void *destination);
 Span call_modify(Call *call, Tensor tensor);
 Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape);
 Span call_fault_record(Call *call);
+
+/* As in w -= rate * gradient: what the batch has read of an earlier one's is replaced by what bad
+ * data may have spoiled. Then it must keep its last good values, as under an optimizer. */
+bool call_updates_state(const Call *call, Tensor tensor);
 
 /* Prepares a view to be overwritten where it lies. The caller sees to it that what it reads is
  * elsewhere, and then calls call_share_fate. */

@@ -124,6 +124,20 @@ void move_operand(Call *call, Operand target, Operand source)
     move_elements(call, &walk, target.span, source.span);
 }
 
+void move_unless_failed(Call *call, Operand target, Operand source)
+{
+    if (!call_ok(call))
+        return;
+    Walk walk = {.shape = *target.shape};
+    walk_follow(&walk, 0, &target);
+    walk_follow(&walk, 1, &source);
+    WalkPlan plan = walk_plan(call, TYPE_FLOAT32, &walk);
+    launch_move_spared(call, TYPE_FLOAT32, plan.work,
+                       &(MoveSparedArgs){WALK_ARGUMENTS(plan), .source = span_as_bits(source.span),
+                                         .target = span_as_bits(target.span),
+                                         .fault_record = call_fault_record(call)});
+}
+
 void move_permuted(Call *call, Span target, Span source, const Shape *source_shape, const int *axes)
 {
     Shape shape = *source_shape;

@@ -21,6 +21,8 @@ void move_elements(Call *call, const Walk *walk, Span target, Span source);
 
 /* The source broadcasts to the target, and lies elsewhere. A dense run costs no launch. */
 void move_operand(Call *call, Operand target, Operand source);
+/* The same, but not once a kernel before it has found bad data. */
+void move_unless_failed(Call *call, Operand target, Operand source);
 
 /* A dense target whose axis i is axes[i] of a dense source. */
 void move_permuted(Call *call, Span target, Span source, const Shape *source_shape,

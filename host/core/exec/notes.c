@@ -20,6 +20,7 @@ struct StoredNote {
     bool was_used;       /* then a different call replaces it: its repeats may never be answered */
     Segment *segment;    /* the forward call's, which may still fail */
     bool is_overwritten; /* its carrier */
+    uint64_t recording;  /* see number_of; the forward call's */
     PolyopDevice *device;
     Tensor carrier; /* only while a call has it */
     bool was_found; /* likewise: the call took it off the carrier, rather than made it */
@@ -50,7 +51,7 @@ static void drop_snapshots(StoredNote *stored)
     stored->note.tensor_count = 0;
 }
 
-static void notes_destroy(StoredNote *notes)
+void notes_destroy(StoredNote *notes)
 {
     while (notes) {
         StoredNote *next = notes->next;
@@ -73,10 +74,9 @@ static StoredNote *detach(StoredNote **link)
 
 /* The link to the note with this key, or the NULL one at the end of the list. A note whose forward
  * call turned out to have failed is dropped on the way. */
-static StoredNote **link_to(Tensor carrier, const NoteKey *key)
+static StoredNote **link_in(Storage *storage, int64_t part, const NoteKey *key)
 {
-    int64_t part = part_of(carrier);
-    StoredNote **link = &carrier->storage->notes;
+    StoredNote **link = &storage->notes;
     while (*link) {
         const StoredNote *stored = *link;
         if (stored->policy == NOTE_CONSUMED && !stored->ambiguous && stored->segment &&
@@ -89,6 +89,17 @@ static StoredNote **link_to(Tensor carrier, const NoteKey *key)
             link = &(*link)->next;
     }
     return link;
+}
+
+static StoredNote **link_to(Tensor carrier, const NoteKey *key)
+{
+    return link_in(carrier->storage, part_of(carrier), key);
+}
+
+/* A number that no other recording has had, or 0 for none. */
+static uint64_t number_of(const Recording *recording)
+{
+    return recording ? recording->segment->first_call : 0;
 }
 
 static void give_to_call(Call *call, Tensor carrier, StoredNote *stored)
@@ -112,6 +123,7 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
     stored->policy = policy;
     stored->uses = 1;
     stored->segment = segment_retain(call->segment);
+    stored->recording = number_of(call->recording);
     stored->device = call->device;
     stored->note = *note;
     stored->note.tensors = stored->snapshots;
@@ -122,22 +134,24 @@ void note_leave(Call *call, Tensor carrier, const NoteKey *key, NotePolicy polic
 }
 
 /* A recording has both calls or neither: a replay would otherwise pair one with the other's data.
- */
-static bool check_snapshots(Call *call, const StoredNote *stored, const char *explicit_form)
+ * Shapes are fixed in it anyway. */
+static bool check_pairing(Call *call, const StoredNote *stored, const char *explicit_form)
 {
+    bool is_paired = !call->recording || stored->policy == NOTE_OF_SHAPE ||
+                     stored->recording == number_of(call->recording);
     for (int i = 0; i < stored->note.tensor_count; i++) {
         const Storage *storage = stored->snapshots[i] ? stored->snapshots[i]->storage : NULL;
         if (!storage || !storage->block)
             continue;
         const Hold *hold = storage->holds;
-
-        if (call->recording != (hold && hold->is_born ? hold->recording : NULL) || storage->is_void)
-            return call_fail(
-                call, STATUS_INVALID_ARGUMENT,
-                "it and its forward call must be in one recording, or both have run; or use %s",
-                explicit_form);
+        is_paired &= call->recording == (hold && hold->is_born ? hold->recording : NULL) &&
+                     !storage->is_void;
     }
-    return true;
+    return is_paired ||
+           call_fail(
+               call, STATUS_INVALID_ARGUMENT,
+               "it and its forward call must be in one recording, or both have run; or use %s",
+               explicit_form);
 }
 
 const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char *explicit_form)
@@ -163,7 +177,7 @@ const Note *note_find(Call *call, Tensor carrier, const NoteKey *key, const char
                   explicit_form);
         return NULL;
     }
-    if (!check_snapshots(call, stored, explicit_form))
+    if (!check_pairing(call, stored, explicit_form))
         return NULL;
     stored->was_found = true;
     give_to_call(call, carrier, detach(link));
@@ -190,6 +204,7 @@ void notes_copy(Call *call, Tensor copy, Tensor source)
         if (call_ok(call)) {
             call->notes->ambiguous = old->ambiguous;
             call->notes->uses = old->uses;
+            call->notes->recording = old->recording;
             call->notes->is_overwritten = old->is_overwritten;
         }
     }
@@ -235,7 +250,7 @@ static bool is_pending(const StoredNote *stored)
 
 static void attach(Storage *storage, StoredNote *stored)
 {
-    StoredNote *old = detach(link_to(stored->carrier, &stored->key));
+    StoredNote *old = detach(link_in(storage, stored->part, &stored->key));
     if (old && !old->ambiguous && same_contents(&old->note, &stored->note)) {
         stored->uses += stored->policy == NOTE_CONSUMED || is_pending(old) ? old->uses : 0;
     } else if (old && is_pending(old)) {
@@ -273,4 +288,53 @@ void notes_end_call(Call *call)
         else
             notes_destroy(stored);
     }
+}
+
+static StoredNote *clone(const StoredNote *stored, Error *error)
+{
+    size_t bytes = sizeof *stored + (size_t)stored->note.tensor_count * sizeof(Tensor);
+    StoredNote *copy = malloc(bytes);
+    if (!copy) {
+        error_out_of_host_memory(error);
+        return NULL;
+    }
+    memcpy(copy, stored, bytes);
+    copy->next = NULL;
+    copy->segment = NULL;
+    copy->note.tensors = copy->snapshots;
+    for (int i = 0; i < copy->note.tensor_count; i++)
+        if (copy->snapshots[i])
+            atomic_fetch_add(&copy->snapshots[i]->references, 1);
+    return copy;
+}
+
+Status notes_keep(Recording *recording, Error *error)
+{
+    for (Hold *hold = recording->holds; hold; hold = hold->next)
+        for (const StoredNote *stored = hold->storage->notes; stored; stored = stored->next) {
+            if (stored->recording != number_of(recording))
+                continue;
+            StoredNote *kept = clone(stored, error);
+            if (!kept)
+                return error->status;
+            kept->next = hold->notes;
+            hold->notes = kept;
+        }
+    return STATUS_SUCCESS;
+}
+
+void notes_renew(Call *call, const Recording *recording)
+{
+    for (const Hold *hold = recording->holds; hold; hold = hold->next)
+        for (const StoredNote *kept = hold->notes; kept && call_ok(call); kept = kept->next) {
+            StoredNote *there = *link_in(hold->storage, kept->part, &kept->key);
+            if (there && there->recording == kept->recording &&
+                there->ambiguous == kept->ambiguous) {
+                there->uses = kept->uses;
+                there->was_used = kept->was_used;
+                there->is_overwritten = kept->is_overwritten;
+            } else if ((there = clone(kept, &call->error)) != NULL) {
+                attach(hold->storage, there);
+            }
+        }
 }

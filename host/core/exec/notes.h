@@ -59,6 +59,11 @@ void notes_copy(Call *call, Tensor copy, Tensor source);
 void notes_mark_overwritten(Tensor tensor);
 void notes_mark_all_overwritten(Storage *storage);
 
+/* A recording keeps the notes that its calls left, and each replay leaves them again. */
+Status notes_keep(Recording *recording, Error *error);
+void notes_renew(Call *call, const Recording *recording);
+void notes_destroy(StoredNote *notes);
+
 /* For call_end. */
 void notes_end_call(Call *call);
 

@@ -16,6 +16,7 @@ typedef struct Target {
     Tensor aside;            /* where it is computed, or NULL */
     bool is_reserved;        /* checked, and not yet taken */
     bool is_modified;        /* by call_modify, in its dense copy */
+    bool is_spared;          /* see call_updates_state */
     bool is_successor;       /* see call_successor */
     Segment *inherited;      /* a successor's fate */
     int64_t enqueued_before; /* the call's count when it was last known to be untouched */
@@ -150,6 +151,21 @@ void call_reserve_output(Call *call, Tensor *destination, DataType dtype, Shape 
         target->is_reserved = true;
 }
 
+static bool was_read_in_batch(const Call *call, Tensor tensor)
+{
+    return call->batched && call->segment &&
+           tensor->storage->last_reader >= call->segment->first_call;
+}
+
+bool call_updates_state(const Call *call, Tensor tensor)
+{
+    if (!call->is_at_risk || !was_read_in_batch(call, tensor) || tensor->count == 0 ||
+        call_producer_of(call, tensor))
+        return false;
+    const Hold *hold = call->recording ? hold_find(call->recording, tensor->storage) : NULL;
+    return hold ? !hold->is_replaced : tensor->storage->replaced_at < call->segment->first_call;
+}
+
 /* The tensor to be written in place of the one that was given, which may be the same. */
 static Tensor take_given(Call *call, const char *name, Tensor tensor, DataType dtype,
                          const Shape *shape, ViewWriter writer)
@@ -163,7 +179,8 @@ static Tensor take_given(Call *call, const char *name, Tensor tensor, DataType d
     target->is_reserved = false;
     call->operand_bytes += polyop_tensor_bytes(tensor);
     trace_tensor(call->trace, NULL, dtype, shape);
-    if (tensor->copy || would_spoil_an_input(call, tensor, writer) ||
+    target->is_spared = call_updates_state(call, tensor);
+    if (target->is_spared || tensor->copy || would_spoil_an_input(call, tensor, writer) ||
         (writer.takes && !writer.takes(tensor)))
         return target->aside = call_new_tensor(call, dtype, shape);
     int64_t enqueued = call->enqueued;
@@ -233,15 +250,23 @@ Operand call_view_output(Call *call, const char *name, Tensor *destination, Data
     return output;
 }
 
-static void record_succession(Call *call, Tensor tensor, Tensor old)
+static void record_succession(Call *call, const Tensor *destination, Tensor old)
 {
+    Tensor tensor = call_output_at(call, destination);
     Hold *hold = tensor ? call_hold(call, tensor) : NULL;
-    Hold *before = old && old->is_whole ? call_hold(call, old) : NULL;
-    if (hold)
-        hold->is_state = true;
-    before = before && before->ancestor ? before->ancestor : before;
-    if (hold && before != hold)
-        hold->ancestor = before;
+    Hold *parent = old ? call_hold(call, old) : NULL;
+    if (!hold)
+        return;
+    hold->is_state = true;
+    if (!parent || parent == hold || parent->ancestor == hold)
+        return;
+    if (!is_given(destination))
+        hold->parent = parent;
+    hold->ancestor = parent->ancestor ? parent->ancestor : parent;
+    hold->ancestor_offset = tensor->is_whole ? parent->ancestor_offset + old->place.offset : 0;
+    hold->is_changed = parent->is_changed || !call->keeps_state;
+    hold->is_unlike_ancestor = parent->is_unlike_ancestor || !old->is_whole || !tensor->is_whole ||
+                               old->dtype != tensor->dtype || old->count != tensor->count;
 }
 
 Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype, Shape shape)
@@ -255,7 +280,7 @@ Span call_successor(Call *call, Tensor *destination, Tensor old, DataType dtype,
         call_share_fate(call, tensor, old);
     }
     if (tensor && call->recording)
-        record_succession(call, call_output_at(call, destination), old);
+        record_succession(call, destination, old);
     return span_of(tensor);
 }
 
@@ -321,7 +346,8 @@ void call_store_copies(Call *call)
         Block *copy = tensor->copy;
         tensor->copy = NULL;
         target->enqueued_before = call->enqueued;
-        move_operand(call, operand_in_place(tensor), computed);
+        (target->is_spared ? move_unless_failed : move_operand)(call, operand_in_place(tensor),
+                                                                computed);
         tensor->copy = copy;
     }
 }
@@ -341,14 +367,21 @@ void call_judge_outputs(Call *call)
 {
     Segment *risk = call->is_at_risk && call->batched ? call->segment : NULL;
     for (Tensor output = call->outputs; output; output = output->next_output)
-        if (output->is_computed)
+        if (output->is_computed) {
             set_producer(call, output, risk);
+            output->storage->replaced_at = call->serial;
+        }
     while (call->targets) {
         Target *target = call->targets;
         call->targets = target->next;
-        if (!target->is_modified && call_ok(call))
+        Hold *hold = call->recording ? hold_find(call->recording, target->tensor->storage) : NULL;
+        if (target->tensor->is_whole && !was_read_in_batch(call, target->tensor))
+            target->tensor->storage->replaced_at = call->serial;
+        if (target->is_spared && hold)
+            hold->is_state = true;
+        if (!target->is_modified && !target->is_spared && call_ok(call))
             set_producer(call, target->tensor, target->is_successor ? target->inherited : risk);
-        else if (!target->is_modified && call->enqueued > target->enqueued_before)
+        else if (!target->is_modified && !call_ok(call) && call->enqueued > target->enqueued_before)
             poison(call, target->tensor);
         segment_release(call->device, target->inherited);
         tensor_unreference(target->aside);

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "core/device/thread_exit.h"
+#include "core/exec/notes.h"
 
 #include <string.h>
 
@@ -89,6 +90,8 @@ static void forget(Hold *hold)
 void hold_drop(Hold *hold)
 {
     Storage *storage = hold->storage;
+    notes_destroy(hold->notes);
+    hold->notes = NULL;
     if (storage)
         forget(hold);
     if (storage && !hold->is_born)
@@ -154,10 +157,10 @@ VaryingPlace call_vary(Call *call, Vary vary, const void *state, size_t state_by
     if (!all || !call_ok(call))
         return (VaryingPlace){0};
     Hold *hold = stepped ? hold_find(recording, stepped->storage) : NULL;
+    int64_t offset = hold ? hold->ancestor_offset + stepped->place.offset : 0;
     hold = hold && hold->ancestor ? hold->ancestor : hold;
-
-    all[recording->varying_count++] = (Varying){
-        .vary = vary, .stepped = hold, .stepped_offset = stepped ? stepped->place.offset : 0};
+    all[recording->varying_count++] =
+        (Varying){.vary = vary, .stepped = hold, .stepped_offset = offset};
     memcpy(all[index].state, state, state_bytes);
     size_t bytes = recording->buffers[recording->varying_buffer].bytes += VARYING_BYTES;
     return (VaryingPlace){stand_in_range(recording->varying_buffer, 0, bytes),

@@ -21,7 +21,16 @@ struct Hold {
     bool is_state;                /* it outlives a failure; see call_modify */
     bool is_claimed;              /* as a plan's output */
     bool may_go;                  /* releasing it while recording is no mistake */
-    Hold *ancestor;               /* whose successor it is, at any remove */
+    StoredNote *notes;            /* that each replay leaves on it */
+
+    /* Of a successor; see call_successor. All but `ancestor` are for ending the recording. */
+    Hold *parent, *ancestor;   /* whose it is, and the first of that line */
+    int64_t ancestor_offset;   /* of the view that the line began with */
+    bool is_changed;           /* and not just copied along the line */
+    bool is_unlike_ancestor;   /* in size or type, so that it cannot take its place */
+    Hold *heir;                /* of an ancestor: the successor that stands for it in the end */
+    bool restarts;             /* the ancestor stayed, so each replay begins there again */
+    uint64_t ancestor_version; /* then: at the last replay */
 };
 
 /* What a stand-in is for. */
@@ -63,7 +72,7 @@ typedef void (*Vary)(const void *state, const Variation *variation, void *values
 
 typedef struct {
     Vary vary;
-    const Hold *stepped; /* these two tell which parameter an optimizer steps; or NULL */
+    const Hold *stepped; /* these two tell whose steps an optimizer counts; or NULL */
     int64_t stepped_offset;
     int steps_per_replay; /* on it, once the recording has ended */
     _Alignas(double) unsigned char state[VARYING_STATE_BYTES];

@@ -119,6 +119,13 @@ static Status download(const char *function, Tensor source, PolyopDevice *target
 static void copy_on_device(Call *call, Tensor source, Tensor destination)
 {
     Operand from = operand_in_place(source);
+    if (destination && call_updates_state(call, destination)) {
+        move_operand(call,
+                     call_view_output(call, "destination", polyop_into(destination), source->dtype,
+                                      &source->shape, (ViewWriter){0}),
+                     from);
+        return;
+    }
     if (destination && destination->storage == source->storage) {
         /* The storage may also move to a new block. */
         Operand between = {call_scratch(call, source->dtype, source->count),

@@ -1,9 +1,10 @@
-/* Ending a recording: what is left of its tensors gets memory, and its buffers their lifetimes. */
+/* Ending a recording: its kernels are compiled, and its buffers get their lifetimes. */
 #include "core/replay/replay.h"
 
 #include "base/list.h"
 #include "base/numbers.h"
 #include "core/device/compile.h"
+#include "core/exec/notes.h"
 
 enum {
     MAX_COMPUTED_CONSTANT_BYTES = 256 << 10 /* a larger one is cheaper to make again than to keep */
@@ -21,102 +22,6 @@ static Status compile(Recording *recording, Observer *observer, Error *error)
     Status status = kernels_build_all(recording->device, kernels, count, observer, error);
     free(kernels);
     return status;
-}
-
-static void orphan_results(Recording *recording)
-{
-    for (Hold *hold = recording->holds; hold; hold = hold->next)
-        if (hold->is_born && hold->storage) {
-            hold->storage->is_void = true;
-            hold_drop(hold);
-        }
-}
-
-static BufferRange whole(const Storage *storage, const Buffer *buffer)
-{
-    return (BufferRange){storage->block->range.buffer, storage->block->range.offset,
-                         (size_t)buffer->bytes};
-}
-
-static void settle_in(Hold *hold, Block *block)
-{
-    pool_release(&hold->recording->device->pool, hold->storage->block);
-    hold->storage->block = block;
-    hold->storage->references++;
-    hold->is_born = false;
-}
-
-/* The successor of a tensor that is gone moves into its block, where the next replay reads it. */
-static Status take_over_from_ancestor(Hold *hold, const Buffer *buffer, Error *error)
-{
-    Storage *old = hold->ancestor->storage;
-    Task copy = task_copy(whole(old, buffer), whole(hold->storage, buffer));
-    if (recording_add_task(hold->recording, &copy, error))
-        return error->status;
-    settle_in(hold, old->block);
-    old->block = NULL;
-    hold->storage->producer = segment_retain(old->producer);
-    hold->storage->is_void = old->is_void;
-    hold->is_read = true;
-    hold->is_replaced = false;
-    hold_drop(hold->ancestor);
-    return STATUS_SUCCESS;
-}
-
-/* Snapshots may share a buffer, but a result that is written between replays must not. */
-static Status give_block(Hold *hold, Buffer *buffer, Error *error)
-{
-    Pool *pool = &hold->recording->device->pool;
-    Block *block = pool_allocate(pool, buffer->bytes, error);
-    if (!block)
-        return error->status;
-    BufferRange place = {block->range.buffer, block->range.offset, (size_t)buffer->bytes};
-    Task copy = task_copy(place, whole(hold->storage, buffer));
-    if (buffer->place.buffer && recording_add_task(hold->recording, &copy, error)) {
-        pool_release(pool, block);
-        return error->status;
-    }
-    if (!buffer->place.buffer)
-        buffer->place = place;
-    settle_in(hold, block);
-    hold->storage->is_void = true;
-    return STATUS_SUCCESS;
-}
-
-static bool is_left_to_recording(const Hold *hold)
-{
-    if (!hold || !hold->storage || hold->is_born)
-        return false;
-    int references = hold->storage->references;
-    for (const Hold *other = hold->storage->holds; other; other = other->next_of_storage)
-        references--;
-    return references == 0;
-}
-
-/* The newest come first, so of several successors the last takes over. */
-static Status place_results(Recording *recording, Error *error)
-{
-    for (Hold *hold = recording->holds; hold; hold = hold->next) {
-        if (!hold->is_born || !hold->storage)
-            continue;
-        Buffer *buffer = buffer_of(recording, hold->storage->block->range);
-        bool takes_over = is_left_to_recording(hold->ancestor) &&
-                          hold->ancestor->storage->references == 1 &&
-                          !hold->ancestor->storage->shared;
-        if ((takes_over ? take_over_from_ancestor(hold, buffer, error)
-                        : give_block(hold, buffer, error)))
-            return error->status;
-    }
-    for (const Hold *hold = recording->holds; hold; hold = hold->next)
-        if (hold->storage && !hold->storage->shared && hold->is_read && !hold->is_written &&
-            !hold->may_go && is_left_to_recording(hold))
-            return error_set(
-                error, STATUS_INVALID_ARGUMENT,
-                "a tensor of %lld elements from before the recording was read in it and then "
-                "released, so every replay would read its old contents; keep it, and update it in "
-                "place",
-                (long long)hold->storage->count);
-    return STATUS_SUCCESS;
 }
 
 static bool starts_in(BufferRange range, BufferRange other)
@@ -277,8 +182,8 @@ static void choose_what_to_keep(Recording *recording)
                 buffer->is_worth_keeping = true;
         }
     }
-    for (Buffer *buffer = recording->buffers; buffer < recording->buffers + recording->buffer_count;
-         buffer++) {
+    for (int i = 0; i < recording->buffer_count; i++) {
+        Buffer *buffer = &recording->buffers[i];
         buffer->is_constant &=
             buffer->is_worth_keeping || buffer->bytes <= MAX_COMPUTED_CONSTANT_BYTES;
         buffer->source = buffer->first < 0 ? NULL : buffer->source;
@@ -337,7 +242,7 @@ Status recording_end(Recording *recording, const PlanEnds *ends, Observer *obser
     find_lifetimes(recording);
     choose_what_to_keep(recording);
     free_spent_holds(recording);
-    if (list_fillers(recording, error) ||
+    if (list_fillers(recording, error) || (!ends && notes_keep(recording, error)) ||
         (!ends && replay_may_load(recording) && replay_load(recording, error))) {
         recording_give_up(recording);
         return error->status;
@@ -359,6 +264,7 @@ void recording_give_up(Recording *recording)
         free(replay);
     }
     recording->replay = NULL;
+    revert_successors(recording);
     orphan_results(recording);
     for (Hold *hold = recording->holds; hold; hold = hold->next)
         hold_drop(hold);

@@ -241,9 +241,9 @@ static Status place_constants(Recording *recording, Error *error)
     for (int i = 0; i < recording->task_count; i++)
         parameters += long_parameter_bytes(recording, &recording->tasks[i].task.command);
     uint64_t bytes = parameters;
-    Buffer *end = recording->buffers + recording->buffer_count;
-    for (const Buffer *buffer = recording->buffers; buffer < end; buffer++)
-        bytes += buffer->is_constant ? aligned(buffer->bytes) : 0;
+    Buffer *buffers = recording->buffers;
+    for (int i = 0; i < recording->buffer_count; i++)
+        bytes += buffers[i].is_constant ? aligned(buffers[i].bytes) : 0;
     if (bytes == 0)
         return STATUS_SUCCESS;
     const Block *block = recording->replay->constants =
@@ -251,10 +251,10 @@ static Status place_constants(Recording *recording, Error *error)
     if (!block)
         return error->status;
     BufferRange place = {block->range.buffer, block->range.offset + (size_t)parameters, 0};
-    for (Buffer *buffer = recording->buffers; buffer < end; buffer++)
-        if (buffer->is_constant) {
-            buffer->place = place;
-            place.offset += (size_t)aligned(buffer->bytes);
+    for (int i = 0; i < recording->buffer_count; i++)
+        if (buffers[i].is_constant) {
+            buffers[i].place = place;
+            place.offset += (size_t)aligned(buffers[i].bytes);
         }
     return parameters ? upload_parameters(recording, parameters, error) : STATUS_SUCCESS;
 }

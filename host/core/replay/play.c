@@ -130,8 +130,8 @@ static void play_loaded(Play *play)
     PolyopDevice *device = call->device;
     const Replay *replay = play->recording->replay;
     renew_derived(play);
-    for (const Piece *piece = replay->pieces; piece < replay->pieces + replay->piece_count;
-         piece++) {
+    for (int i = 0; i < replay->piece_count; i++) {
+        const Piece *piece = &replay->pieces[i];
         pace(play, piece->cost);
         if (!piece->sequence)
             run_task(play, &play->recording->tasks[piece->task].task);
@@ -241,8 +241,12 @@ void replay_play(Call *call, Recording *recording, Tensor const *inputs, Tensor 
 {
     Replay *replay = recording->replay;
     take_inputs(call, recording, inputs);
+    check_restarts(call, recording);
     if (!call_ok(call))
         return;
+    for (Hold *hold = recording->holds; hold; hold = hold->next)
+        if (hold->restarts)
+            hold->ancestor_version = hold->ancestor->storage->version;
     bool reads_at_risk = call->is_at_risk;
     replay->is_playing = true;
     Play play = {call, recording, outputs, observer, 0, 0};
@@ -256,6 +260,7 @@ void replay_play(Call *call, Recording *recording, Tensor const *inputs, Tensor 
     replay->is_playing = false;
     if (call->enqueued > 0 || call_ok(call))
         judge_results(call, recording, reads_at_risk);
+    notes_renew(call, recording);
     if (!call_ok(call)) {
         clean_up_after_failure(recording);
         return;

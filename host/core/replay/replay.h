@@ -51,11 +51,19 @@ typedef struct Replay {
 } Replay;
 
 /* end.c. The first may let the lock go; ends is NULL but for a plan. The second is for a recording
- * that will not be played, whose results it leaves without contents. */
+ * that will not be played. */
 Status recording_end(Recording *recording, const PlanEnds *ends, Observer *observer, Error *error);
 void recording_give_up(Recording *recording);
 /* Takes the lock. */
 void recording_destroy(Recording *recording);
+
+/* results.c. The first gives memory to those that the caller still has. */
+Status place_results(Recording *recording, Error *error);
+/* If it will not be played, successors get the old contents, and the others none. */
+void revert_successors(Recording *recording);
+void orphan_results(Recording *recording);
+/* Fails a replay that would silently make no progress. */
+void check_restarts(Call *call, const Recording *recording);
 
 /* load.c. A device that checks every block by itself never loads. */
 bool replay_may_load(const Recording *recording);

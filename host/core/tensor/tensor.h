@@ -23,6 +23,7 @@ typedef struct Storage {
     int64_t count;
     uint64_t origin; /* of a snapshot that is a copy: equal for equal contents, or else 0 */
     uint64_t last_reader, last_writer; /* the serial numbers of calls */
+    uint64_t replaced_at;              /* likewise: the last to compute all of it anew */
     StoredNote *notes;
     Derived *derived;
     Hold *holds; /* of the recordings that use it, for which its block stays where it is */

@@ -119,6 +119,7 @@ static void clear_slots(Program *program)
 typedef struct {
     const Run *run;
     const Shape *shapes;
+    bool foresees;
 } Rehearsal;
 
 static void run_rehearsal(Context *c, void *argument)
@@ -135,22 +136,54 @@ static void run_rehearsal(Context *c, void *argument)
                                           rehearsal->shapes[i], NULL, &inputs[i]));
     run_nodes(c, rehearsal->run,
               &(PlanPorts){program, inputs, SCRATCH(c, Tensor, program->output_count)});
-    c->library->plans->foresee(c->recording);
+    if (rehearsal->foresees)
+        c->library->plans->foresee(c->recording);
 }
 
-static bool rehearse(Context *c, const Shape *shapes, const void *argument)
+/* Gives the context in which it was tried. */
+static Context try_rehearsal(const Context *c, Rehearsal rehearsal)
 {
-    const Run *run = argument;
     Context own = {c->library,
                    c->device,
                    c->opset,
                    .model = c->model,
                    .is_rehearsal = true,
                    .stopping = c->stopping};
-    Status status = context_try(&own, run_rehearsal, &(Rehearsal){run, shapes});
-    clear_slots(run->program);
+    context_try(&own, run_rehearsal, &rehearsal);
+    clear_slots(rehearsal.run->program);
+    return own;
+}
+
+static bool rehearse(Context *c, const Shape *shapes, const void *run)
+{
+    Status status = try_rehearsal(c, (Rehearsal){run, shapes, true}).error.status;
     check(c, status == STATUS_STOPPED ? status : STATUS_SUCCESS);
     return !status;
+}
+
+/* Handlers look at shapes first, so ranks are tried that suit most: the same for the first few
+ * inputs, and a vector or a scalar for the rest. */
+Status probe_program(Context *c, Program *program)
+{
+    Run run = {program, &(Exchange){0}, .results = NULL};
+    int count = program->input_count;
+    Shape *shapes = calloc((size_t)count + 1, sizeof *shapes);
+    if (!shapes)
+        return error_out_of_host_memory(&c->error);
+    bool is_settled = false;
+    for (int attempt = 0; attempt < 2 * 4 * 4 && !is_settled; attempt++) {
+        int rank = 4 - attempt % 4, alike = attempt / 4 % 4, other_rank = attempt < 4 * 4;
+        for (int i = 0; i < count; i++)
+            shapes[i] =
+                (Shape){.ndim = i < alike || !alike ? rank : other_rank, .dims = {1, 1, 1, 1}};
+        Context tried = try_rehearsal(c, (Rehearsal){&run, shapes, false});
+        if (tried.error.status &&
+            (tried.is_malformed || tried.error.status == STATUS_TYPE_MISMATCH))
+            c->error = tried.error;
+        is_settled = c->error.status || !tried.error.status;
+    }
+    free(shapes);
+    return c->error.status;
 }
 
 /* In the caller's own recording, the nodes' calls are recorded as any others are. */

@@ -16,5 +16,7 @@ typedef struct {
 
 /* A failure is left in c->error. */
 Status run_program(Context *c, Program *program, const Exchange *exchange);
+/* Fails likewise if made-up inputs show that none of any shape would do. Nothing is compiled. */
+Status probe_program(Context *c, Program *program);
 
 #endif

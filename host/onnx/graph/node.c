@@ -11,14 +11,14 @@ Value *optional_input(Context *c, int index)
     const Slot *slot = node_input(c->node, index);
     if (!slot)
         return NULL;
-    REQUIRE(c, !slot->value->items, "input %d is a sequence; it must be a tensor", index);
+    REQUIRE_FORM(c, !slot->value->items, "input %d is a sequence; it must be a tensor", index);
     return watch_read(c, slot, c->float16 && !is_setting(c->node, index));
 }
 
 Value *input(Context *c, int index)
 {
     Value *value = optional_input(c, index);
-    REQUIRE(c, value, "input %d is missing; it is required", index);
+    REQUIRE_FORM(c, value, "input %d is missing; it is required", index);
     return value;
 }
 
@@ -39,7 +39,7 @@ Value *widened_input(Context *c, int index)
 Value *sequence_input(Context *c, int index)
 {
     const Slot *slot = node_input(c->node, index);
-    REQUIRE(c, slot && slot->value->items, "input %d must be a sequence", index);
+    REQUIRE_FORM(c, slot && slot->value->items, "input %d must be a sequence", index);
     return slot->value;
 }
 
@@ -89,13 +89,13 @@ int64_t int_attribute(Context *c, const char *name, int64_t otherwise)
     const Attribute *attribute = find_attribute(c->node, name);
     if (!attribute)
         return otherwise;
-    REQUIRE(c, attribute->ints && attribute->count == 1, "%s must be one integer", name);
+    REQUIRE_FORM(c, attribute->ints && attribute->count == 1, "%s must be one integer", name);
     return attribute->ints[0];
 }
 
 int64_t required_int(Context *c, const char *name)
 {
-    REQUIRE(c, find_attribute(c->node, name), "%s is missing; it is required", name);
+    REQUIRE_FORM(c, find_attribute(c->node, name), "%s is missing; it is required", name);
     return int_attribute(c, name, 0);
 }
 
@@ -104,8 +104,9 @@ double real_attribute(Context *c, const char *name, double otherwise)
     const Attribute *attribute = find_attribute(c->node, name);
     if (!attribute)
         return otherwise;
-    REQUIRE(c, attribute->reals && attribute->count == 1, "%s must be one float", name);
-    return attribute->reals[0];
+    REQUIRE_FORM(c, (attribute->reals || attribute->ints) && attribute->count == 1,
+                 "%s must be one number", name);
+    return attribute->reals ? attribute->reals[0] : (double)attribute->ints[0];
 }
 
 const char *text_attribute(Context *c, const char *name, const char *otherwise)
@@ -113,7 +114,7 @@ const char *text_attribute(Context *c, const char *name, const char *otherwise)
     const Attribute *attribute = find_attribute(c->node, name);
     if (!attribute)
         return otherwise;
-    REQUIRE(c, attribute->texts && attribute->count == 1, "%s must be one string", name);
+    REQUIRE_FORM(c, attribute->texts && attribute->count == 1, "%s must be one string", name);
     return attribute->texts[0];
 }
 
@@ -146,7 +147,7 @@ Ints ints_setting(Context *c, const char *name, int index)
 {
     const Attribute *attribute = find_attribute(c->node, name);
     if (attribute) {
-        REQUIRE(c, attribute->ints, "%s must be a list of integers", name);
+        REQUIRE_FORM(c, attribute->ints, "%s must be a list of integers", name);
         return (Ints){attribute->ints, attribute->count};
     }
     Value *value = optional_input(c, index);
@@ -159,7 +160,7 @@ Ints ints_setting(Context *c, const char *name, int index)
 Ints required_ints(Context *c, const char *name, int index)
 {
     Ints ints = ints_setting(c, name, index);
-    REQUIRE(c, ints.at, "%s is missing; it is required", name);
+    REQUIRE_FORM(c, ints.at, "%s is missing; it is required", name);
     return ints;
 }
 

@@ -14,6 +14,7 @@ void require_type(Context *c, const Value *x, TypeSet allowed, const char *descr
 
 void require_floating(Context *c, const Value *x)
 {
+    c->is_malformed |= !is_floating(x->dtype);
     if (!is_floating(x->dtype))
         UNSUPPORTED(c, "an input is %s; only floating types are supported",
                     polyop_dtype_name(x->dtype));

@@ -35,6 +35,7 @@ typedef struct {
     bool is_recorded, is_paused; /* in that or the caller's own; see context_pause */
     bool was_cut;
     bool is_rehearsal; /* see lengths.h */
+    bool is_malformed; /* the node that failed would on any shapes and values */
     Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */
@@ -70,6 +71,8 @@ void frame_restart(Context *c, Frame frame, Value *const *kept, int count);
 
 _Noreturn void fail(Context *c, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
 #define REQUIRE(c, holds, ...) ((holds) ? (void)0 : fail(c, STATUS_INVALID_ARGUMENT, __VA_ARGS__))
+#define REQUIRE_FORM(c, holds, ...)                                                                \
+    ((holds) ? (void)0 : ((c)->is_malformed = true, fail(c, STATUS_INVALID_ARGUMENT, __VA_ARGS__)))
 #define UNSUPPORTED(c, ...) fail(c, STATUS_NOT_SUPPORTED, __VA_ARGS__)
 
 /* Passes on the failure of one of polyop's functions. It is also where a caller can stop us. */

@@ -136,6 +136,7 @@ static Status forward(const char *function, const Request *request, const float 
     DataType real = dtype_real(input->dtype);
     Span normalized = call_output(&call, "output", output, input->dtype, input->shape);
     bool is_running = momentum || constant;
+    call.keeps_state = constant;
     Statistics result = {
         is_running ? call_successor(&call, mean, request->mean, real, plan.statistics)
                    : call_optional_output(&call, mean, real, plan.statistics),

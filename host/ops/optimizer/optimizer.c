@@ -153,7 +153,8 @@ static void run_step(Call *call, const Step *step, Span new_param, const Span *n
     Schedule schedule = {options->learning_rate,           decoupled ? options->weight_decay : 0,
                          {options->beta1, options->beta2}, {step->powers[0], step->powers[1]},
                          kinds[options->kind].corrections, real};
-    VaryingPlace varying = call_vary(call, vary_rates, &schedule, sizeof schedule, step->param);
+    VaryingPlace varying = call_vary(call, vary_rates, &schedule, sizeof schedule,
+                                     step->state[0] ? step->state[0] : step->param);
     OptimizerStepArgs arguments = {
         .param = span_of(step->param),
         .grad = span_of(step->grad),

@@ -140,6 +140,8 @@ def is_exact_beside(x: _tensor.Tensor, other: Any) -> bool:
 def compare(name: str, x: _tensor.Tensor, other: Any) -> _tensor.Tensor:
     if other is None or isinstance(other, str | bytes):
         return NotImplemented  # type: ignore[no-any-return]
+    if isinstance(other, np.generic | np.ndarray) and other.dtype.name == x.dtype:
+        other = _tensor.tensor(other, x.device, layout=x.layout)
     if not is_exact_beside(x, other):  # NumPy knows which type holds both
         theirs = other.numpy() if isinstance(other, _tensor.Tensor) else other
         answer = np.asarray(COMPARISONS[name](x.numpy(), theirs))

@@ -29,10 +29,17 @@ def test_every_kind_of_attribute(driver):
 
 def test_supports_gives_the_reason(driver):
     assert polyop.supports("Conv", "float16", "float16", device=driver, strides=[2, 2])
+    assert polyop.supports("LeakyRelu", "float32", device=driver, alpha=2)
     for answer, words in [
         (polyop.supports("Pad", "float32", "int64", device=driver, mode="spiral"), "spiral"),
         (polyop.supports("Relu", "float32", device=driver, colour=1), "colour"),
         (polyop.supports("Sigmoid", "int32", device=driver), "int32"),
+        (polyop.supports("Add", "float32", "int64", device=driver), "int64"),
+        (polyop.supports("Add", "float32", device=driver), "missing"),
+        (polyop.supports("MatMul", "float32", "float16", device=driver), "float16"),
+        (polyop.supports("Gather", "float32", "float32", device=driver), "float32"),
+        (polyop.supports("Cast", "float32", device=driver), "to is missing"),
+        (polyop.supports("MaxPool", "float32", device=driver), "kernel_shape"),
         (polyop.supports("com.example.Relu", "float32", device=driver), "com.example"),
     ]:
         assert not answer and words in answer.reason
