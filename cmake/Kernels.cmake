@@ -1,3 +1,4 @@
+set(polyop_matrix_templates "_matrices[.]kernel$")
 set(shadergen_options "")
 if(NOT POLYOP_OPENCL)
   list(APPEND shadergen_options --no-opencl)
@@ -13,30 +14,10 @@ if(POLYOP_VULKAN)
     file(MAKE_DIRECTORY ${spirv_dir})
     list(APPEND shadergen_options --spirv-dir ${spirv_dir})
   endif()
-  list(APPEND shadergen_options ${POLYOP_GLSLC})
+  include(${CMAKE_CURRENT_LIST_DIR}/MatrixCompiler.cmake)
 else()
-  list(APPEND shadergen_options --no-spirv no-glslc)
+  list(APPEND shadergen_options --no-spirv)
 endif()
-
-# Sets result to whether glslc knows GL_KHR_cooperative_matrix; Debian 12's does not.
-function(polyop_check_cooperative_matrices result)
-  set(failed TRUE)
-  if(POLYOP_VULKAN)
-    set(probe ${CMAKE_CURRENT_BINARY_DIR}/cooperative_matrices.comp)
-    file(WRITE ${probe}
-         "#version 450\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
-    execute_process(COMMAND ${POLYOP_GLSLC} --target-env=vulkan1.1 ${probe} -o ${probe}.spv
-                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-    if(failed)
-      message(STATUS "${POLYOP_GLSLC} is too old for cooperative matrices; building without them")
-    endif()
-  endif()
-  if(failed)
-    set(${result} FALSE PARENT_SCOPE)
-  else()
-    set(${result} TRUE PARENT_SCOPE)
-  endif()
-endfunction()
 
 # Runs shadergen on each template and adds the results to target, whose sources can then include
 # "kernels/<template>.h". Templates are named relative to the project's root.
@@ -46,11 +27,17 @@ function(polyop_add_kernels target)
   foreach(template IN LISTS ARGN)
     get_filename_component(stem ${template} NAME_WE)
     set(output ${generated}/kernels/${stem})
+    set(glslc no-glslc)
+    if(template MATCHES "${polyop_matrix_templates}" AND polyop_matrix_glslc)
+      set(glslc ${polyop_matrix_glslc})
+    elseif(POLYOP_VULKAN)
+      set(glslc ${POLYOP_GLSLC})
+    endif()
     add_custom_command(
       OUTPUT ${output}.c
       BYPRODUCTS ${output}.h ${output}.names.h
-      COMMAND ${polyop_shadergen_command} ${shadergen_options} ${PROJECT_SOURCE_DIR} ${template}
-              ${generated}/kernels
+      COMMAND ${polyop_shadergen_command} ${shadergen_options} ${glslc} ${PROJECT_SOURCE_DIR}
+              ${template} ${generated}/kernels
       DEPENDS ${polyop_shadergen_command} ${PROJECT_SOURCE_DIR}/${template}
       DEPFILE ${output}.d
       COMMENT "Generating kernels from ${template}"

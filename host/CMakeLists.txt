@@ -15,11 +15,10 @@ file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 
 # The objects are a target of their own so that white-box tests can reach what the library hides.
 add_library(polyop_objects OBJECT EXCLUDE_FROM_ALL ${sources})
-polyop_check_cooperative_matrices(has_cooperative_matrices)
-if(has_cooperative_matrices)
+if(polyop_matrix_glslc)
   target_compile_definitions(polyop_objects PRIVATE POLYOP_COOPERATIVE_MATRICES)
 else()
-  list(REMOVE_ITEM templates shaders/gemm/gemm_gpu_matrices.kernel)
+  list(FILTER templates EXCLUDE REGEX "${polyop_matrix_templates}")
 endif()
 polyop_add_kernels(polyop_objects ${templates})
 target_include_directories(polyop_objects PUBLIC ${PROJECT_SOURCE_DIR}/include

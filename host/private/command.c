@@ -9,6 +9,9 @@ const CommandInterface *polyop_command_interface(int version)
         .peak_arithmetic = peak_arithmetic,
         .peak_copy = peak_copy,
         .device_advice = device_advice,
+#if !defined(POLYOP_NO_VULKAN) && !defined(POLYOP_COOPERATIVE_MATRICES)
+        .lacks_matrix_kernels = true,
+#endif
     };
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;
 }

@@ -13,6 +13,7 @@ typedef struct {
     Status (*peak_copy)(const char *function, Tensor source, Tensor target);
 
     Error (*device_advice)(PolyopBackend api);
+    bool lacks_matrix_kernels; /* it has Vulkan, but its shader compiler was too old for them */
 } CommandInterface;
 
 POLYOP_API const CommandInterface *polyop_command_interface(int version);
