@@ -1,9 +1,14 @@
 /* Addressing for the GEMM engine; see engines/gemm/contraction.h. An operand's element lies at the sum of one
- * offset for each of its axes. A map gives that offset: the index times a stride, or a table's entry. */
+ * offset for each of its axes. A map gives that offset: the index times a stride, or for several levels
+ * what `tables` says. In the CPU shape that has each offset. In the GPU shape it has quads: the bounds of a
+ * and of b, and then for each such map (stride, position's stride, count of jumps) and its jumps. */
 @include lib/transpose.inc
 @enum ContractionMap MAP_A_BATCH MAP_A_M MAP_A_K MAP_B_BATCH MAP_B_N MAP_B_K
 @enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N
 @define MAP_COUNT 12
+@define DEPTH_JUMPS 3 /* a map of k has this many, some of which may be nothing */
+/* Whether an operand's k is one stride, or several levels, or those and Bounds too. */
+@enum GemmDepth DEPTH_PLAIN DEPTH_NESTED DEPTH_BOUNDED
 @read uint tables?
 @param uint maps[MAP_COUNT], uint flags, uint a_offset, uint b_offset, uint c_offset
 @param uint m, uint n
@@ -16,7 +21,31 @@
 
 #define IS_TABLED(map) ((args.flags >> (map) & 1u) != 0u)
 
+/* A place is an offset and a position. */
+uint2 strided_place(uint4 strides, uint index)
+{
+    return make_uint2(index * strides.x, index * strides.y);
+}
+
+/* A jump is what a place gains in each period of a level, and then a multiplier and a shift that divide by
+ * the period. */
+uint2 jumped(uint4 jump, uint index)
+{
+    return strided_place(jump, (mul_hi(index, jump.z) + index) >> jump.w);
+}
+
+uint2 nested_place(uint map, uint index)
+{
+    uint4 head = load_uint4(tables, args.maps[map]);
+    uint2 place = strided_place(head, index);
+    NO_UNROLL for (uint i = 1u; i <= head.z; i++)
+        place += jumped(load_uint4(tables, args.maps[map] + i), index);
+    return place;
+}
+
 uint offset_of(uint map, uint index)
 {
-    return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
+    if (CPU_SHAPE != 0u)
+        return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
+    return IS_TABLED(map) ? nested_place(map, index).x : index * args.maps[map];
 }

@@ -12,7 +12,7 @@
 @define GEMM_FLAG_BIAS_ALONG_N 0x20000u
 #define HAS_FLAG(flag) ((args.flags & flag) != 0u)
 
-/* Of the long formulas, all but a transformer's are left to a last kernel; see gemm_run_passes. */
+/* On a CPU, all long formulas but a transformer's are left to a last kernel; see gemm_run_passes. */
 #ifndef ACTIVATE
 #define ACTIVATE(kind, x, a, b, c) (kind == ACTIVATION_GELU ? gelu(x) : piecewise_activation(kind, x, a, b, c))
 #endif

@@ -1,25 +1,60 @@
 /* The operands of the GPU-shaped GEMMs, whose teams each compute TILE_M by TILE_N results. a and b are
  * fetched alike, so b's columns are called rows here too. */
+#define ACTIVATE(kind, x, a, b, c) activate(kind, x, a, b, c)
 @include gemm/contraction_tiles.inc
 /* Whether memory runs along the rows or along k, and whether the host found whole vectors there. */
 @enum GemmFetch FETCH_ROWS FETCH_ROW_VECTORS FETCH_DEPTH FETCH_DEPTH_VECTORS
-@constant TILE_M, TILE_N, A_FETCH, B_FETCH
+@constant TILE_M, TILE_N, A_FETCH, B_FETCH, A_DEPTH, B_DEPTH
 @read T a, T b
 
 #define TILE_ROWS(is_a) ((is_a) ? TILE_M : TILE_N)
 #define FETCH(is_a) ((is_a) ? A_FETCH : B_FETCH)
 
-/* Indices past the end are held at the last vector of `length`: such rows are never stored, and such
- * k are zeroed. */
-uint row_offset(bool is_a, Tile tile, uint row, uint length)
+#define DEPTH_OF(is_a) ((is_a) ? A_DEPTH : B_DEPTH)
+#define IS_BOUNDED(is_a) (DEPTH_OF(is_a) == DEPTH_BOUNDED)
+
+#define ELEMENT_BYTES to_uint(TYPE_BYTES(T_TYPE))
+#define PER_QUAD (16u / ELEMENT_BYTES)
+#if GLSL
+#define load_quad(NAME, i) NAME##_quads[(i) / PER_QUAD]
+#define load_half_quad(NAME, i) NAME##_pairs[(i) / (PER_QUAD / 2u)]
+#else
+#define load_quad(NAME, i) AS(uint4, ELEMENT(NAME, i))
+#define load_half_quad(NAME, i) AS(uint2, ELEMENT(NAME, i))
+#endif
+
+/* (origin, extents, guards) */
+uint4 bounds_of(bool is_a)
+{
+    return IS_BOUNDED(is_a) ? load_uint4(tables, is_a ? 0u : 1u) : make_uint4(0u, 0u, 0u, 0u);
+}
+
+/* Only then does taking the extents away clear every guard, each of which was set. */
+bool is_inside(bool is_a, uint4 bounds, uint2 place)
+{
+    return !IS_BOUNDED(is_a) || ((place.y ^ (place.y - bounds.y)) & bounds.z) == bounds.z;
+}
+
+/* An element's place is its row's plus its k's. Indices past the end are held at the last vector of
+ * `length`: such rows are never stored, and such k are zeroed. */
+uint2 row_place(bool is_a, Tile tile, uint row, uint length)
 {
     uint last = (is_a ? args.m : args.n) - (FETCH(is_a) == FETCH_ROW_VECTORS ? length : 1u);
     uint start = (is_a ? args.a_offset : args.b_offset) + offset_of(is_a ? MAP_A_BATCH : MAP_B_BATCH, tile.batch);
-    return start + offset_of(is_a ? MAP_A_M : MAP_B_N, min((is_a ? tile.m : tile.n) * TILE_ROWS(is_a) + row, last));
+    uint map = is_a ? MAP_A_M : MAP_B_N, index = min((is_a ? tile.m : tile.n) * TILE_ROWS(is_a) + row, last);
+    if (IS_BOUNDED(is_a))
+        return make_uint2(start, bounds_of(is_a).x) + nested_place(map, index);
+    return make_uint2(start + offset_of(map, index), 0u);
 }
 
-uint k_offset(bool is_a, uint k, uint length)
+uint2 k_place(bool is_a, uint k, uint length)
 {
-    uint last = args.k - (FETCH(is_a) == FETCH_DEPTH_VECTORS ? length : 1u);
-    return offset_of(is_a ? MAP_A_K : MAP_B_K, min(k, last));
+    uint map = args.maps[is_a ? MAP_A_K : MAP_B_K];
+    uint index = min(k, args.k - (FETCH(is_a) == FETCH_DEPTH_VECTORS ? length : 1u));
+    if (DEPTH_OF(is_a) == DEPTH_PLAIN)
+        return make_uint2(index * map, 0u);
+    uint2 place = strided_place(load_uint4(tables, map), index);
+    UNROLL for (uint i = 1u; i <= DEPTH_JUMPS; i++)
+        place += jumped(load_uint4(tables, map + i), index);
+    return place;
 }

@@ -4,9 +4,9 @@
  * otherwise it lies the other way, so that neighbouring invocations read neighbouring elements. */
 @include gemm/gemm_operands.inc
 @constant SLAB_WORDS, BUFFERS
+/* Where k has levels, each of a slab's is worked out by one invocation: [buffer][operand][k]. */
+@shared uint2 k_places[A_DEPTH + B_DEPTH == 0u ? 1u : BUFFERS * 4u * SLAB_WORDS]
 
-#define ELEMENT_BYTES to_uint(TYPE_BYTES(T_TYPE))
-#define PER_QUAD (16u / ELEMENT_BYTES)
 #define SLAB (SLAB_WORDS * 4u / ELEMENT_BYTES)
 #define IN_VECTORS(is_a) (FETCH(is_a) == FETCH_ROW_VECTORS || FETCH(is_a) == FETCH_DEPTH_VECTORS)
 #define QUADS_ALONG_K(is_a) (FETCH(is_a) == FETCH_ROWS || FETCH(is_a) == FETCH_DEPTH_VECTORS)
@@ -17,17 +17,9 @@
 #define K_PLACES(is_a) (SLAB / QUAD_DEPTH(is_a))
 #define ROW_PLACES(is_a) (TEAM / K_PLACES(is_a))
 
-#if GLSL
-#define load_quad(NAME, i) NAME##_quads[(i) / PER_QUAD]
-#define load_half_quad(NAME, i) NAME##_pairs[(i) / (PER_QUAD / 2u)]
-#else
-#define load_quad(NAME, i) AS(uint4, ELEMENT(NAME, i))
-#define load_half_quad(NAME, i) AS(uint2, ELEMENT(NAME, i))
-#endif
-
 struct Fetcher {
-    uint row_offsets[16], k_offsets[8];
-    uint4 quads[4];
+    uint2 rows[32], depths[8];
+    uint4 quads[4], bounds;
 };
 
 uint quad_row(bool is_a, uint quad)
@@ -41,10 +33,20 @@ uint quad_k(bool is_a)
     return (FETCH(is_a) >= FETCH_DEPTH ? local_id % K_PLACES(is_a) : local_id / ROW_PLACES(is_a)) * QUAD_DEPTH(is_a);
 }
 
-Fetcher aim_at(Fetcher fetcher, bool is_a, uint slab)
+#define OWN_DEPTHS(is_a) (FETCH(is_a) == FETCH_DEPTH_VECTORS ? 1u : QUAD_DEPTH(is_a))
+#define SHARED_PLACE(is_a, side, k) k_places[(2u * (side) + ((is_a) ? 0u : 1u)) * SLAB + (k)]
+
+void share_places(bool is_a, uint slab, uint side)
 {
-    UNROLL for (uint i = 0u; i < (FETCH(is_a) == FETCH_DEPTH_VECTORS ? 1u : QUAD_DEPTH(is_a)); i++)
-        fetcher.k_offsets[i] = k_offset(is_a, slab + quad_k(is_a) + i, PER_QUAD);
+    if (DEPTH_OF(is_a) != DEPTH_PLAIN)
+        if (local_id < SLAB)
+            SHARED_PLACE(is_a, side, local_id) = k_place(is_a, slab + local_id, PER_QUAD);
+}
+
+Fetcher aim_at(Fetcher fetcher, bool is_a, uint slab, uint side)
+{
+    UNROLL for (uint i = 0u; i < OWN_DEPTHS(is_a); i++)
+        fetcher.depths[i] = DEPTH_OF(is_a) == DEPTH_PLAIN ? k_place(is_a, slab + quad_k(is_a) + i, PER_QUAD) : SHARED_PLACE(is_a, side, quad_k(is_a) + i);
     return fetcher;
 }
 
@@ -52,8 +54,10 @@ uint4 gather_quad(Fetcher fetcher, bool is_a, uint quad)
 {
     uint2 bits[PER_QUAD];
     UNROLL for (uint i = 0u; i < PER_QUAD; i++) {
-        uint at = fetcher.row_offsets[quad * QUAD_ROWS(is_a) + i % QUAD_ROWS(is_a)] + fetcher.k_offsets[i / QUAD_ROWS(is_a)];
-        bits[i] = is_a ? load_bits(a, at) : load_bits(b, at);
+        uint2 place = fetcher.rows[quad * QUAD_ROWS(is_a) + i % QUAD_ROWS(is_a)] + fetcher.depths[i / QUAD_ROWS(is_a)];
+        bits[i] = make_uint2(0u, 0u);
+        if (is_inside(is_a, fetcher.bounds, place))
+            bits[i] = is_a ? load_bits(a, place.x) : load_bits(b, place.x);
     }
 #if T_TYPE == FLOAT64
     return make_uint4(bits[0].x, bits[0].y, bits[1].x, bits[1].y);
@@ -64,23 +68,31 @@ uint4 gather_quad(Fetcher fetcher, bool is_a, uint quad)
 #endif
 }
 
-/* Reads the slab that was aimed at, and aims at the next. */
-Fetcher fetch(Fetcher fetcher, bool is_a, uint next_slab)
+uint2 fetch_half_quad(Fetcher fetcher, bool is_a, uint2 place)
+{
+    uint2 bits = make_uint2(0u, 0u);
+    if (is_inside(is_a, fetcher.bounds, place))
+        bits = is_a ? load_half_quad(a, place.x) : load_half_quad(b, place.x);
+    return bits;
+}
+
+/* Reads the slab that was aimed at. */
+Fetcher fetch(Fetcher fetcher, bool is_a)
 {
     UNROLL for (uint quad = 0u; quad < QUADS(is_a); quad++) {
-        uint row = fetcher.row_offsets[quad * QUAD_ROWS(is_a)], at = row + fetcher.k_offsets[0];
+        uint2 row = fetcher.rows[quad * QUAD_ROWS(is_a)], place = row + fetcher.depths[0];
         if (!IN_VECTORS(is_a)) {
             fetcher.quads[quad] = gather_quad(fetcher, is_a, quad);
         } else if (QUADS_ALONG_K(is_a) || ROWS_IN_QUAD == PER_QUAD) {
-            fetcher.quads[quad] = is_a ? load_quad(a, at) : load_quad(b, at);
+            fetcher.quads[quad] = make_uint4(0u, 0u, 0u, 0u);
+            if (is_inside(is_a, fetcher.bounds, place))
+                fetcher.quads[quad] = is_a ? load_quad(a, place.x) : load_quad(b, place.x);
         } else {
-            uint below = row + fetcher.k_offsets[1];
-            uint2 first = is_a ? load_half_quad(a, at) : load_half_quad(b, at);
-            uint2 second = is_a ? load_half_quad(a, below) : load_half_quad(b, below);
+            uint2 first = fetch_half_quad(fetcher, is_a, place), second = fetch_half_quad(fetcher, is_a, row + fetcher.depths[1]);
             fetcher.quads[quad] = make_uint4(first.x, first.y, second.x, second.y);
         }
     }
-    return aim_at(fetcher, is_a, next_slab);
+    return fetcher;
 }
 
 uint last_slab(Tile tile)
@@ -100,13 +112,16 @@ Fetcher fetch_last_slab(bool is_a, Tile tile)
 {
     /* Intel's compiler keeps in memory what is copied but never set. */
     Fetcher fetcher;
-    UNROLL for (uint i = 0u; i < 16u; i++) {
-        fetcher.row_offsets[i] = fetcher.k_offsets[i / 2u] = 0u;
-        fetcher.quads[i / 4u] = make_uint4(0u, 0u, 0u, 0u);
+    UNROLL for (uint i = 0u; i < 32u; i++) {
+        fetcher.rows[i] = fetcher.depths[i / 4u] = make_uint2(0u, 0u);
+        fetcher.quads[i / 8u] = make_uint4(0u, 0u, 0u, 0u);
     }
-    UNROLL for (uint i = 0u; i < QUADS(is_a) * QUAD_ROWS(is_a); i++)
-        fetcher.row_offsets[i] = row_offset(is_a, tile, quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD);
-    fetcher = fetch(aim_at(fetcher, is_a, last_slab(tile)), is_a, tile.k_begin);
+    fetcher.bounds = bounds_of(is_a);
+    UNROLL for (uint i = 0u; i < QUADS(is_a) * QUAD_ROWS(is_a); i += IN_VECTORS(is_a) ? QUAD_ROWS(is_a) : 1u)
+        fetcher.rows[i] = row_place(is_a, tile, quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD);
+    UNROLL for (uint i = 0u; i < OWN_DEPTHS(is_a); i++)
+        fetcher.depths[i] = k_place(is_a, last_slab(tile) + quad_k(is_a) + i, PER_QUAD);
+    fetcher = fetch(fetcher, is_a);
     uint depth = tile.k_end - last_slab(tile);
     UNROLL for (uint quad = 0u; quad < QUADS(is_a); quad++)
         fetcher.quads[quad] &= make_uint4(bits_within(is_a, 0u, depth), bits_within(is_a, 1u, depth), bits_within(is_a, 2u, depth), bits_within(is_a, 3u, depth));
@@ -114,16 +129,18 @@ Fetcher fetch_last_slab(bool is_a, Tile tile)
 }
 
 /* These stand round the code that multiplies one slab, which is in the buffer `side`. Meanwhile the
- * next slab is on its way, and the offsets of the one after. Two buffers need only one barrier a slab.
+ * next slab is on its way. Two buffers need only one barrier a slab.
  * The kernel defines publish(fetcher, is_a, side). */
 #define BEGIN_SLABS(tile, side) \
     Fetcher from_a = fetch_last_slab(true, tile), from_b = fetch_last_slab(false, tile); \
     NO_UNROLL for (uint slab = tile.k_begin, side = 0u; slab < tile.k_end; slab += SLAB, side ^= BUFFERS - 1u) { \
         publish(from_a, true, side); \
         publish(from_b, false, side); \
+        share_places(true, slab, side); \
+        share_places(false, slab, side); \
         group_barrier(); \
-        from_a = fetch(from_a, true, slab + SLAB); \
-        from_b = fetch(from_b, false, slab + SLAB);
+        from_a = fetch(aim_at(from_a, true, slab, side), true); \
+        from_b = fetch(aim_at(from_b, false, slab, side), false);
 #define END_SLABS \
         if (BUFFERS == 1u) \
             group_barrier(); \

@@ -1,4 +1,4 @@
-/* Any convolution as a contraction, over an image that has been padded once. */
+/* Any convolution as a contraction, over an image with bounds, or else a padded copy of it. */
 #include "engines/conv/paths.h"
 
 #include "base/numbers.h"
@@ -12,6 +12,8 @@ typedef struct {
     int64_t outer, channels, extent[3];
     int64_t outer_stride, channel_stride, stride[3];
     int64_t origin; /* where position 0 lies, once there is padding before it */
+    Bounds bounds;
+    int64_t position[3]; /* the strides of its positions */
 } Image;
 
 static Image strided_image(Span span, const Shape *shape, const int64_t *strides)
@@ -70,10 +72,40 @@ static void launch_padding(Call *call, Span target, const Shape *padded, Span so
         &arguments);
 }
 
-/* The image, copied if need be so that positions lowest to highest can all be read. */
-static Image image_reaching(Call *call, Span span, const Shape *shape, const int64_t lowest[3],
-                            const int64_t highest[3])
+/* False if the fields do not fit in a word. */
+static bool set_bounds(Image *image, int rank, const int64_t lowest[3], const int64_t highest[3])
 {
+    int used = 0;
+    for (int i = 0; i < rank; i++) {
+        if (lowest[i] >= 0 && highest[i] < image->extent[i])
+            continue;
+        int guard = 0;
+        while (INT64_C(1) << guard < MAX(image->extent[i] - MIN(lowest[i], 0), highest[i] + 1))
+            guard++;
+        if (used + guard >= 32)
+            return false;
+        image->position[i] = INT64_C(1) << used;
+        image->bounds.extents |= (uint32_t)image->extent[i] << used;
+        image->bounds.origin = image->bounds.guards |= 1u << (used + guard);
+        used += guard + 1;
+    }
+    return true;
+}
+
+static void move_origin(int64_t *offset, Bounds *bounds, const Image *image, int axis, int64_t by)
+{
+    *offset += by * image->stride[axis];
+    bounds->origin += (uint32_t)by * (uint32_t)image->position[axis];
+}
+
+/* The image, such that positions lowest to highest can all be read, by a product with n columns. */
+static Image image_reaching(Call *call, Span span, const Shape *shape, const int64_t lowest[3],
+                            const int64_t highest[3], int64_t groups, int64_t n)
+{
+    Image bounded = image_of(span, shape);
+    if (span_present(span) && contraction_takes_bounds(call, groups, n) &&
+        set_bounds(&bounded, shape->ndim - 2, lowest, highest))
+        return bounded;
     Shape padded = *shape;
     int64_t before[3] = {0}, *extents = padded.dims + shape_first_spatial_axis(shape);
     for (int i = 0; i < shape->ndim - 2; i++) {
@@ -91,7 +123,7 @@ static Image image_reaching(Call *call, Span span, const Shape *shape, const int
     return image;
 }
 
-/* The padded input, with its origin moved to the first window's corner. */
+/* The input, with its origin moved to the first window's corner. */
 static Image windowed_input(Call *call, const ConvPlan *plan, Span input, const Image *filter,
                             const Image *output)
 {
@@ -102,9 +134,10 @@ static Image windowed_input(Call *call, const ConvPlan *plan, Span input, const 
         highest[i] = lowest[i] + (output->extent[i] - 1) * geometry->stride[i] +
                      (filter->extent[i] - 1) * geometry->dilation[i];
     }
-    Image image = image_reaching(call, input, &plan->input, lowest, highest);
+    Image image = image_reaching(call, input, &plan->input, lowest, highest, geometry->groups,
+                                 filter->outer / geometry->groups);
     for (int i = 0; i < geometry->rank && call_ok(call); i++)
-        image.origin += lowest[i] * image.stride[i];
+        move_origin(&image.origin, &image.bounds, &image, i, lowest[i]);
     return image;
 }
 
@@ -124,7 +157,8 @@ static void forward(Call *call, const ConvPlan *plan, Span input, Span filter,
                      .bias = epilogue.bias,
                      .activation = epilogue.activation,
                      .chain = chain_twin(epilogue.ending),
-                     .a_offset = x.origin};
+                     .a_offset = x.origin,
+                     .bounds = x.bounds};
     contraction_add(&c, AXIS_BATCH,
                     (Level){geometry->groups,
                             {w.channels * x.channel_stride, outputs * w.outer_stride,
@@ -134,9 +168,13 @@ static void forward(Call *call, const ConvPlan *plan, Span input, Span filter,
     contraction_add(&c, AXIS_K, (Level){w.channels, {x.channel_stride, w.channel_stride}});
     for (int i = 0; i < geometry->rank; i++) {
         contraction_add(&c, AXIS_M,
-                        (Level){y.extent[i], {geometry->stride[i] * x.stride[i], 0, y.stride[i]}});
+                        (Level){y.extent[i],
+                                {geometry->stride[i] * x.stride[i], 0, y.stride[i], 0,
+                                 geometry->stride[i] * x.position[i]}});
         contraction_add(&c, AXIS_K,
-                        (Level){w.extent[i], {geometry->dilation[i] * x.stride[i], w.stride[i]}});
+                        (Level){w.extent[i],
+                                {geometry->dilation[i] * x.stride[i], w.stride[i], 0, 0,
+                                 geometry->dilation[i] * x.position[i]}});
     }
     contract(call, &c);
 }
@@ -149,7 +187,8 @@ static void backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Spa
     Image x = windowed_input(call, plan, input, &w, &y);
     int64_t outputs = w.outer / geometry->groups;
 
-    Contraction c = {.a = x.span, .b = grad_out, .c = grad_filter, .a_offset = x.origin};
+    Contraction c = {
+        .a = x.span, .b = grad_out, .c = grad_filter, .a_offset = x.origin, .bounds = x.bounds};
     contraction_add(&c, AXIS_BATCH,
                     (Level){geometry->groups,
                             {w.channels * x.channel_stride, outputs * y.channel_stride,
@@ -158,11 +197,14 @@ static void backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Spa
     contraction_add(&c, AXIS_N, (Level){outputs, {0, y.channel_stride, w.outer_stride}});
     contraction_add(&c, AXIS_K, (Level){y.outer, {x.outer_stride, y.outer_stride}});
     for (int i = 0; i < geometry->rank; i++) {
-        contraction_add(
-            &c, AXIS_M,
-            (Level){w.extent[i], {geometry->dilation[i] * x.stride[i], 0, w.stride[i]}});
+        contraction_add(&c, AXIS_M,
+                        (Level){w.extent[i],
+                                {geometry->dilation[i] * x.stride[i], 0, w.stride[i], 0,
+                                 geometry->dilation[i] * x.position[i]}});
         contraction_add(&c, AXIS_K,
-                        (Level){y.extent[i], {geometry->stride[i] * x.stride[i], y.stride[i]}});
+                        (Level){y.extent[i],
+                                {geometry->stride[i] * x.stride[i], y.stride[i], 0, 0,
+                                 geometry->stride[i] * x.position[i]}});
     }
     contract(call, &c);
 }
@@ -223,20 +265,22 @@ static void contract_phases(Call *call, const DataGradient *job, int axis,
         return;
     }
     int64_t y_stride = job->y.stride[axis], w_stride = job->w.stride[axis],
-            x_stride = job->x.stride[axis];
+            x_stride = job->x.stride[axis], y_position = job->y.position[axis];
     Phase phase;
     for (int64_t tap = 0; call_ok(call) && phase_of(job->plan, axis, tap, &phase); tap++) {
         Contraction c = *so_far;
-        c.a_offset += phase.first_source * y_stride;
+        move_origin(&c.a_offset, &c.bounds, &job->y, axis, phase.first_source);
         c.b_offset += phase.last_tap * w_stride;
         c.c_offset += phase.first_position * x_stride;
         contraction_add(
             &c, AXIS_M,
-            (Level){phase.positions, {y_stride, 0, job->plan->geometry.stride[axis] * x_stride}});
+            (Level){phase.positions,
+                    {y_stride, 0, job->plan->geometry.stride[axis] * x_stride, 0, y_position}});
         contraction_add(&c, AXIS_N, (Level){phase.width, {0, w_stride, x_stride}});
-        contraction_add(
-            &c, AXIS_K,
-            (Level){phase.taps, {phase.source_step * y_stride, -phase.tap_step * w_stride}});
+        contraction_add(&c, AXIS_K,
+                        (Level){phase.taps,
+                                {phase.source_step * y_stride, -phase.tap_step * w_stride, 0, 0,
+                                 phase.source_step * y_position}});
         contract_phases(call, job, axis + 1, &c);
     }
 }
@@ -289,7 +333,8 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
     if (!reaches_everything)
         fill_unreached(call, grad_in, &plan->input, epilogue);
 
-    Image y = image_reaching(call, grad_out, &plan->output, lowest, highest);
+    Image y = image_reaching(call, grad_out, &plan->output, lowest, highest, plan->geometry.groups,
+                             w.channels);
     int64_t outputs = w.outer / plan->geometry.groups;
     Contraction c = {.a = y.span,
                      .b = filter,
@@ -298,7 +343,8 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
                      .bias = epilogue.bias,
                      .activation = epilogue.activation,
                      .chain = chain_twin(epilogue.ending),
-                     .a_offset = y.origin};
+                     .a_offset = y.origin,
+                     .bounds = y.bounds};
     contraction_add(&c, AXIS_BATCH,
                     (Level){plan->geometry.groups,
                             {outputs * y.channel_stride, outputs * w.outer_stride,

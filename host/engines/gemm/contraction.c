@@ -28,6 +28,11 @@ DataType contraction_a_type(const Call *call, DataType dtype)
     return device_is_cpu_shaped(call) ? dtype_real(dtype) : dtype;
 }
 
+bool contraction_takes_bounds(const Call *call, int64_t batches, int64_t n)
+{
+    return !device_is_cpu_shaped(call) && (batches == 1 || n > MAX_THIN_WIDTH);
+}
+
 /* Takes a dense a times a single column. */
 static bool gemm_by_vector(Call *call, Gemm gemm)
 {
@@ -55,6 +60,16 @@ static bool gemm_by_vector(Call *call, Gemm gemm)
     return true;
 }
 
+/* Many short ones are better done directly. */
+static bool is_matrix_by_vector(const Gemm *gemm)
+{
+    enum {
+        LONG_DEPTH = 64
+    };
+    return (gemm->m == 1 || gemm->n == 1) && gemm_has_plain_depth(gemm) &&
+           (gemm->batches == 1 || gemm->k >= LONG_DEPTH);
+}
+
 void contract(Call *call, const Contraction *contraction)
 {
     Gemm gemm = gemm_describe(contraction);
@@ -67,12 +82,13 @@ void contract(Call *call, const Contraction *contraction)
         gemm_finish(call, &gemm, (Span){0}, 0);
     } else if (span_present(contraction->packed_b)) {
         gemm_cpu_shape(call, &gemm);
-    } else if (!gemm_by_vector(call, gemm.n == 1 ? gemm : gemm_transposed(&gemm)) &&
-               !gemm_directly(call, &gemm) && !gemm_by_library(call, &gemm)) {
-        if (device_is_cpu_shaped(call))
+    } else if (device_is_cpu_shaped(call)) {
+        if (!gemm_by_vector(call, gemm.n == 1 ? gemm : gemm_transposed(&gemm)) &&
+            !gemm_directly(call, &gemm) && !gemm_by_library(call, &gemm))
             gemm_cpu_shape(call, &gemm);
-        else
-            gemm_gpu_shape(call, &gemm);
+    } else if (contraction->bounds.guards || is_matrix_by_vector(&gemm) ||
+               (!gemm_directly(call, &gemm) && !gemm_by_library(call, &gemm))) {
+        gemm_gpu_shape(call, &gemm);
     }
     call_rewind_scratch(call, mark);
 }

@@ -3,7 +3,8 @@
  * Each of the four axes is a nest of levels, and each level has its own stride in every operand. So
  * one description covers transposes, broadcast batches, slices, and every direction, rank and
  * layout of convolution, whose windows are levels that overlap in a. Nothing is rearranged for it:
- * where an axis is more than one stride, kernels look its offsets up in a small table. */
+ * where an axis is more than one stride, a GPU's kernels work its offsets out, and a CPU's look
+ * them up in a small table. */
 #ifndef POLYOP_ENGINES_GEMM_CONTRACTION_H
 #define POLYOP_ENGINES_GEMM_CONTRACTION_H
 
@@ -23,6 +24,7 @@ typedef enum {
     OPERAND_B,
     OPERAND_C,
     OPERAND_BIAS,
+    OPERAND_POSITION, /* see Bounds */
     OPERAND_COUNT
 } ContractionOperand;
 
@@ -37,6 +39,15 @@ typedef struct {
     Level levels[CONTRACTION_LEVELS];
 } Nest;
 
+/* Lets the windows of a convolution reach outside their image, where they read zeros. Only for the
+ * GPU shape. A position is a word with a field for each axis that is overreached: its coordinate,
+ * plus a guard bit above it, which a negative one clears. An element's is `origin` plus its levels'
+ * strides of OPERAND_POSITION. */
+typedef struct {
+    uint32_t origin, extents, guards; /* no guards, no bounds */
+    ContractionOperand operand;
+} Bounds;
+
 /* a and b have one floating type, but see contraction_a_type. c and the bias, which may be absent,
  * have that type or its `real`. No two results share an element of c, and the bias
  * changes along m or along n, not both. */
@@ -49,11 +60,16 @@ typedef struct {
     Activation activation; /* applied last. Its c is taken to be half its a */
     const TwinArguments *chain; /* and after that, if not NULL; see engines/elementwise/chain.h */
     Nest axes[AXIS_COUNT];
+    Bounds bounds;
     Span packed_b; /* see contraction_keep_b */
 } Contraction;
 
 /* Levels may come in any order. An axis with none has length 1. */
 void contraction_add(Contraction *contraction, ContractionAxis axis, Level level);
+
+/* Whether a product with so many batches and columns is better off with bounds than with a padded
+ * copy. */
+bool contraction_takes_bounds(const Call *call, int64_t batches, int64_t n);
 
 /* Its scratch memory is given back before it returns. */
 void contract(Call *call, const Contraction *contraction);

@@ -138,7 +138,8 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     if (blocks > gemm->batches && !a_overlaps(gemm))
         items = MAX(items, blocks * MIN(gemm->k * (gemm->m + gemm->n) / CACHED_FLOATS / 2,
                                         gemm->k / (2 * MAX(gemm->m, gemm->n))));
-    gemm_split_k(call, gemm, items, MIN_SLAB_DEPTH, &tiling);
+    gemm_split_k(call, gemm, items / (gemm->batches * tiling.m_tiles * tiling.n_tiles),
+                 MIN_SLAB_DEPTH, 1, &tiling);
     int64_t layers = gemm->batches * tiling.splits;
     tiling.n_tiles =
         clamp(ceil_div(wanted, layers * tiling.m_tiles), tiling.n_tiles, choice->panels);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    MAX_THIN_WIDTH = 2,
     LOOP_LEVELS = 3,
     MAX_LOOP_LENGTH = 2048,
     MAX_PARTIAL_ELEMENTS = 16 << 20

@@ -7,6 +7,7 @@
 typedef enum {
     BY_SLABS,     /* shaders/gemm/gemm_gpu.kernel */
     BY_REGISTERS, /* shaders/gemm/gemm_gpu_registers.kernel */
+    BY_FEW_ROWS,  /* shaders/gemm/gemm_gpu_rows.kernel */
     BY_MATRICES   /* shaders/gemm/gemm_gpu_matrices.kernel */
 } GpuMethod;
 
@@ -20,10 +21,8 @@ typedef struct {
     double cost;                  /* of a multiply-add: smaller tiles load more for each */
 } GpuTile;
 
-static inline uint32_t gpu_tile_team(const GpuTile *tile)
-{
-    return tile->m * tile->n / (tile->own_m * tile->own_n);
-}
+/* How a product is cut for it. With BY_FEW_ROWS, m is the shorter side. */
+GemmTiling gpu_tile_tiling(const Call *call, const Gemm *gemm, const GpuTile *tile);
 
 /* Its shared memory, in units of 16 bytes. */
 uint32_t gpu_tile_quads(const GpuTile *tile);

@@ -13,14 +13,6 @@ enum {
     ITERATIONS_PER_K = 64
 };
 
-static int64_t nest_length(const Nest *nest)
-{
-    int64_t length = 1;
-    for (int i = 0; i < nest->count; i++)
-        length *= nest->levels[i].extent;
-    return length;
-}
-
 /* Innermost first. */
 static void sort_levels(Nest *nest, ContractionOperand by)
 {
@@ -75,6 +67,7 @@ Gemm gemm_transposed(const Gemm *gemm)
     problem->a = old->b;
     problem->b = old->a;
     problem->b_is_weight = false;
+    problem->bounds.operand = old->bounds.operand == OPERAND_A ? OPERAND_B : OPERAND_A;
     problem->a_offset = old->b_offset;
     problem->b_offset = old->a_offset;
     problem->axes[AXIS_M] = old->axes[AXIS_N];
@@ -94,14 +87,24 @@ Nest gemm_levels(const Gemm *gemm, ContractionAxis axis, ContractionOperand oper
     const Nest *nest = &gemm->problem.axes[axis];
     Nest merged = {0};
     for (int i = 0; i < nest->count; i++) {
-        Level *last = &merged.levels[MAX(merged.count - 1, 0)];
-        if (merged.count > 0 &&
-            nest->levels[i].strides[operand] == last->strides[operand] * last->extent)
-            last->extent *= nest->levels[i].extent;
+        Level level = nest->levels[i], *last = &merged.levels[MAX(merged.count - 1, 0)];
+        if (operand != gemm->problem.bounds.operand)
+            level.strides[OPERAND_POSITION] = 0;
+        if (merged.count > 0 && level.strides[operand] == last->strides[operand] * last->extent &&
+            level.strides[OPERAND_POSITION] == last->strides[OPERAND_POSITION] * last->extent)
+            last->extent *= level.extent;
         else
-            merged.levels[merged.count++] = nest->levels[i];
+            merged.levels[merged.count++] = level;
     }
     return merged;
+}
+
+GemmDepth gemm_depth(const Gemm *gemm, ContractionOperand operand)
+{
+    const Bounds *bounds = &gemm->problem.bounds;
+    if (gemm->bounds_both || (bounds->guards && bounds->operand == operand))
+        return DEPTH_BOUNDED;
+    return gemm_levels(gemm, AXIS_K, operand).count > 1 ? DEPTH_NESTED : DEPTH_PLAIN;
 }
 
 int64_t gemm_step(const Gemm *gemm, ContractionAxis axis, ContractionOperand operand)
@@ -115,50 +118,22 @@ bool gemm_is_along_n(const Gemm *gemm)
     return gemm_step(gemm, AXIS_N, OPERAND_C) <= gemm_step(gemm, AXIS_M, OPERAND_C);
 }
 
-/* As many of the tables from `map` on as one launch takes. Returns the map after them. */
-static int write_tables(Call *call, const Gemm *gemm, const Nest *nests, int map)
+bool gemm_has_vectors(const Gemm *gemm, ContractionOperand operand, ContractionAxis along,
+                      int64_t length)
 {
-    GemmTableArgs arguments = {.table = gemm->tables};
-    uint32_t tables = 0, levels = 0, items = 0;
-    for (;
-         map < MAP_COUNT && tables < TABLES_AT_ONCE && levels + CONTRACTION_LEVELS <= TABLE_LEVELS;
-         map++) {
-        if (!(gemm->tabled_maps >> map & 1))
-            continue;
-        if (tables == 0)
-            arguments.start = gemm->maps[map];
-        for (int i = 0; i < nests[map].count; i++, levels++) {
-            arguments.extent[levels] = (uint32_t)nests[map].levels[i].extent;
-            arguments.stride[levels] = (uint32_t)nests[map].levels[i].strides[map / 3];
-        }
-        arguments.item_ends[tables] = items += (uint32_t)nest_length(&nests[map]);
-        arguments.level_ends[tables++] = levels;
+    bool aligned =
+        (operand == OPERAND_A ? gemm->problem.a_offset : gemm->problem.b_offset) % length == 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        Nest nest = gemm_levels(gemm, (ContractionAxis)axis, operand);
+        bool is_along = axis == (int)along;
+        if (is_along)
+            aligned &= nest.levels[0].strides[operand] == 1 &&
+                       nest.levels[0].extent % length == 0 &&
+                       nest.levels[0].strides[OPERAND_POSITION] == 0;
+        for (int i = is_along; i < nest.count; i++)
+            aligned &= nest.levels[i].strides[operand] % length == 0;
     }
-    launch_gemm_table(call, TYPE_FLOAT32, work_items(items), &arguments);
-    return map;
-}
-
-void gemm_make_maps(Call *call, Gemm *gemm)
-{
-    /* Three maps for each operand, in the order of ContractionMap. */
-    static const ContractionAxis axis_of[MAP_COUNT] = {
-        AXIS_BATCH, AXIS_M, AXIS_K, AXIS_BATCH, AXIS_N, AXIS_K,
-        AXIS_BATCH, AXIS_M, AXIS_N, AXIS_BATCH, AXIS_M, AXIS_N};
-    Nest nests[MAP_COUNT];
-    int64_t entries = 0;
-    for (int map = 0; map < MAP_COUNT; map++) {
-        ContractionOperand operand = (ContractionOperand)(map / 3);
-        nests[map] = gemm_levels(gemm, axis_of[map], operand);
-        if (operand == OPERAND_BIAS && !span_present(gemm->problem.bias))
-            nests[map] = (Nest){0};
-        bool tabled = nests[map].count > 1 && nest_length(&nests[map]) > 0;
-        gemm->maps[map] = (uint32_t)(tabled ? entries : nests[map].levels[0].strides[operand]);
-        gemm->tabled_maps |= (uint32_t)tabled << map;
-        entries += tabled ? nest_length(&nests[map]) : 0;
-    }
-    gemm->tables = call_scratch(call, TYPE_UINT32, entries);
-    for (int map = 0; map < MAP_COUNT;)
-        map = write_tables(call, gemm, nests, map);
+    return aligned;
 }
 
 uint32_t gemm_flags(const Gemm *gemm)
@@ -168,14 +143,13 @@ uint32_t gemm_flags(const Gemm *gemm)
            (bias_along_n ? GEMM_FLAG_BIAS_ALONG_N : 0);
 }
 
-void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_items, int64_t slab,
-                  GemmTiling *tiling)
+void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_splits, int64_t slab,
+                  int64_t slices, GemmTiling *tiling)
 {
     uint32_t loop_limit = call->device->info.max_loop_iterations;
-    int64_t max_share = loop_limit ? round_up(loop_limit / ITERATIONS_PER_K, slab) : MAX_K_SHARE;
-    int64_t tiles = gemm->batches * tiling->m_tiles * tiling->n_tiles;
-    int64_t splits =
-        MAX(MIN(wanted_items / tiles, gemm->k / MIN_K_SHARE), ceil_div(gemm->k, max_share));
+    int64_t max_share =
+        slices * (loop_limit ? round_up(loop_limit / ITERATIONS_PER_K, slab) : MAX_K_SHARE);
+    int64_t splits = MAX(MIN(wanted_splits, gemm->k / MIN_K_SHARE), ceil_div(gemm->k, max_share));
     splits = clamp(splits, 1,
                    MIN(MAX_SPLITS, MAX_PARTIAL_ELEMENTS / (gemm->batches * gemm->m * gemm->n)));
     tiling->passes = ceil_div(gemm->k, splits * max_share);
@@ -221,7 +195,8 @@ void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, Gem
 {
     ActivationKind activation = gemm->problem.activation.kind;
     if (tiling->splits * tiling->passes == 1 &&
-        (activation < ACTIVATION_SIGMOID || activation == ACTIVATION_GELU)) {
+        (activation < ACTIVATION_SIGMOID || activation == ACTIVATION_GELU ||
+         !device_is_cpu_shaped(call))) {
         launch_pass(call, gemm, tiling, 0, choice);
         return;
     }

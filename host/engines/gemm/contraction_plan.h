@@ -5,13 +5,18 @@
 #include "core/exec/walk.h"
 #include "engines/gemm/contraction.h"
 
+enum {
+    MAX_THIN_WIDTH = 2 /* of the batched products that need no tiles */
+};
+
 /* A contraction made ready for kernels; shaders/gemm/contraction.inc reads it. */
 typedef struct {
     Contraction problem;
     int64_t batches, m, n, k;
     Span tables;
-    uint32_t maps[MAP_COUNT]; /* a stride, or where a table starts */
+    uint32_t maps[MAP_COUNT]; /* a stride, or where a table or a list of jumps starts */
     uint32_t tabled_maps;
+    bool bounds_both; /* a and b, whether they need it or not: such a kernel takes any product */
 } Gemm;
 
 uint32_t gemm_flags(const Gemm *gemm);
@@ -29,6 +34,14 @@ uint32_t gemm_flags(const Gemm *gemm);
         .ACTIVATION = (gemm)->problem.activation.kind,                                             \
         .activation_a = (gemm)->problem.activation.a, .activation_b = (gemm)->problem.activation.b
 
+static inline int64_t nest_length(const Nest *nest)
+{
+    int64_t length = 1;
+    for (int i = 0; i < nest->count; i++)
+        length *= nest->levels[i].extent;
+    return length;
+}
+
 /* Orders the levels as they lie in memory, and works out the lengths. */
 Gemm gemm_describe(const Contraction *contraction);
 
@@ -41,6 +54,10 @@ Nest gemm_levels(const Gemm *gemm, ContractionAxis axis, ContractionOperand oper
 /* The distance between the first two elements along an axis; INT64_MAX if there is only one. */
 int64_t gemm_step(const Gemm *gemm, ContractionAxis axis, ContractionOperand operand);
 
+/* Whether the axis comes in vectors of neighbours that start on a multiple of their length. */
+bool gemm_has_vectors(const Gemm *gemm, ContractionOperand operand, ContractionAxis along,
+                      int64_t length);
+
 /* Whether c's neighbours lie along n rather than along m. */
 bool gemm_is_along_n(const Gemm *gemm);
 
@@ -50,7 +67,15 @@ static inline TuningProblem gemm_tuning_problem(const Gemm *gemm, Decision decis
         decision, gemm->problem.b.dtype, {gemm->batches, gemm->m, gemm->n, gemm->k}};
 }
 
-/* Fills in the maps, and launches the kernels that write their tables. */
+/* How an operand lies along k. */
+GemmDepth gemm_depth(const Gemm *gemm, ContractionOperand operand);
+
+static inline bool gemm_has_plain_depth(const Gemm *gemm)
+{
+    return gemm_depth(gemm, OPERAND_A) == DEPTH_PLAIN && gemm_depth(gemm, OPERAND_B) == DEPTH_PLAIN;
+}
+
+/* Fills in the maps, and writes their tables or their jumps. */
 void gemm_make_maps(Call *call, Gemm *gemm);
 
 /* How the work is cut. k is shared among `splits` items side by side, and if it is still too long
@@ -60,10 +85,10 @@ typedef struct {
     uint32_t team;
 } GemmTiling;
 
-/* Fills in splits, k_share and passes, so that there are about wanted_items, with shares of whole
- * slabs. */
-void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_items, int64_t slab,
-                  GemmTiling *tiling);
+/* Fills in splits, k_share and passes, so that there are about wanted_splits, with shares of whole
+ * slabs. An invocation takes one in `slices` of its share. */
+void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_splits, int64_t slab,
+                  int64_t slices, GemmTiling *tiling);
 
 #define GEMM_TILE_ARGUMENTS(gemm, tiling, pass)                                                    \
     GEMM_OUTPUT_ARGUMENTS(gemm), .m_tiles = (tiling)->m_tiles, .n_tiles = (tiling)->n_tiles,       \
@@ -89,8 +114,8 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits);
 /* Adds up partial results and writes them to c, with the bias and the activation. */
 void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits);
 
-/* Runs launch_pass for each pass, into c or, where k is cut or the activation is neither piecewise
- * nor GELU, through partial results. */
+/* Runs launch_pass for each pass, into c or, where k is cut or a CPU's activation is neither
+ * piecewise nor GELU, through partial results. */
 typedef void (*GemmPass)(Call *call, const Gemm *target, const GemmTiling *tiling, int64_t pass,
                          const void *choice);
 void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, GemmPass launch_pass,

@@ -1,0 +1,118 @@
+/* From a product's levels to the maps that shaders/gemm/contraction.inc reads. */
+#include "engines/gemm/contraction_plan.h"
+
+#include "base/numbers.h"
+
+/* Three maps for each operand, in the order of ContractionMap. */
+static const ContractionAxis axis_of[MAP_COUNT] = {AXIS_BATCH, AXIS_M,     AXIS_K,     AXIS_BATCH,
+                                                   AXIS_N,     AXIS_K,     AXIS_BATCH, AXIS_M,
+                                                   AXIS_N,     AXIS_BATCH, AXIS_M,     AXIS_N};
+
+static ContractionOperand operand_for(int map)
+{
+    return (ContractionOperand)(map / 3);
+}
+
+/* As many of the tables from `map` on as one launch takes. Returns the map after them. */
+static int write_tables(Call *call, const Gemm *gemm, const Nest *nests, int map)
+{
+    GemmTableArgs arguments = {.table = gemm->tables};
+    uint32_t tables = 0, levels = 0, items = 0;
+    for (;
+         map < MAP_COUNT && tables < TABLES_AT_ONCE && levels + CONTRACTION_LEVELS <= TABLE_LEVELS;
+         map++) {
+        if (!(gemm->tabled_maps >> map & 1))
+            continue;
+        if (tables == 0)
+            arguments.start = gemm->maps[map];
+        for (int i = 0; i < nests[map].count; i++, levels++) {
+            arguments.extent[levels] = (uint32_t)nests[map].levels[i].extent;
+            arguments.stride[levels] = (uint32_t)nests[map].levels[i].strides[operand_for(map)];
+        }
+        arguments.item_ends[tables] = items += (uint32_t)nest_length(&nests[map]);
+        arguments.level_ends[tables++] = levels;
+    }
+    launch_gemm_table(call, TYPE_FLOAT32, work_items(items), &arguments);
+    return map;
+}
+
+static void make_tables(Call *call, Gemm *gemm, const Nest *nests)
+{
+    int64_t entries = 0;
+    for (int map = 0; map < MAP_COUNT; map++) {
+        if (gemm->tabled_maps >> map & 1) {
+            gemm->maps[map] = (uint32_t)entries;
+            entries += nest_length(&nests[map]);
+        }
+    }
+    gemm->tables = call_scratch(call, TYPE_UINT32, entries);
+    for (int map = 0; map < MAP_COUNT;)
+        map = write_tables(call, gemm, nests, map);
+}
+
+typedef struct {
+    uint32_t words[4];
+} Quad;
+
+/* What a step on `level` adds beyond what the level within it would have, had that gone on. */
+static uint32_t jump_of(const Level *level, ContractionOperand operand)
+{
+    const Level *within = level - 1;
+    return (uint32_t)level->strides[operand] -
+           (uint32_t)within->extent * (uint32_t)within->strides[operand];
+}
+
+/* Returns how many quads it has written. */
+static int write_jumps(Quad *quads, const Nest *nest, int map)
+{
+    ContractionOperand operand = operand_for(map);
+    const Level *levels = nest->levels;
+    int jumps = MAX(nest->count - 1, 0);
+    quads[0] = (Quad){{(uint32_t)levels->strides[operand],
+                       (uint32_t)levels->strides[OPERAND_POSITION], (uint32_t)jumps}};
+    uint32_t period = 1, shift = 0;
+    for (int i = 1; i <= jumps; i++) {
+        period *= (uint32_t)levels[i - 1].extent;
+        while (1u << shift < period)
+            shift++;
+        quads[i] = (Quad){{jump_of(&levels[i], operand), jump_of(&levels[i], OPERAND_POSITION),
+                           divisor_multiplier(period), shift}};
+    }
+    return 1 + (axis_of[map] == AXIS_K ? DEPTH_JUMPS : jumps);
+}
+
+static void make_jumps(Call *call, Gemm *gemm, const Nest *nests)
+{
+    const Bounds *bounds = &gemm->problem.bounds;
+    Quad quads[OPERAND_C + MAP_COUNT * CONTRACTION_LEVELS] = {0};
+    quads[bounds->operand] = (Quad){{bounds->origin, bounds->extents, bounds->guards}};
+    int64_t count = OPERAND_C;
+    if (gemm->problem.axes[AXIS_K].count > 1 + DEPTH_JUMPS)
+        call_fail(call, STATUS_INTERNAL_ERROR, "a product sums over too many levels");
+    for (int map = 0; map < MAP_COUNT; map++) {
+        if (gemm->tabled_maps >> map & 1) {
+            gemm->maps[map] = (uint32_t)count;
+            count += write_jumps(quads + count, &nests[map], map);
+        }
+    }
+    gemm->tables = call_scratch(call, TYPE_UINT32, 4 * count);
+    call_upload(call, gemm->tables, quads);
+}
+
+void gemm_make_maps(Call *call, Gemm *gemm)
+{
+    Nest nests[MAP_COUNT];
+    for (int map = 0; map < MAP_COUNT; map++) {
+        ContractionOperand operand = operand_for(map);
+        nests[map] = gemm_levels(gemm, axis_of[map], operand);
+        if (operand == OPERAND_BIAS && !span_present(gemm->problem.bias))
+            nests[map] = (Nest){0};
+        bool has_positions = operand < OPERAND_C && axis_of[map] != AXIS_BATCH &&
+                             gemm_depth(gemm, operand) == DEPTH_BOUNDED;
+        bool tabled = (nests[map].count > 1 || has_positions) && nest_length(&nests[map]) > 0;
+        gemm->maps[map] = (uint32_t)nests[map].levels[0].strides[operand];
+        gemm->tabled_maps |= (uint32_t)tabled << map;
+    }
+    if (gemm->tabled_maps)
+        (device_is_cpu_shaped(call) ? make_tables : make_jumps)(call, gemm, nests);
+}
