@@ -7,8 +7,10 @@
 
 /* Starts as all ones. Each measurement can only clear bits or lower the words. */
 typedef struct {
-    uint32_t inverted_largest; /* the complement of the largest finite size's float32 bits */
-    uint32_t is_finite;        /* 0 once an element is not */
+    /* The complement of the largest finite size's float32 bits. A Measure tells apart only the
+     * sizes that are too small for float16. */
+    uint32_t inverted_largest;
+    uint32_t is_finite; /* 0 once an element is not */
 } MagnitudeRecord;
 
 /* Adds a floating tensor to one of the records in a uint32 tensor. With `narrowed`, the same pass

@@ -14,6 +14,7 @@ const ModelInterface *polyop_model_interface(int version)
         .linear = fused_linear,
         .matmul = fused_matmul,
         .chain = fused_chain,
+        .normalize = normalize_rows,
         .activate = fused_activation,
         .plans = &plan_interface,
     };

@@ -4,6 +4,7 @@
 
 #include "ops/attention/attention.h"
 #include "ops/elementwise/fused.h"
+#include "ops/norm/layer_norm.h"
 #include "private/interface.h"
 #include "private/magnitude.h"
 #include "private/plan.h"
@@ -19,6 +20,7 @@ typedef struct {
     Status (*linear)(const Fused *job, const PolyopLinearOptions *options, Tensor *output);
     Status (*matmul)(const Fused *job, Tensor *output);
     Status (*chain)(const Chain *chain, const Shape *shape, Tensor *output);
+    Status (*normalize)(const RowNorm *job, Tensor *output);
     Status (*activate)(ActivationKind kind, const double coefficients[3], Tensor x, Tensor *y);
     const PlanInterface *plans;
 } ModelInterface;

@@ -106,6 +106,21 @@ POLYOP_API PolyopStatus op_layer_norm_backward(PolyopTensor *grad_out, PolyopTen
                                                double epsilon, PolyopTensor **grad_scale,
                                                PolyopTensor **grad_bias, PolyopTensor **grad_in);
 
+/* input / sqrt(mean(input^2) + epsilon) * scale, with rows and a scale as in layer norm. */
+POLYOP_API PolyopStatus polyop_rms_norm_forward(PolyopTensor *input, PolyopTensor *scale,
+                                                double epsilon, int begin_norm_axis,
+                                                PolyopTensor **output);
+/* The same of input + residual, which is also given as `sum`, in one pass. residual has the input's
+ * type and shape, or is NULL. The backward function then takes `sum` as its input. */
+POLYOP_API PolyopStatus polyop_rms_norm_add_forward(PolyopTensor *input, PolyopTensor *residual,
+                                                    PolyopTensor *scale, double epsilon,
+                                                    int begin_norm_axis, PolyopTensor **output,
+                                                    PolyopTensor **sum);
+POLYOP_API PolyopStatus polyop_rms_norm_backward(PolyopTensor *grad_out, PolyopTensor *input,
+                                                 PolyopTensor *scale, double epsilon,
+                                                 int begin_norm_axis, PolyopTensor **grad_scale,
+                                                 PolyopTensor **grad_in);
+
 /* Local response normalisation: x / (bias + alpha * sum(x^2))^beta, summed over the channels at
  * most `radius`, 0 or more, from x's own. The layout says which axis holds them, and the rank is 2
  * or more. Usually alpha is 1e-4, beta 0.75 and bias 1; they must be finite. alpha is not divided

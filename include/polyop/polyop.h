@@ -23,6 +23,7 @@
 #include <polyop/recurrent.h>
 #include <polyop/reduce.h>
 #include <polyop/regularization.h>
+#include <polyop/rotary.h>
 #include <polyop/softmax.h>
 #include <polyop/stream.h>
 #include <polyop/tensor.h>

@@ -52,6 +52,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     # Normalisation
     "*_norm*": {"epsilon": 1e-5, **optional("scale bias mean variance output_cache reduced_axes")},
     "batch_norm_*": {"momentum": 0.1},
+    "rms_norm_*": {"begin_norm_axis": -1},
     "lrn_norm_*": {"alpha": 1e-4, "beta": 0.75, "bias": 1.0},
     "lp_norm_*": {"p": 2.0},
     # Here a wrong guess would give other numbers, and no error.
@@ -64,7 +65,8 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "matmul": {"transpose_a": False, "transpose_b": False},
     "linear_*forward": optional("bias"),
     "linear_add_forward": optional("residual"),
-    "attention": optional("mask"),
+    "attention*": optional("mask"),
+    "rotary_embedding": optional("positions"),
     # Recurrent networks
     "rnn_* lstm_* gru_* recurrent_*": {
         **optional("bias_ih bias_hh hidden0 mask num_layers activation recurrent_activation"),

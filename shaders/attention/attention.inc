@@ -10,7 +10,8 @@
 @param Divisor group, Divisor key_heads, Divisor tiles, Divisor slices, Divisor shares
 @param uint queries, uint keys, uint depth, uint heads_last, uint mask_strides[4]
 @param uint tile_rows, uint first_key, uint share_keys
-@param uint ahead, uint behind /* query i sees i + ahead - behind keys */
+@param uint ahead, uint behind /* query i sees i + ahead - behind keys, */
+@param uint window /* or just the last so many that there would be */
 
 #define HAS_MASK (present(addends) || present(allowed))
 #define FIRST_MASK (present(allowed) ? 0u : 1u)
@@ -32,14 +33,15 @@
 struct Tile {
     uint batch, key_head, slice, share;
     uint first_row, rows;
-    uint first_key, keys; /* as far as its last row sees */
+    uint first_key, keys; /* from what its first row sees to what its last does */
+    uint share_end;
     uint key_line;        /* the row of key and of value at first_key; the next is KEY_STEP on */
 };
 
 struct Row {
     uint line;
     uint mask; /* where its mask is at the tile's first key */
-    uint keys; /* how many of the tile's it sees */
+    uint skipped, keys; /* it sees the tile's from the one to the other */
 };
 
 /* Rows past the tile's end repeat its last. */
@@ -47,13 +49,14 @@ Row row_of(Tile tile, uint index)
 {
     uint row = tile.first_row + min(index, tile.rows - 1u), position = divide(row, args.group);
     uint head = (tile.key_head - position) * args.group.value + row, heads = args.key_heads.value * args.group.value;
-    uint end = min(max(position + args.ahead, args.behind) - args.behind, args.keys);
+    uint end = max(position + args.ahead, args.behind) - args.behind, start = end - min(end, args.window);
     Row found;
     found.line = args.heads_last != 0u ? (tile.batch * args.queries + position) * heads + head : (tile.batch * heads + head) * args.queries + position;
     found.mask = tile.batch * args.mask_strides[0] + head * args.mask_strides[1] + position * args.mask_strides[2] + tile.first_key * args.mask_strides[3];
     if (PLACED != 0u)
         found.mask += load_uint(places, 4u * PLACED_MASK);
-    found.keys = min(end - min(end, tile.first_key), args.share_keys);
+    found.skipped = clamp(start, tile.first_key, tile.share_end) - tile.first_key;
+    found.keys = clamp(end, tile.first_key, tile.share_end) - tile.first_key;
     return found;
 }
 
@@ -68,9 +71,11 @@ Tile tile_of(uint item, uint tile_rows)
     tile.slice = slice - share * args.slices.value;
     tile.first_row = ((slice + 1u) * args.tiles.value - 1u - item) * tile_rows;
     tile.rows = min(args.queries * args.group.value - tile.first_row, tile_rows);
-    tile.first_key = args.first_key + tile.share * args.share_keys;
+    tile.first_key = min(args.first_key + tile.share * args.share_keys, args.keys);
+    tile.share_end = min(tile.first_key + args.share_keys, args.keys);
+    tile.keys = tile.key_line = 0u;
+    tile.first_key += row_of(tile, 0u).skipped;
     tile.key_line = args.heads_last != 0u ? (tile.batch * args.keys + tile.first_key) * args.key_heads.value + tile.key_head : head * args.keys + tile.first_key;
-    tile.keys = 0u;
     tile.keys = row_of(tile, tile.rows - 1u).keys;
     return tile;
 }

@@ -7,7 +7,7 @@
 @enum ChainOperation CHAIN_END CHAIN_CONSTANT CHAIN_UNARY CHAIN_ACTIVATION CHAIN_BINARY CHAIN_WHERE CHAIN_CAST
 /* The long formulas. Those that a program lacks are gone before its loop is unrolled. */
 @enum ChainFeature FEATURE_UNARY FEATURE_COSTLY_UNARY FEATURE_SMOOTH FEATURE_QUOTIENT FEATURE_POWER
-@enum ChainFeature FEATURE_REMAINDER FEATURE_ROUNDING FEATURE_INTEGERS FEATURE_CONVERSION
+@enum ChainFeature FEATURE_REMAINDER FEATURE_ROUNDING FEATURE_INTEGERS FEATURE_CONVERSION FEATURE_MEASURE
 @define CHAIN_MAX_STEPS 64
 @define CHAIN_MAX_REGISTERS 32
 @define CHAIN_MAX_OPERANDS 8
@@ -15,15 +15,16 @@
 /* An operand's layout is its count of levels, and for each, innermost first, a Divisor and a stride. */
 @define CHAIN_LAYOUT_WORDS 26
 @constant CHAIN_LENGTH, CHAIN_FEATURES, CHAIN_REGISTERS, CHAIN_OPERANDS, CHAIN_BROADCASTS, CHAIN_STEP[CHAIN_MAX_STEPS]
-/* One buffer, twice: the layouts, and then the coefficients in the order of their use. */
-@read uint chain_words, real chain_reals
+/* The layouts, two words for the number of a record, and then the coefficients in the order of their use. */
+@read uint chain_words
+@include lib/measure.inc
 
 #define OPERATION_OF(step) ((step) & 7u)
 #define KIND_OF(step) ((step) >> 3u & 31u)
 #define TYPE_OF(step) ((step) >> 8u & 15u)
 #define REGISTER_OF(step, which) ((step) >> (12u + 5u * (which)) & 31u) /* 0 is the result's */
 #define HAS_FEATURE(feature) ((CHAIN_FEATURES >> (feature) & 1u) != 0u)
-#define FIRST_COEFFICIENT (CHAIN_OPERANDS * CHAIN_LAYOUT_WORDS / (REAL_TYPE == FLOAT64 ? 2u : 1u))
+#define FIRST_COEFFICIENT ((CHAIN_OPERANDS * CHAIN_LAYOUT_WORDS + 2u) / (REAL_TYPE == FLOAT64 ? 2u : 1u))
 #define COEFFICIENTS_OF(step) (OPERATION_OF(step) == CHAIN_ACTIVATION ? 3u : OPERATION_OF(step) == CHAIN_CONSTANT ? 2u : OPERATION_OF(step) == CHAIN_UNARY ? 1u : 0u)
 
 /* A vector of the dense result. `at` is only for lanes that are not adjacent. */
@@ -79,6 +80,12 @@ OperandPlace operand_place(uint operand, uint index)
 
 #if REAL_TYPE == FLOAT64
 #define rounded_to(type, x) (x)
+#define words_of_coefficient(i) make_uint2(load_uint(chain_words, 2u * (i)), load_uint(chain_words, 2u * (i) + 1u))
+#if GLSL
+#define coefficient(i) packDouble2x32(words_of_coefficient(i))
+#else
+#define coefficient(i) as_double(words_of_coefficient(i))
+#endif
 #else
 #if GLSL
 #define words_of_reals floatBitsToUint
@@ -87,6 +94,8 @@ OperandPlace operand_place(uint operand, uint index)
 #define words_of_reals WIDE(as_uint)
 #define reals_of_words WIDE(as_float)
 #endif
+#define coefficient(i) real_of_word(load_uint(chain_words, i))
+
 /* To the nearest value of a 16-bit type, as storing and loading it would give. */
 realv rounded_to(uint type, realv x)
 {
@@ -100,6 +109,12 @@ realv rounded_to(uint type, realv x)
     return where(is_nan(x), x, y);
 }
 #endif
+
+void measure_chain(realv results, uint count)
+{
+    if (HAS_FEATURE(FEATURE_MEASURE))
+        measure(load_uint(chain_words, CHAIN_OPERANDS * CHAIN_LAYOUT_WORDS), results, count);
+}
 
 /* Each operation rounds by itself, as it does in a kernel of its own. */
 realv binary_of_reals(uint kind, realv x, realv y)
@@ -124,7 +139,7 @@ realv binary_of_reals(uint kind, realv x, realv y)
 realv step_on_reals(uint step, uint next, realv x, realv y, realv z)
 {
     uint operation = OPERATION_OF(step), kind = KIND_OF(step), type = TYPE_OF(step);
-    real a = COEFFICIENTS_OF(step) > 0u ? load(chain_reals, next) : 0.0;
+    real a = COEFFICIENTS_OF(step) > 0u ? coefficient(next) : 0.0;
     realv value = x;
     if (operation == CHAIN_CONSTANT) {
         return splat(a);
@@ -133,8 +148,8 @@ realv step_on_reals(uint step, uint next, realv x, realv y, realv z)
     } else if (operation == CHAIN_WHERE) {
         return where(is_equal(x, 0.0), z, y);
     } else if (operation == CHAIN_ACTIVATION) {
-        real b = load(chain_reals, next + 1u);
-        value = HAS_FEATURE(FEATURE_SMOOTH) && kind >= ACTIVATION_SIGMOID ? smooth_activation(kind, x, a, b) : piecewise_activation(kind, x, a, b, load(chain_reals, next + 2u));
+        real b = coefficient(next + 1u);
+        value = HAS_FEATURE(FEATURE_SMOOTH) && kind >= ACTIVATION_SIGMOID ? smooth_activation(kind, x, a, b) : piecewise_activation(kind, x, a, b, coefficient(next + 2u));
     } else if (HAS_FEATURE(FEATURE_COSTLY_UNARY) && operation == CHAIN_UNARY && (kind == UNARY_SIN || kind == UNARY_COS || kind == UNARY_POWER)) {
         value = costly_unary(kind, x, false, a, 0.0);
     } else if (HAS_FEATURE(FEATURE_UNARY) && operation == CHAIN_UNARY) {

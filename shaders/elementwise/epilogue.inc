@@ -21,6 +21,7 @@ realv chained(realv value, ChainPlaces places)
     LOAD_OPERAND(chain_third, 2u, places, reals[2u % CHAIN_REGISTERS])
     uint next = FIRST_COEFFICIENT;
     RUN_PROGRAM(EPILOGUE_STEP)
+    measure_chain(reals[0], places.count);
     return reals[0];
 }
 

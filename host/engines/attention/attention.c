@@ -5,11 +5,16 @@
 #include "engines/gemm/contraction_gpu_tiles.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
+#ifdef POLYOP_COOPERATIVE_MATRICES
+#include "kernels/attention_matrices.h"
+#endif
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     ROW_TEAM = 8,
+    MIN_MATRIX_ROWS = 3,
     MAX_SHARES = 256,
     MIN_SHARE_KEYS = 128,
     MAX_SHARE_KEYS = 1 << 15, /* for watchdogs, and so that a key's number is exact as a real */
@@ -19,14 +24,15 @@ enum {
 typedef enum {
     BY_ROWS,
     BY_CPU_TILES,
-    BY_GPU_TILES
+    BY_GPU_TILES,
+    BY_MATRIX_TILES
 } Method;
 
 typedef struct {
     Method method;
     uint32_t team;
     int64_t vectors; /* of sums, for each invocation and row */
-    int64_t tile_rows, slice_columns, block_keys;
+    int64_t tile_rows, slice_columns, block_keys, padded_depth;
     int64_t
         block_iterations; /* of an invocation's loops, if a driver unrolls none; 0 if uncounted */
     int64_t tiles, slices, shares, share_keys;
@@ -95,6 +101,57 @@ static Tiling gpu_tiling(const Call *call, const Attention *problem)
                         320 * ceil_div(problem->depth, ATTENTION_GPU_SLAB) + 200 * vectors + 150};
 }
 
+static bool lies_in_quads(const Operand *operand)
+{
+    Placement place = operand_placement(operand);
+    return (place.offset | place.strides[0] | place.strides[1] | place.strides[2] |
+            operand->shape->dims[3]) %
+               8 ==
+           0;
+}
+
+/* Few sizes, as each is a kernel to compile. */
+static int64_t padded_size(int64_t size)
+{
+    return size <= 128 ? round_up(size, 32) : round_up(size, 64);
+}
+
+/* False if the device or the problem does not suit it. */
+static bool matrix_tiling(const Call *call, const Attention *problem, Tiling *tiling)
+{
+    enum {
+        MAX_DEPTH = 256,
+        MAX_COLUMNS = 128,
+        MAX_SHARED_BYTES = 32 << 10 /* so that several teams share a compute unit */
+    };
+    const BackendInfo *info = &call->device->info;
+    const MatrixUnits *units = &info->matrix_units;
+    /* The kernel applies both scales after the product. */
+    double scale = fabs(problem->query_scale * problem->scale);
+    if (!units->m || problem->query.span.dtype != TYPE_FLOAT16 || problem->depth == 0 ||
+        problem->depth > MAX_DEPTH || !(scale > 0x1p-64 && scale < 0x1p64) ||
+        !lies_in_quads(&problem->query) || !lies_in_quads(&problem->key) ||
+        !lies_in_quads(&problem->value))
+        return false;
+    uint32_t team = MAX(4 * units->subgroup_size, 128u), parts = units->subgroup_size / units->m;
+    int64_t slices = ceil_div(problem->width, MAX_COLUMNS);
+    *tiling = (Tiling){.method = BY_MATRIX_TILES,
+                       .team = team,
+                       .tile_rows = team / MAX(parts, 1u),
+                       .slice_columns = padded_size(ceil_div(problem->width, slices)),
+                       .padded_depth = padded_size(problem->depth)};
+    int64_t line_quads = MAX(tiling->padded_depth, tiling->slice_columns) / 8;
+    for (int64_t keys = line_quads <= 8 ? 64 : 32; keys >= MAX(units->n, units->k); keys /= 2) {
+        int64_t quads =
+            keys * (line_quads + 1) + tiling->tile_rows * (keys / 4 + 1) + tiling->tile_rows / 4;
+        tiling->block_keys = keys;
+        tiling->block_iterations = 16 * keys;
+        if (16 * quads <= MIN(info->properties.shared_memory_bytes, MAX_SHARED_BYTES))
+            return parts > 0 && 8 * (int64_t)parts <= keys && team <= device_max_team(call);
+    }
+    return false;
+}
+
 /* How many blocks of keys an invocation has the loops for. */
 static int64_t blocks_allowed(const Call *call, const Tiling *tiling)
 {
@@ -113,7 +170,10 @@ static Tiling choose_method(const Call *call, const Attention *problem)
                        problem->depth <= ATTENTION_CPU_COLUMNS
                    ? cpu_tiling(call, problem)
                    : row_tiling(call, problem);
-    Tiling tiling = gpu_tiling(call, problem);
+    Tiling tiling;
+    if (rows_of(problem) >= MIN_MATRIX_ROWS && matrix_tiling(call, problem, &tiling))
+        return tiling;
+    tiling = gpu_tiling(call, problem);
     size_t shared_bytes = polyop_dtype_size(real) * 4 * ATTENTION_GPU_SHARED_VECTORS;
     bool fits = device_max_team(call) >= tiling.team && blocks_allowed(call, &tiling) > 0 &&
                 call->device->info.properties.shared_memory_bytes >= shared_bytes;
@@ -181,8 +241,9 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
     .tiles = tiling->tiles, .slices = tiling->slices, .shares = tiling->shares,                    \
     .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
     .heads_last = problem->heads_last, .mask_strides = {WALK_FOUR(problem->mask_strides, 0)},      \
-    .tile_rows = tiling->tile_rows, .first_key = first_key, .share_keys = tiling->share_keys,      \
-    .ahead = MAX(problem->first_sees, 0), .behind = MAX(-problem->first_sees, 0)
+    .tile_rows = tiling->tile_rows, .first_key = MAX(problem->first_skips, 0) + first_key,         \
+    .share_keys = tiling->share_keys, .ahead = MAX(problem->first_sees, 0),                        \
+    .behind = MAX(-problem->first_sees, 0), .window = problem->first_sees - problem->first_skips
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
     if (tiling->method == BY_CPU_TILES)
         launch_attention_cpu(call, dtype, work,
@@ -190,10 +251,21 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
     else if (tiling->method == BY_GPU_TILES)
         launch_attention_gpu(call, dtype, work,
                              &(AttentionGpuArgs){ARGUMENTS, .VECTORS = tiling->vectors});
-    else
+    else if (tiling->method == BY_ROWS)
         launch_attention_rows(call, dtype, work,
                               &(AttentionRowsArgs){ARGUMENTS, .VECTORS = tiling->vectors,
                                                    .SUBGROUP = device_subgroup(call)});
+#ifdef POLYOP_COOPERATIVE_MATRICES
+    const MatrixUnits *units = &call->device->info.matrix_units;
+    work.uses_matrix_units = true;
+    if (tiling->method == BY_MATRIX_TILES)
+        launch_attention_matrices(
+            call, dtype, work,
+            &(AttentionMatricesArgs){ARGUMENTS, .MATRIX_M = units->m, .MATRIX_N = units->n,
+                                     .MATRIX_K = units->k, .ROWS = tiling->tile_rows,
+                                     .KEYS = tiling->block_keys, .DEPTH = tiling->padded_depth,
+                                     .COLUMNS = tiling->slice_columns});
+#endif
 #undef ARGUMENTS
 }
 
@@ -238,8 +310,9 @@ void attention_run(Call *call, const Attention *problem)
 {
     if (!call_ok(call) || !span_present(problem->output.span))
         return;
-    int64_t keys =
-        MIN(problem->first_sees + problem->queries - 1, problem->keys); /* that any sees */
+    /* Those that any query sees. */
+    int64_t keys = MIN(problem->first_sees + problem->queries - 1, problem->keys) -
+                   MAX(problem->first_skips, 0);
     if (keys <= 0) {
         Operand zero = {call_scratch(call, problem->output.span.dtype, 1), .shape = &(Shape){0}};
         call_zero(call, zero.span);

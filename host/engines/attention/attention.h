@@ -11,12 +11,21 @@ typedef struct {
     int64_t depth, width;    /* of a query or a key, and of a value */
     int64_t mask_strides[4]; /* for batch, head, query and key */
     int64_t mask_offset;
-    int64_t first_sees; /* how many keys query 0 sees: -queries to keys. Each next sees one more */
+    int64_t first_sees;  /* how many keys query 0 sees: -queries to keys. Each next sees one more */
+    int64_t first_skips; /* of those, how many at the start are outside its window; likewise */
     double query_scale, scale, fill;
     SoftmaxRule rule;
     bool heads_last;
 } Attention;
 
 void attention_run(Call *call, const Attention *problem);
+
+/* Dense, and shaped like their operands. Any may be absent. */
+typedef struct {
+    Span query, key, value;
+} AttentionGradients;
+
+/* The operands are dense, there is at most one mask, and `output` is its gradient. */
+void attention_backward(Call *call, const Attention *problem, AttentionGradients gradients);
 
 #endif

@@ -18,7 +18,7 @@ _Static_assert(offsetof(ChainArgs, CHAIN_STEP_0) ==
 
 /* As shaders/elementwise/chain.inc reads it. */
 typedef struct {
-    uint32_t words[CHAIN_MAX_OPERANDS * CHAIN_LAYOUT_WORDS + 2 * MAX_COEFFICIENTS];
+    uint32_t words[CHAIN_MAX_OPERANDS * CHAIN_LAYOUT_WORDS + 2 + 2 * MAX_COEFFICIENTS];
     size_t count;
 } ChainData;
 
@@ -58,7 +58,7 @@ static uint32_t features_of(const ChainStep *step)
 
 static uint32_t features_of_chain(const Chain *chain)
 {
-    uint32_t features = 0;
+    uint32_t features = chain->measure.records ? 1u << FEATURE_MEASURE : 0;
     for (int i = 0; i < chain->step_count; i++)
         features |= features_of(&chain->steps[i]);
     return features;
@@ -123,12 +123,13 @@ static void write_coefficients(const ChainStep *step, DataType real, ChainData *
 static Span upload_data(Call *call, const Chain *chain, const Shape *shape, int operands,
                         DataType real)
 {
-    ChainData data = {.count = (size_t)operands * CHAIN_LAYOUT_WORDS};
+    ChainData data = {.count = (size_t)operands * CHAIN_LAYOUT_WORDS + 2};
+    data.words[data.count - 2] = (uint32_t)chain->measure.record;
     for (int i = 0; i < chain->operand_count; i++)
         write_layout(call, chain->operands[i], shape, data.words + (size_t)i * CHAIN_LAYOUT_WORDS);
     for (int i = 0; i < chain->step_count; i++)
         write_coefficients(&chain->steps[i], real, &data);
-    Span span = call_scratch(call, TYPE_UINT32, (int64_t)MAX(data.count, 2));
+    Span span = call_scratch(call, TYPE_UINT32, (int64_t)data.count);
     call_upload(call, span, data.words);
     return span;
 }
@@ -142,6 +143,8 @@ bool chain_take_inputs(Call *call, const Chain *chain)
 {
     for (int i = 0; chain && i < chain->operand_count; i++)
         call_input(call, "an operand", chain->operands[i], TYPES_ALL);
+    if (chain)
+        call_optional_input(call, "records", chain->measure.records, TYPE_BIT(TYPE_UINT32));
     return call_ok(call);
 }
 
@@ -165,7 +168,7 @@ void chain_run(Call *call, const Chain *chain, const Shape *shape, Span result, 
     for (int i = 0; i < operands; i++)
         spans[i] = as_read(i < chain->operand_count ? span_of(chain->operands[i]) : product);
     ChainArgs arguments = {.chain_words = data,
-                           .chain_reals = {data.range, real},
+                           .records = call_modify(call, chain->measure.records),
                            .operand0 = spans[0],
                            .operand1 = spans[1],
                            .operand2 = spans[2],
@@ -208,7 +211,7 @@ Span chain_ending_begin(Call *call, ChainEnding *ending, const Chain *chain, siz
     if (!chain || !ending->is_for_twins)
         return ending->product;
     Span data = upload_data(call, chain, shape, chain->operand_count, TYPE_FLOAT32);
-    ending->twin = (TwinArguments){.spans = {data, {data.range, TYPE_FLOAT32}}};
+    ending->twin = (TwinArguments){.spans = {data, call_modify(call, chain->measure.records)}};
     for (int i = 0; i < chain->operand_count; i++)
         ending->twin.spans[2 + i] = span_of(chain->operands[i]);
     write_program(chain, shape, chain->operand_count, ending->twin.constants);

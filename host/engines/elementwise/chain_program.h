@@ -6,6 +6,7 @@
 #ifndef POLYOP_ENGINES_ELEMENTWISE_CHAIN_PROGRAM_H
 #define POLYOP_ENGINES_ELEMENTWISE_CHAIN_PROGRAM_H
 
+#include "core/exec/measure.h"
 #include "kernels/chain.names.h"
 
 #include <polyop/types.h>
@@ -38,6 +39,7 @@ typedef struct {
     ChainStep steps[CHAIN_MAX_STEPS];
     int operand_count, step_count, register_count;
     DataType result_type;
+    Measure measure;
 } Chain;
 
 #endif

@@ -61,9 +61,15 @@ static void compute_result(Context *c, const Step *step)
     for (int i = 0; i < step->node_count; i++)
         precision.can_overflow |= step->nodes[i]->precision.can_overflow;
     Frame frame = frame_begin(c);
-    for (int i = 0; i < last->output_count; i++)
-        if (last->outputs[i] && last->outputs[i]->value)
-            value_compute(c, last->outputs[i]->value);
+    for (int i = 0; i < last->output_count; i++) {
+        Value *value = last->outputs[i] ? last->outputs[i]->value : NULL;
+        if (!value || !value->formula)
+            continue;
+        if (precision.is_half && precision.can_overflow)
+            value->formula->measure =
+                watch_delegate(c, last->outputs[i], value->dtype, value->formula->stored);
+        value_compute(c, value);
+    }
     watch_results(c, &precision, last);
     frame_end(c, frame);
 }

@@ -88,6 +88,16 @@ void watch_results(Context *c, const NodePrecision *precision, const Node *last)
             measure(c, last->outputs[i], NULL);
 }
 
+Measure watch_delegate(Context *c, const Slot *slot, DataType dtype, DataType stored)
+{
+    int number = c->watch && slot ? slot->precision.record : 0;
+    if (!number || dtype != TYPE_FLOAT32 || stored != TYPE_FLOAT16 ||
+        c->watch->records[number].sighting != UNSEEN)
+        return (Measure){0};
+    c->watch->records[number] = (Record){.sighting = SEEN_HALF, .is_on_device = true};
+    return (Measure){c->watch->on_device, number};
+}
+
 /* `converted` may be NULL. */
 static Value *twin_of(Context *c, Value *value, Tensor converted)
 {

@@ -20,6 +20,10 @@ void watch_enter(Context *c, const NodePrecision *precision, const Node *first);
 /* After that, for the node whose results it gave. */
 void watch_results(Context *c, const NodePrecision *precision, const Node *last);
 
+/* For one who is about to store a slot's value, of that type and with elements, and whose kernel
+ * can measure it on the way. It is then not measured again. */
+Measure watch_delegate(Context *c, const Slot *slot, DataType dtype, DataType stored);
+
 /* A slot's value, as a node with that precision takes it. */
 Value *watch_read(Context *c, const Slot *slot, bool is_half);
 Value *value_stored_wide(Context *c, Value *value);

@@ -107,7 +107,9 @@ static void weigh(Operation operation, void *unused)
     uint32_t settings;
     Role role = role_of(operation, &settings);
     operation.precision->is_as_input = role == ROLE_MOVE || role == ROLE_SHAPE;
-    operation.precision->can_overflow = role >= ROLE_PRODUCT && role <= ROLE_GROWING;
+    /* Attention only averages its values. */
+    operation.precision->can_overflow = role >= ROLE_PRODUCT && role <= ROLE_GROWING &&
+                                        strcmp(operation.operation, "Attention") != 0;
     if (operation.node_count > 1)
         mark_inner_settings(operation);
     else

@@ -80,12 +80,18 @@ static Masking read_mask(Context *c, DataType dtype, int64_t keys)
 
 static void check_attention(Context *c)
 {
-    if (real_attribute(c, "softcap", 0) != 0 || node_input(c->node, 6) ||
-        int_attribute(c, "left_window_size", -1) != -1 ||
-        int_attribute(c, "right_window_size", -1) != -1)
-        UNSUPPORTED(c, "softcap, nonpad_kv_seqlen and windows are not supported");
+    if (real_attribute(c, "softcap", 0) != 0 || node_input(c->node, 6))
+        UNSUPPORTED(c, "softcap and nonpad_kv_seqlen are not supported");
     if (is_wanted(c, 3))
         UNSUPPORTED(c, "its output 3 is not supported");
+}
+
+/* How many keys a query sees on one side of its own; if it is not given, more than there can be. */
+static int64_t window_side(Context *c, const char *name)
+{
+    int64_t side = int_attribute(c, name, -1);
+    REQUIRE(c, side >= -1, "%s is %" PRId64 "; it must be -1 or more", name, side);
+    return side < 0 || side > MAX_ELEMENTS ? MAX_ELEMENTS : side;
 }
 
 static void attention(Context *c)
@@ -95,9 +101,13 @@ static void attention(Context *c)
     Value *key = after_past(c, new_key, 4),
           *value = after_past(c, input_by_heads(c, 2, "kv_num_heads"), 5);
     Masking mask = read_mask(c, query->dtype, key->shape.dims[2]);
+    int64_t left = window_side(c, "left_window_size"), right = window_side(c, "right_window_size");
+    right = int_attribute(c, "is_causal", 0) ? 0 : right;
     PolyopAttentionOptions options = {.scale = real_attribute(c, "scale", 0),
-                                      .causal = int_attribute(c, "is_causal", 0),
-                                      .causal_offset = key->shape.dims[2] - new_key->shape.dims[2]};
+                                      .causal = true,
+                                      .causal_offset =
+                                          key->shape.dims[2] - new_key->shape.dims[2] + right,
+                                      .window = left + 1 + right};
     if (options.scale == 0 && find_attribute(c->node, "scale"))
         query = value_times(c, query, 0);
     give_like_first_input(c, value_attention(c, query, key, value, mask, options));
@@ -105,35 +115,31 @@ static void attention(Context *c)
     give(c, 2, value);
 }
 
-/* As [batch, 1, length, pairs]. */
-static Value *rotation_table(Context *c, int index, int64_t pairs)
+static Tensor rotation_table(Context *c, int index, int64_t pairs, DataType dtype)
 {
-    Value *positions = optional_input(c, 3), *table = input(c, index);
-    if (positions)
-        table = value_gather(c, input_of_rank(c, index, 2, 2), input_of_rank(c, 3, 2, 2), 0);
-    else
-        input_of_rank(c, index, 3, 3);
-    return value_unsqueeze(c, value_narrow(c, table, 2, 0, pairs), 1);
+    int rank = optional_input(c, 3) ? 2 : 3;
+    Value *table = value_narrow(c, input_of_rank(c, index, rank, rank), rank - 1, 0, pairs);
+    return tensor_natural(c, value_cast(c, table, dtype));
 }
 
 static void rotary_embedding(Context *c)
 {
     Value *x = input_by_heads(c, 0, "num_heads");
     int64_t width = x->shape.dims[3], rotated = int_attribute(c, "rotary_embedding_dim", 0);
-    Value *head = value_narrow(c, x, 3, 0, rotated ? rotated : width);
-    int64_t pairs = head->shape.dims[3] / 2;
-    int axis = int_attribute(c, "interleaved", 0) ? 4 : 3;
-    Shape halves = head->shape;
-    halves.dims[3] = pairs;
-    Value *both = value_reshape(c, head, shape_with(c, halves, axis, 2));
-    Value *a = value_select(c, both, axis, 0), *b = value_select(c, both, axis, 1);
-    Value *cosine = rotation_table(c, 1, pairs), *sine = rotation_table(c, 2, pairs);
-    Value *turned[] = {
-        value_unsqueeze(c, value_sub(c, value_mul(c, a, cosine), value_mul(c, b, sine)), axis),
-        value_unsqueeze(c, value_add(c, value_mul(c, a, sine), value_mul(c, b, cosine)), axis)};
-    Value *parts[] = {value_reshape(c, value_concat(c, turned, 2, axis), head->shape),
-                      value_narrow(c, x, 3, 2 * pairs, width - 2 * pairs)};
-    give_like_first_input(c, value_concat(c, parts, 2 * pairs < width ? 2 : 1, 3));
+    rotated = rotated ? rotated : width;
+    REQUIRE(c, rotated >= 0 && rotated <= width && rotated % 2 == 0,
+            "it turns %" PRId64 " elements of a head; that must be even, and at most %" PRId64,
+            rotated, width);
+    PolyopRotaryOptions options = {sizeof options,
+                                   .interleaved = int_attribute(c, "interleaved", 0),
+                                   .heads_last = value_lies_in(x, HEADS_LAST)};
+    Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
+    Tensor rows = tensor_in_order(c, x, 4, order),
+           cosines = rotation_table(c, 1, rotated / 2, x->dtype),
+           sines = rotation_table(c, 2, rotated / 2, x->dtype), y = NULL;
+    check(c, polyop_rotary_embedding(rows, cosines, sines, tensor_natural(c, optional_input(c, 3)),
+                                     &options, &y));
+    give_like_first_input(c, value_of(c, y, x->dtype, order));
 }
 
 const Handler attention_handlers[] = {
@@ -142,6 +148,6 @@ const Handler attention_handlers[] = {
      "softmax_precision, left_window_size, right_window_size",
      .check = check_attention},
     {"RotaryEmbedding", rotary_embedding, "interleaved, num_heads, rotary_embedding_dim",
-     .variant = 0},
+     .check = check_floating},
     {0},
 };

@@ -17,8 +17,16 @@ extern const Handler activation_handlers[], arithmetic_handlers[], attention_han
 
 /* What the rewrites and fusions share with them. */
 Value *value_softplus(Context *c, Value *x);
-Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis);
-Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis);
+
+/* Layer norm or RMS norm. `result` is the slot that will have it as it is, or NULL. */
+typedef struct {
+    Value *x, *scale, *bias;
+    double epsilon;
+    int axis;
+    bool is_centred;
+} NormOfRows;
+Value *value_row_norm(Context *c, const NormOfRows *norm, const Slot *result);
+
 bool batch_norm_trains(Context *c);
 /* Over [batch, heads, length, width], however they lie. */
 typedef struct {

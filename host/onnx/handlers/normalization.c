@@ -1,5 +1,7 @@
 #include "onnx/handlers/handlers.h"
 
+#include "onnx/exec/watch.h"
+
 #include <math.h>
 
 static Value *floating_input(Context *c, int lowest_rank)
@@ -117,12 +119,18 @@ static void group_norm(Context *c)
     give(c, 0, value_of(c, y, x->dtype, order));
 }
 
-Value *value_layer_norm(Context *c, Value *x, Value *scale, Value *bias, double epsilon, int axis)
+Value *value_row_norm(Context *c, const NormOfRows *norm, const Slot *result)
 {
-    Order order = order_with_natural_end(x, axis);
-    Tensor parameters[] = {parameter(c, x, scale), parameter(c, x, bias)}, y = NULL;
-    check(c, op_layer_norm_forward(tensor_in_order(c, x, x->shape.ndim, order), &parameters[0],
-                                   &parameters[1], epsilon, axis, &y, NULL, NULL));
+    Value *x = norm->x;
+    Order order = order_with_natural_end(x, norm->axis);
+    RowNorm job = {tensor_in_order(c, x, x->shape.ndim, order), .epsilon = norm->epsilon,
+                   .first_axis = norm->axis, .is_centred = norm->is_centred};
+    job.scale = parameter(c, x, norm->scale);
+    job.bias = parameter(c, x, norm->bias);
+    if (value_count(x) > 0)
+        job.measure = watch_delegate(c, result, x->dtype, polyop_tensor_dtype(job.input));
+    Tensor y = NULL;
+    check(c, c->library->normalize(&job, &y));
     return value_of(c, y, x->dtype, order);
 }
 
@@ -137,9 +145,13 @@ static void layer_norm(Context *c)
     Value *x = floating_input(c, 1), *scale = input(c, 1), *bias = optional_input(c, 2);
     int rank = x->shape.ndim, axis = axis_attribute(c, -1, rank);
     if (is_one_row(scale, x, axis) && is_one_row(bias, x, axis)) {
-        give(c, 0, value_layer_norm(c, x, scale, bias, epsilon_of(c), axis));
+        give(c, 0,
+             value_row_norm(c, &(NormOfRows){x, scale, bias, epsilon_of(c), axis, true},
+                            c->node->outputs[0]));
     } else {
-        Value *y = value_mul(c, value_layer_norm(c, x, NULL, NULL, epsilon_of(c), axis), scale);
+        Value *y = value_mul(
+            c, value_row_norm(c, &(NormOfRows){x, NULL, NULL, epsilon_of(c), axis, true}, NULL),
+            scale);
         give(c, 0, bias ? value_add(c, y, bias) : y);
     }
     if (!is_wanted(c, 1) && !is_wanted(c, 2))
@@ -150,24 +162,17 @@ static void layer_norm(Context *c)
     give(c, 2, inverse_deviation(c, value_sub(c, x, mean), axes_from(axis, rank), epsilon_of(c)));
 }
 
-/* x / sqrt(mean(x^2) + e) is sqrt(n) x / sqrt(sum(x^2) + n e), whose sum polyop keeps in float32.
- */
-Value *value_rms_norm(Context *c, Value *x, Value *scale, double epsilon, int axis)
-{
-    int64_t length = shape_product(&x->shape, axis, x->shape.ndim);
-    Value *rows = value_reshape(c, x, SHAPE(shape_product(&x->shape, 0, axis), length));
-    Tensor unit = NULL;
-    check(c, op_l2_norm_forward(tensor_natural(c, rows), 1, (double)length * epsilon, &unit));
-    Value *y = value_reshape(c, value_of(c, unit, x->dtype, NATURAL_ORDER), x->shape);
-    return value_mul(c, value_cast(c, y, scale->dtype),
-                     value_times(c, scale, sqrt((double)length)));
-}
-
 static void rms_norm(Context *c)
 {
-    Value *x = floating_input(c, 1);
-    give(c, 0,
-         value_rms_norm(c, x, input(c, 1), epsilon_of(c), axis_attribute(c, -1, x->shape.ndim)));
+    Value *x = floating_input(c, 1), *scale = input(c, 1);
+    NormOfRows norm = {x, .epsilon = epsilon_of(c), .axis = axis_attribute(c, -1, x->shape.ndim)};
+    if (scale->dtype == x->dtype && is_one_row(scale, x, norm.axis)) {
+        norm.scale = scale;
+        give(c, 0, value_row_norm(c, &norm, c->node->outputs[0]));
+    } else {
+        give(c, 0,
+             value_mul(c, value_cast(c, value_row_norm(c, &norm, NULL), scale->dtype), scale));
+    }
 }
 
 static void mean_variance_norm(Context *c)

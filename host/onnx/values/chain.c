@@ -269,7 +269,7 @@ Tensor chain_compute(Context *c, const Value *root)
     /* Axes of length 1 may lie elsewhere in the root than in the product, whose kernel decides. */
     const Value *shaped = all.start ? all.start : root;
     Ending ending = all.start ? find_ending(&all, root) : (Ending){0};
-    Chain chain = {.result_type = root->formula->stored};
+    Chain chain = {.result_type = root->formula->stored, .measure = root->formula->measure};
     if (!write_program(&all, &chain))
         fail(c, STATUS_INTERNAL_ERROR, "a chain no longer fits its program");
     Shape shape = {.ndim = root->shape.ndim};
@@ -282,7 +282,8 @@ Tensor chain_compute(Context *c, const Value *root)
         chain.broadcasts |= (unsigned)(part->value->shape.ndim < shape.ndim) << part->place;
     }
     if (all.start)
-        return computed_product(c, shaped, &ending, all.start == root ? NULL : &chain);
+        return computed_product(c, shaped, &ending,
+                                all.start == root && !chain.measure.records ? NULL : &chain);
     Tensor y = NULL;
     check(c, c->library->chain(&chain, &shape, &y));
     return y;

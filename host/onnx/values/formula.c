@@ -54,7 +54,7 @@ static void compute_operands(Context *c, const Formula *formula)
 
 static bool is_alone(const Formula *formula)
 {
-    bool is = formula->operation != CHAIN_END;
+    bool is = formula->operation != CHAIN_END && !formula->measure.records;
     for (int i = 0; i < 3; i++)
         is &= !formula->operands[i] || !formula->operands[i]->formula;
     return is;

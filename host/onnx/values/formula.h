@@ -32,6 +32,7 @@ struct Formula {
     DataType stored;
     bool float16; /* as in the context that made it */
     const Node *node;
+    Measure measure; /* of the value, once it is known to be a step's result */
     /* Of all that it rests on: */
     const Value *rests_on;     /* a product, or NULL */
     bool is_double, is_narrow; /* it has float64; it has another type than that and bool */

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "core/exec/checks.h"
 #include "core/exec/walk.h"
+#include "engines/reduce/held_rows.h"
 #include "kernels/softmax.h"
 
 #include <polyop/softmax.h>
@@ -54,6 +55,13 @@ static Status forward(const char *function, bool takes_log, Tensor x, int axis, 
     if (x->dtype != dtype) {
         source = call_scratch(&call, dtype, x->count);
         convert_scaled(&call, source, span_of(x), 0, 1);
+    }
+    Work held = held_rows_work(&call, view, HELD);
+    if (held.items) {
+        launch_softmax_held(&call, dtype, held,
+                            &(SoftmaxHeldArgs){HELD_ROW_ARGUMENTS(&call, view), .x = source,
+                                               .y = result, .TAKES_LOG = takes_log});
+        return call_end(&call);
     }
     Softmax softmax = softmax_prepare(&call, source, view);
     launch_softmax_forward(

@@ -1,17 +1,22 @@
-/* Layer norm. Its parameters vary along the reduced axis, so it has its own passes over the rows.
- */
-#include "kernels/layer_norm.h"
+/* Layer norm and RMS norm. Their parameters vary along the reduced axis, so they have their own
+ * passes over the rows. */
+#include "ops/norm/layer_norm.h"
+
 #include "core/exec/checks.h"
 #include "core/exec/walk.h"
 #include "engines/norm/normalization.h"
+#include "engines/reduce/held_rows.h"
+#include "kernels/held_norm.h"
+#include "kernels/layer_norm.h"
 
 #include <math.h>
 #include <polyop/normalization.h>
 
 typedef struct {
     AxisView view;
-    Span input, scale;
+    Span input, residual, scale, bias;
     double epsilon;
+    bool is_centred;
 } LayerPlan;
 
 static bool check_parameter(Call *call, const char *name, Tensor parameter, Tensor input, int begin)
@@ -24,51 +29,87 @@ static bool check_parameter(Call *call, const char *name, Tensor parameter, Tens
     return check_norm_operand(call, name, parameter, input, "a row", &row);
 }
 
-static bool plan_layer(Call *call, Tensor input, Tensor scale, Tensor bias, int begin_norm_axis,
-                       double epsilon, LayerPlan *plan)
+/* An absent parameter has the other's type, so that it needs no kernel of its own. */
+static Span parameter_span(Tensor parameter, Tensor other, Tensor input)
 {
-    if (!call_input(call, "input", input, TYPES_FLOATING))
+    return parameter ? span_of(parameter) : (Span){.dtype = (other ? other : input)->dtype};
+}
+
+static bool plan_layer(Call *call, const RowNorm *job, LayerPlan *plan)
+{
+    Tensor input = job->input;
+    if (!call_input(call, "input", input, TYPES_FLOATING) ||
+        (job->residual && !call_input_like(call, STATUS_INVALID_ARGUMENT, "residual", job->residual,
+                                           "input", input)))
         return false;
     const Shape *shape = &input->shape;
     int begin =
-        check_axis(call, STATUS_INVALID_ARGUMENT, "begin_norm_axis", begin_norm_axis, shape->ndim);
-    if (!check_between(call, "epsilon", epsilon, 0, INFINITY) ||
-        !check_parameter(call, "scale", scale, input, begin) ||
-        !check_parameter(call, "bias", bias, input, begin))
+        check_axis(call, STATUS_INVALID_ARGUMENT, "begin_norm_axis", job->first_axis, shape->ndim);
+    if (!check_between(call, "epsilon", job->epsilon, 0, INFINITY) ||
+        !check_parameter(call, "scale", job->scale, input, begin) ||
+        !check_parameter(call, "bias", job->bias, input, begin))
         return false;
     *plan = (LayerPlan){
         .view = {shape_product(shape, 0, begin), shape_product(shape, begin, shape->ndim), 1},
         .input = span_of(input),
-        .scale = span_of(scale),
-        .epsilon = epsilon};
+        .residual = span_of(job->residual),
+        .scale = parameter_span(job->scale, job->bias, input),
+        .bias = parameter_span(job->bias, job->scale, input),
+        .epsilon = job->epsilon,
+        .is_centred = job->is_centred};
     return true;
 }
 
 static Span moments_of_long_rows(Call *call, const LayerPlan *plan, const Reduction *stage)
 {
-    return stage->parts > 1 ? reduce_elements(call, REDUCE_MOMENTS, plan->input, plan->view)
-                            : (Span){0};
+    if (stage->parts == 1)
+        return (Span){0};
+    if (plan->is_centred)
+        return reduce_elements(call, REDUCE_MOMENTS, plan->input, plan->view);
+    Reduction squares = reduction_begin(call, REDUCE_SUM, plan->input.dtype, plan->view);
+    launch_layer_norm_squares(call, plan->input.dtype, squares.work,
+                              &(LayerNormSquaresArgs){REDUCTION_ARGUMENTS(squares),
+                                                      .x = plan->input,
+                                                      .residual = plan->residual});
+    return reduction_finish(call, &squares);
 }
 
-#define ROW_ARGUMENTS(call, plan, stage)                                                           \
-    REDUCTION_ARGUMENTS(stage), .x = (plan)->input, .rows = (plan)->view.outer,                    \
-                                .moments = moments_of_long_rows(call, plan, &(stage)),             \
-                                .scale = span_as_real(call, (plan)->scale),                        \
-                                .epsilon = (plan)->epsilon, .share = 1 / (double)(plan)->view.axis
+#define NORM_ARGUMENTS(plan)                                                                       \
+    .x = (plan)->input, .scale = (plan)->scale, .CENTRED = (plan)->is_centred,                     \
+    .epsilon = (plan)->epsilon, .share = 1 / (double)(plan)->view.axis
 
-static void run_forward(Call *call, const LayerPlan *plan, Span bias, Span output,
-                        Statistics statistics)
+#define ROW_ARGUMENTS(call, plan, stage)                                                           \
+    REDUCTION_ARGUMENTS(stage), NORM_ARGUMENTS(plan),                                              \
+        .rows = (plan)->view.outer, .moments = moments_of_long_rows(call, plan, &(stage))
+
+typedef struct {
+    Span output, sum;
+    Statistics statistics;
+} Results;
+
+static void run_forward(Call *call, const LayerPlan *plan, Results results, Measure measure)
 {
-    if (!span_present(output)) {
-        statistics_store(call, statistics, (Span){0}, 0);
+    DataType dtype = results.output.dtype;
+    if (!span_present(results.output)) {
+        statistics_store(call, results.statistics, (Span){0}, 0);
         return;
     }
-    Reduction stage = reduction_plan(call, REDUCE_MOMENTS, output.dtype, plan->view);
-    launch_layer_norm_forward(call, output.dtype, stage.work,
-                              &(LayerNormForwardArgs){ROW_ARGUMENTS(call, plan, stage),
-                                                      .bias = span_as_real(call, bias), .y = output,
-                                                      .means = statistics.mean,
-                                                      .variances = statistics.variance});
+    Span records = call_modify(call, measure.records);
+#define FORWARD_ARGUMENTS                                                                          \
+    .residual = plan->residual, .bias = plan->bias, .y = results.output, .sum = results.sum,       \
+    .means = results.statistics.mean, .variances = results.statistics.variance,                    \
+    .records = records, .record = measure.record
+    Work held = held_rows_work(call, plan->view, HELD);
+    Reduction stage = reduction_plan(call, REDUCE_MOMENTS, dtype, plan->view);
+    if (held.items)
+        launch_held_norm(call, dtype, held,
+                         &(HeldNormArgs){HELD_ROW_ARGUMENTS(call, plan->view), NORM_ARGUMENTS(plan),
+                                         FORWARD_ARGUMENTS});
+    else
+        launch_layer_norm_forward(
+            call, dtype, stage.work,
+            &(LayerNormForwardArgs){ROW_ARGUMENTS(call, plan, stage), FORWARD_ARGUMENTS});
+#undef FORWARD_ARGUMENTS
 }
 
 static Span sum_columns(Call *call, const LayerNormBackwardArgs *rows, AxisView view)
@@ -111,22 +152,53 @@ static void run_backward(Call *call, const LayerPlan *plan, Span grad_out, NormG
         store_parameter_gradients(call, gradients, sum_columns(call, &rows, plan->view));
 }
 
+static Status forward(const char *function, const RowNorm *job, Tensor *output, Tensor *sum,
+                      Tensor *mean, Tensor *variance)
+{
+    Call call = call_begin(function);
+    Tensor input = job->input;
+    LayerPlan plan;
+    if (plan_layer(&call, job, &plan) &&
+        call_optional_input(&call, "records", job->measure.records, TYPE_BIT(TYPE_UINT32))) {
+        DataType real = dtype_real(input->dtype);
+        Shape rows = shape_vector(plan.view.outer);
+        Results results = {.output =
+                               call_output(&call, "output", output, input->dtype, input->shape)};
+        results.sum = call_optional_output(&call, sum, input->dtype, input->shape);
+        results.statistics.mean = call_optional_output(&call, mean, real, rows);
+        results.statistics.variance = call_optional_output(&call, variance, real, rows);
+        run_forward(&call, &plan, results, job->measure);
+    }
+    return call_end(&call);
+}
+
+static Status backward(const char *function, const RowNorm *job, Tensor grad_out,
+                       Tensor *grad_scale, Tensor *grad_bias, Tensor *grad_in)
+{
+    Call call = call_begin(function);
+    LayerPlan plan;
+    if (plan_layer(&call, job, &plan) &&
+        call_input_like(&call, STATUS_INVALID_ARGUMENT, "grad_out", grad_out, "input", job->input))
+        run_backward(&call, &plan, span_of(grad_out),
+                     norm_gradient_outputs(&call, job->input, job->scale, job->bias,
+                                           shape_vector(plan.view.axis), grad_scale, grad_bias,
+                                           grad_in));
+    return call_end(&call);
+}
+
+Status normalize_rows(const RowNorm *job, Tensor *output)
+{
+    return forward(job->is_centred ? "op_layer_norm_forward" : "polyop_rms_norm_forward", job,
+                   output, NULL, NULL, NULL);
+}
+
 Status op_layer_norm_forward(Tensor input, const Tensor *scale, const Tensor *bias, double epsilon,
                              int begin_norm_axis, Tensor *output, Tensor *running_mean,
                              Tensor *running_var)
 {
-    Call call = call_begin(__func__);
-    LayerPlan plan;
-    if (plan_layer(&call, input, optional_tensor(scale), optional_tensor(bias), begin_norm_axis,
-                   epsilon, &plan)) {
-        DataType real = dtype_real(input->dtype);
-        Shape rows = shape_vector(plan.view.outer);
-        Span normalized = call_output(&call, "output", output, input->dtype, input->shape);
-        Statistics statistics = {call_optional_output(&call, running_mean, real, rows),
-                                 call_optional_output(&call, running_var, real, rows)};
-        run_forward(&call, &plan, span_of(optional_tensor(bias)), normalized, statistics);
-    }
-    return call_end(&call);
+    RowNorm job = {input,   optional_tensor(scale), optional_tensor(bias),
+                   epsilon, begin_norm_axis,        .is_centred = true};
+    return forward(__func__, &job, output, NULL, running_mean, running_var);
 }
 
 Status op_layer_norm_backward(Tensor grad_out, Tensor input, Tensor output_cache, Tensor scale,
@@ -134,12 +206,28 @@ Status op_layer_norm_backward(Tensor grad_out, Tensor input, Tensor output_cache
                               Tensor *grad_bias, Tensor *grad_in)
 {
     (void)output_cache;
-    Call call = call_begin(__func__);
-    LayerPlan plan;
-    if (plan_layer(&call, input, scale, bias, begin_norm_axis, epsilon, &plan) &&
-        call_input_like(&call, STATUS_INVALID_ARGUMENT, "grad_out", grad_out, "input", input))
-        run_backward(&call, &plan, span_of(grad_out),
-                     norm_gradient_outputs(&call, input, scale, bias, shape_vector(plan.view.axis),
-                                           grad_scale, grad_bias, grad_in));
-    return call_end(&call);
+    RowNorm job = {input, scale, bias, epsilon, begin_norm_axis, .is_centred = true};
+    return backward(__func__, &job, grad_out, grad_scale, grad_bias, grad_in);
+}
+
+Status polyop_rms_norm_forward(Tensor input, Tensor scale, double epsilon, int begin_norm_axis,
+                               Tensor *output)
+{
+    RowNorm job = {input, scale, .epsilon = epsilon, .first_axis = begin_norm_axis};
+    return forward(__func__, &job, output, NULL, NULL, NULL);
+}
+
+Status polyop_rms_norm_add_forward(Tensor input, Tensor residual, Tensor scale, double epsilon,
+                                   int begin_norm_axis, Tensor *output, Tensor *sum)
+{
+    RowNorm job = {input, scale, .epsilon = epsilon, .first_axis = begin_norm_axis,
+                   .residual = residual};
+    return forward(__func__, &job, output, sum, NULL, NULL);
+}
+
+Status polyop_rms_norm_backward(Tensor grad_out, Tensor input, Tensor scale, double epsilon,
+                                int begin_norm_axis, Tensor *grad_scale, Tensor *grad_in)
+{
+    RowNorm job = {input, scale, .epsilon = epsilon, .first_axis = begin_norm_axis};
+    return backward(__func__, &job, grad_out, grad_scale, NULL, grad_in);
 }

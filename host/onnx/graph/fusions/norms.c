@@ -60,7 +60,8 @@ static int run_layer_norm(Context *c, const Step *step)
     Value *scale = row_parameter(c, step, SCALE, x, axis);
     Value *bias = scale ? row_parameter(c, step, SHIFT, x, axis) : NULL;
     int last = bias ? SHIFT : scale ? SCALE : DIVIDE;
-    slot_set(step->nodes[last]->outputs[0], value_layer_norm(c, x, scale, bias, epsilon, axis));
+    Slot *result = step->nodes[last]->outputs[0];
+    slot_set(result, value_row_norm(c, &(NormOfRows){x, scale, bias, epsilon, axis, true}, result));
     return last + 1;
 }
 
@@ -97,17 +98,31 @@ bool match_layer_norm(Node *first, Step *step)
     return true;
 }
 
-/* Pow, ReduceMean, Add, Sqrt, and then Div, or a reciprocal and Mul. */
+/* Pow, ReduceMean, Add, Sqrt; then Div, or a reciprocal and Mul; and perhaps a Mul by the scale. */
 static int run_rms_norm(Context *c, const Step *step)
 {
     Value *x = input(c, 0);
     int axis = first_averaged_axis(c, step->nodes[1], x->shape.ndim);
     double epsilon = epsilon_between(c, step->nodes[1], step->nodes[2], x);
-    Slot *result = step->nodes[step->node_count - 1]->outputs[0];
     if (axis < 0 || isnan(epsilon))
         return 0;
-    slot_set(result, value_rms_norm(c, x, value_scalar(c, x->dtype, 1), epsilon, axis));
-    return step->node_count;
+    int done = step->nodes[4]->inputs[0] == node_input(step->nodes[0], 0) ? 5 : 6;
+    Value *scale = row_parameter(c, step, done, x, axis);
+    done += scale != NULL;
+    Slot *result = step->nodes[done - 1]->outputs[0];
+    slot_set(result,
+             value_row_norm(c, &(NormOfRows){x, scale, .epsilon = epsilon, .axis = axis}, result));
+    return done;
+}
+
+/* Any other factor is better left to a chain. */
+static bool follow_scale(Step *step)
+{
+    const Node *last = step->nodes[step->node_count - 1], *next = only_reader(last);
+    const Slot *factor = node_is(next, "Mul") ? other_input(next, last->outputs[0]) : NULL;
+    if (factor && factor->is_constant)
+        follow(step, "Mul", true);
+    return true;
 }
 
 bool match_rms_norm(Node *first, Step *step)
@@ -123,10 +138,10 @@ bool match_rms_norm(Node *first, Step *step)
     if (follow(step, "Div", true)) {
         const Slot *dividend = step->nodes[4]->inputs[0];
         if (dividend == x || !is_scalar_constant(dividend, 1))
-            return dividend == x;
+            return dividend == x && follow_scale(step);
     } else if (!follow(step, "Reciprocal", false)) {
         return false;
     }
     return follow(step, "Mul", true) &&
-           other_input(step->nodes[5], step->nodes[4]->outputs[0]) == x;
+           other_input(step->nodes[5], step->nodes[4]->outputs[0]) == x && follow_scale(step);
 }

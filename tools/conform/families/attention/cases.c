@@ -23,6 +23,7 @@ typedef struct {
     .width = (dv)
 #define CAUSAL(offset) .options.causal = true, .options.causal_offset = (offset)
 #define HEADS_LAST .options.heads_last = true
+#define WINDOW(offset, keys) CAUSAL(offset), .options.window = (keys)
 
 static const Row rows[] = {
     {SIZES(1, 1, 1, 1, 1, 1, 1)},
@@ -72,6 +73,40 @@ static const Row rows[] = {
     {SIZES(1, 1, 1, 20, 700, 8, 131), "20x700", CAUSAL(250)},
     {SIZES(1, 1, 1, 11, 70001, 2, 3), "70001", BOOLEAN},
     {SIZES(1, 1, 1, 1, 600001, 1, 1), .options.scale = 5},
+    /* windows: narrow, wider than a block, past either end, in shares, and of a decoder's step */
+    {SIZES(1, 4, 2, 150, 150, 16, 16), WINDOW(0, 5)},
+    {SIZES(2, 2, 2, 70, 300, 12, 8), "70x300", WINDOW(200, 77), HEADS_LAST},
+    {SIZES(1, 1, 1, 90, 40, 8, 8), WINDOW(-20, 30)},
+    {SIZES(1, 1, 1, 20, 20, 4, 4), WINDOW(INT64_MAX, INT64_MAX)},
+    {SIZES(1, 1, 1, 20, 20, 4, 4), WINDOW(INT64_MIN, INT64_MAX)},
+    {SIZES(1, 1, 1, 20, 900, 8, 8), WINDOW(800, 600)},
+    {SIZES(1, 2, 2, 1, 1031, 32, 32), WINDOW(1030, 257)},
+    /* the heads of real models, as matrix units take them */
+    {SIZES(1, 2, 1, 75, 100, 80, 80), CAUSAL(25), HEADS_LAST},
+    {SIZES(1, 8, 2, 1, 531, 128, 128), "531", ADDED},
+    {SIZES(1, 1, 1, 67, 70, 256, 256), CAUSAL(3)},
+    {SIZES(1, 1, 1, 33, 40, 192, 136)},
+};
+
+static const Row backward_rows[] = {
+    {SIZES(1, 1, 1, 1, 1, 1, 1)},
+    {SIZES(0, 2, 2, 3, 3, 4, 4)},
+    {SIZES(2, 0, 2, 3, 3, 4, 4)},
+    {SIZES(2, 2, 1, 0, 3, 4, 4)},
+    {SIZES(2, 2, 1, 3, 0, 4, 5), "3x0"},
+    {SIZES(1, 2, 1, 17, 5, 0, 4), "17x5"},
+    {SIZES(2, 2, 1, 3, 5, 4, 0)},
+    {SIZES(2, 3, 3, 64, 64, 32, 32), "2x1x1x64", LOWEST, HEADS_LAST},
+    {SIZES(2, 4, 2, 19, 37, 9, 7), "2x4x19x37", ADDED, HEADS_LAST},
+    {SIZES(2, 2, 2, 35, 67, 8, 12), "35x1", BOOLEAN},
+    {SIZES(1, 9, 9, 100, 40, 8, 8), "40", CAUSAL(-70)},
+    {SIZES(1, 1, 1, 20, 20, 4, 4), CAUSAL(INT64_MIN)},
+    {SIZES(1, 2, 2, 40, 200, 16, 16), .options.scale = 3},
+    {SIZES(2, 8, 2, 1, 301, 64, 64)},
+    /* several blocks: of queries, with keys that none of them sees; then of heads and of batches */
+    {SIZES(1, 4, 2, 600, 610, 4, 4), "600x610", BOOLEAN, WINDOW(7, 99), HEADS_LAST},
+    {SIZES(1, 1, 1, 300, 300, 8, 8), CAUSAL(0)},
+    {SIZES(2, 3, 3, 130, 11001, 1, 1), "2x3x1x11001"},
 };
 
 static Row draw_row(Case *c)
@@ -86,6 +121,7 @@ static Row draw_row(Case *c)
     row.options.heads_last = draw_bool(c);
     row.options.causal = draw_bool(c);
     row.options.causal_offset = draw_int(c, -3, row.keys);
+    row.options.window = row.options.causal && c->index % 2 ? draw_int(c, 1, 40) : 0;
     return row;
 }
 
@@ -127,25 +163,85 @@ static void spoil_excluded_keys(const Row *row, const Array *mask, Array *key)
     }
 }
 
+static AttentionOperands draw_operands(Case *c, Row row)
+{
+    AttentionOperands p = {.options = row.options};
+    p.options.struct_size = sizeof p.options;
+    p.query = draw_operand(c, &row, row.heads, row.queries, row.depth);
+    p.key = draw_operand(c, &row, row.key_heads, row.keys, row.depth);
+    p.value = draw_operand(c, &row, row.key_heads, row.keys, row.width);
+    p.mask = row.mask ? draw_mask(c, shape_parse(row.mask), row.kind) : NULL;
+    if (p.mask && row.kind == NAN_KEYS)
+        spoil_excluded_keys(&row, p.mask, p.key);
+    if (row.nan_query)
+        p.query->values[p.query->count / 2] = NAN;
+    return p;
+}
+
 static void attention_case(Case *c)
 {
     const Row *given = CASE_ROW(c, rows);
-    Row row = given ? *given : draw_row(c);
-    row.options.struct_size = sizeof row.options;
-    Array *query = draw_operand(c, &row, row.heads, row.queries, row.depth);
-    Array *key = draw_operand(c, &row, row.key_heads, row.keys, row.depth);
-    Array *value = draw_operand(c, &row, row.key_heads, row.keys, row.width);
-    Array *mask = row.mask ? draw_mask(c, shape_parse(row.mask), row.kind) : NULL;
-    if (mask && row.kind == NAN_KEYS)
-        spoil_excluded_keys(&row, mask, key);
-    if (row.nan_query)
-        query->values[query->count / 2] = NAN;
+    AttentionOperands p = draw_operands(c, given ? *given : draw_row(c));
     Tensor output = NULL;
-    case_call(c, polyop_attention(case_upload(c, query), case_upload(c, key), case_upload(c, value),
-                                  case_upload(c, mask), &row.options, &output));
-    case_expect(c, "output", output, reference_attention(query, key, value, mask, &row.options));
+    case_call(c, polyop_attention(case_upload(c, p.query), case_upload(c, p.key),
+                                  case_upload(c, p.value), case_upload(c, p.mask), &p.options,
+                                  &output));
+    case_expect(c, "output", output, reference_attention(&p));
 }
 
-static const Operator operators[] = {{"attention", attention_case, CASE_COUNT(rows), 0, 0}};
+static Array *draw_grad_out(Case *c, const AttentionOperands *p)
+{
+    PolyopShape shape = p->query->shape;
+    shape.dims[3] = p->value->shape.dims[3];
+    return draw_signed(c, shape);
+}
 
-DEFINE_FAMILY_WITHOUT_GRADIENTS(attention, operators);
+static void backward_case(Case *c)
+{
+    const Row *given = CASE_ROW(c, backward_rows);
+    AttentionOperands p = draw_operands(c, given ? *given : draw_row(c));
+    const Array *grad_out = draw_grad_out(c, &p);
+    Tensor query = NULL, key = NULL, value = NULL;
+    case_call(c, polyop_attention_backward(
+                     case_upload(c, grad_out), case_upload(c, p.query), case_upload(c, p.key),
+                     case_upload(c, p.value), case_upload(c, p.mask), &p.options,
+                     c->index == 0 ? NULL : &query, c->index == 1 ? NULL : &key,
+                     c->index == 2 ? NULL : &value));
+    AttentionGradients expected = reference_attention_backward(&p, grad_out);
+    if (c->index != 0)
+        case_expect(c, "grad_query", query, expected.query);
+    if (c->index != 1)
+        case_expect(c, "grad_key", key, expected.key);
+    if (c->index != 2)
+        case_expect(c, "grad_value", value, expected.value);
+}
+
+static Array *forward(const void *operands)
+{
+    return reference_attention(operands);
+}
+
+static void gradient_check(Case *c)
+{
+    Row row = {SIZES(2, 4, 2, 5, 6, 3, 2),
+               c->index % 2 ? "5x6" : NULL,
+               .options.heads_last = c->index % 3 == 1,
+               .options.causal = c->index >= 2,
+               .options.causal_offset = 1,
+               .options.window = c->index >= 4 ? 3 : 0};
+    AttentionOperands p = draw_operands(c, row);
+    const Array *grad_out = draw_grad_out(c, &p);
+    AttentionGradients gradients = reference_attention_backward(&p, grad_out);
+    case_check_gradient(c, "grad_query", forward, &p, p.query, grad_out, gradients.query);
+    case_check_gradient(c, "grad_key", forward, &p, p.key, grad_out, gradients.key);
+    case_check_gradient(c, "grad_value", forward, &p, p.value, grad_out, gradients.value);
+}
+
+static const Operator operators[] = {
+    {"attention", attention_case, CASE_COUNT(rows), 0, 0},
+    {"attention_backward", backward_case, CASE_COUNT(backward_rows), 0, 0},
+};
+
+static const Operator gradient_checks[] = {{"attention", gradient_check, RANDOM_CASES, 0, 0}};
+
+DEFINE_FAMILY(attention, operators, gradient_checks);

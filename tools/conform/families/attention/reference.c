@@ -24,7 +24,11 @@ static int64_t key_head(const Problem *p, int64_t head)
 
 static double addend_at(const Problem *p, int64_t batch, int64_t head, int64_t i, int64_t j)
 {
-    if (p->options->causal && j - i > p->options->causal_offset)
+    const PolyopAttentionOptions *options = p->options;
+    if (options->causal && j - i > options->causal_offset)
+        return -INFINITY;
+    if (options->window &&
+        (uint64_t)options->causal_offset - (uint64_t)(j - i) >= (uint64_t)options->window)
         return -INFINITY;
     if (!p->mask)
         return 0;
@@ -55,20 +59,32 @@ static double fill_scores(const Problem *p, int64_t batch, int64_t head, int64_t
     return most;
 }
 
-static void attend(const Problem *p, int64_t batch, int64_t head, int64_t i, Array *scores,
+/* Turns one query's scores into its weights. Their magnitudes become their relative errors, in the
+ * eight roundings that a term is allowed; -1 where a key is excluded. */
+static void fill_weights(const Problem *p, int64_t batch, int64_t head, int64_t i, Array *row)
+{
+    double most = fill_scores(p, batch, head, i, row), total = 0;
+    for (int64_t j = 0; j < row->count; j++)
+        total += row->values[j] == -INFINITY ? 0 : exp(row->values[j] - most);
+    for (int64_t j = 0; j < row->count; j++) {
+        double score = row->values[j], weight = score == -INFINITY ? 0 : exp(score - most) / total;
+        /* Two roundings each for the score, and for its distance from the largest. */
+        row->magnitudes[j] = score == -INFINITY ? -1
+                             : weight == 0      ? 0
+                                                : (row->magnitudes[j] + most - score) / 4;
+        row->values[j] = weight;
+    }
+}
+
+static void attend(const Problem *p, int64_t batch, int64_t head, int64_t i, Array *weights,
                    Array *output)
 {
-    double most = fill_scores(p, batch, head, i, scores), total = 0;
-    for (int64_t j = 0; j < scores->count; j++)
-        total += scores->values[j] == -INFINITY ? 0 : exp(scores->values[j] - most);
+    fill_weights(p, batch, head, i, weights);
     int64_t out = row_start(p, output, batch, head, i);
-    for (int64_t j = 0; j < scores->count; j++) {
-        if (scores->values[j] == -INFINITY)
+    for (int64_t j = 0; j < weights->count; j++) {
+        double weight = weights->values[j], growth = weights->magnitudes[j];
+        if (growth < 0)
             continue;
-        double weight = exp(scores->values[j] - most) / total;
-        /* A score's error, and that of its distance from the largest, is its weight's relative
-         * error: two roundings of each, where a term is allowed eight. */
-        double growth = weight == 0 ? 0 : (scores->magnitudes[j] + most - scores->values[j]) / 4;
         int64_t value = row_start(p, p->value, batch, key_head(p, head), j);
         for (int64_t d = 0; d < output->shape.dims[3]; d++) {
             double term = weight * p->value->values[value + d];
@@ -78,28 +94,96 @@ static void attend(const Problem *p, int64_t batch, int64_t head, int64_t i, Arr
     }
 }
 
-Array *reference_attention(const Array *query, const Array *key, const Array *value,
-                           const Array *mask, const PolyopAttentionOptions *options)
+static Problem problem_of(const AttentionOperands *given)
 {
-    const int64_t *q = query->shape.dims, *k = key->shape.dims;
+    const int64_t *q = given->query->shape.dims, *k = given->key->shape.dims;
+    const PolyopAttentionOptions *options = &given->options;
     int head_axis = options->heads_last ? 2 : 1, length_axis = 3 - head_axis;
-    Problem p = {
-        query,
-        key,
-        value,
-        mask,
+    return (Problem){
+        given->query,
+        given->key,
+        given->value,
+        given->mask,
         options,
         .scores = {.ndim = 4, .dims = {q[0], q[head_axis], q[length_axis], k[length_axis]}},
         .key_heads = k[head_axis],
         .scale = options->scale != 0 ? options->scale : 1 / sqrt((double)q[3])};
-    PolyopShape shape = query->shape;
-    shape.dims[3] = value->shape.dims[3];
-    Array *output = array_result(query, shape);
-    output->terms = k[length_axis];
-    Array *scores = array_result(query, (PolyopShape){.ndim = 1, .dims = {k[length_axis]}});
-    for (int64_t batch = 0; batch < q[0]; batch++)
-        for (int64_t head = 0; head < q[head_axis]; head++)
-            for (int64_t i = 0; i < q[length_axis]; i++)
-                attend(&p, batch, head, i, scores, output);
+}
+
+static Array *new_row(const Problem *p)
+{
+    return array_result(p->query, (PolyopShape){.ndim = 1, .dims = {p->scores.dims[3]}});
+}
+
+Array *reference_attention(const AttentionOperands *given)
+{
+    Problem p = problem_of(given);
+    PolyopShape shape = p.query->shape;
+    shape.dims[3] = p.value->shape.dims[3];
+    Array *output = array_result(p.query, shape), *weights = new_row(&p);
+    output->terms = weights->count;
+    for (int64_t batch = 0; batch < p.scores.dims[0]; batch++)
+        for (int64_t head = 0; head < p.scores.dims[1]; head++)
+            for (int64_t i = 0; i < p.scores.dims[2]; i++)
+                attend(&p, batch, head, i, weights, output);
     return output;
+}
+
+/* target's row += factor * source's, where the factor's error is in proportion to `size`. */
+static void add_row(Array *target, int64_t at, double factor, double size, const Array *source,
+                    int64_t from)
+{
+    for (int64_t d = 0; d < target->shape.dims[3]; d++) {
+        target->values[at + d] += factor * source->values[from + d];
+        target->magnitudes[at + d] += size * fabs(source->values[from + d]);
+    }
+}
+
+static void attend_backward(const Problem *p, int64_t batch, int64_t head, int64_t i,
+                            const Array *grad_out, Array *const rows[2],
+                            const AttentionGradients *gradients)
+{
+    Array *weights = rows[0], *slopes = rows[1];
+    fill_weights(p, batch, head, i, weights);
+    int64_t out = row_start(p, grad_out, batch, head, i),
+            query = row_start(p, p->query, batch, head, i);
+    double drift = 0, drift_size = 0;
+    for (int64_t j = 0; j < weights->count; j++) {
+        int64_t value = row_start(p, p->value, batch, key_head(p, head), j);
+        slopes->values[j] = slopes->magnitudes[j] = 0;
+        for (int64_t d = 0; weights->magnitudes[j] >= 0 && d < grad_out->shape.dims[3]; d++)
+            array_accumulate(slopes, j, grad_out->values[out + d] * p->value->values[value + d]);
+        drift += weights->values[j] * slopes->values[j];
+        drift_size += weights->values[j] * (1 + weights->magnitudes[j]) * slopes->magnitudes[j];
+    }
+    for (int64_t j = 0; j < weights->count; j++) {
+        if (weights->magnitudes[j] < 0)
+            continue;
+        int64_t key = row_start(p, p->key, batch, key_head(p, head), j);
+        double weight = weights->values[j], weight_size = weight * (1 + weights->magnitudes[j]);
+        double slope = p->scale * weight * (slopes->values[j] - drift);
+        double size = fabs(p->scale) * weight_size * (slopes->magnitudes[j] + drift_size);
+        add_row(gradients->query, query, slope, size, p->key, key);
+        add_row(gradients->key, key, slope, size, p->query, query);
+        add_row(gradients->value, row_start(p, p->value, batch, key_head(p, head), j), weight,
+                weight_size, grad_out, out);
+    }
+}
+
+AttentionGradients reference_attention_backward(const AttentionOperands *given,
+                                                const Array *grad_out)
+{
+    Problem p = problem_of(given);
+    AttentionGradients gradients = {array_result(p.query, p.query->shape),
+                                    array_result(p.key, p.key->shape),
+                                    array_result(p.value, p.value->shape)};
+    Array *rows[] = {new_row(&p), new_row(&p)};
+    gradients.query->terms = p.scores.dims[3];
+    gradients.key->terms = gradients.value->terms =
+        p.scores.dims[3] + p.scores.dims[1] * p.scores.dims[2];
+    for (int64_t batch = 0; batch < p.scores.dims[0]; batch++)
+        for (int64_t head = 0; head < p.scores.dims[1]; head++)
+            for (int64_t i = 0; i < p.scores.dims[2]; i++)
+                attend_backward(&p, batch, head, i, grad_out, rows, &gradients);
+    return gradients;
 }

@@ -5,8 +5,17 @@
 
 #include <polyop/attention.h>
 
-/* mask may be NULL. */
-Array *reference_attention(const Array *query, const Array *key, const Array *value,
-                           const Array *mask, const PolyopAttentionOptions *options);
+typedef struct {
+    Array *query, *key, *value, *mask; /* the last may be NULL */
+    PolyopAttentionOptions options;
+} AttentionOperands;
+
+typedef struct {
+    Array *query, *key, *value;
+} AttentionGradients;
+
+Array *reference_attention(const AttentionOperands *given);
+AttentionGradients reference_attention_backward(const AttentionOperands *given,
+                                                const Array *grad_out);
 
 #endif

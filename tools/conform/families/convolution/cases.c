@@ -62,6 +62,9 @@ static const Row conv2d_rows[] = {
     {"10x12x17x19",
      "6x4x4x3",
      {.groups = 3, .dilation = {1, 2}, .padding_begin = {4, 6}, .padding_end = {1, 0}}},
+    /* large enough for a GPU to read the image in whole vectors, within its bounds */
+    {"2x24x15x16", "40x24x3x3", {.stride = {2, 1}, .dilation = {1, 2}, PADDING(1, 2)}},
+    {"1x16x31x16", "48x16x5x1", {PADDING(3, 0)}},
 };
 
 static const Row explicit_rows[] = {
@@ -83,6 +86,7 @@ static const Row explicit_rows[] = {
     {"1x0x2", "4x0x1", {.groups = 2}},
     {"2x17x1100", "17x1x7", {.groups = 17, .padding_begin = {6}}},
     {"1x3x19001", "3x1x5", {.groups = 3, .stride = {2}, PADDING(1)}},
+    {"1x8x7x8x9", "16x8x3x3x3", {PADDING(1, 1, 1)}},
 };
 
 /* As the plain convolution that each is the transpose of: its result has the shape of `input`. */

@@ -60,6 +60,17 @@ static const MatmulRow matmul_rows[] = {
     {"131x67", "67x127", TRANSPOSE_A | TRANSPOSE_B},
     /* few rows, whose tiles are of two heights, and a b that each of a CPU's items turns */
     {"49x531", "531x131", TRANSPOSE_B},
+    /* a vector or a few rows, on either side, with the matrix in whole vectors or not */
+    {"1x2056", "2056x37", TRANSPOSE_B},
+    {"1x131", "131x516", SPECIALS},
+    {"3x264", "264x131", TRANSPOSE_B},
+    {"7x259", "259x70", TRANSPOSE_A},
+    {"263x72", "72x5", 0},
+    {"3x1x136", "3x136x67", TRANSPOSE_B},
+    {"1x40000", "40000x12", 0},
+    /* whole quads, and deep for their size, as matrix units get them in a network */
+    {"70x648", "648x40", TRANSPOSE_B},
+    {"49x520", "520x72", 0},
 };
 
 static int draw_near_tile_edge(Case *c)
@@ -149,9 +160,10 @@ typedef struct {
 
 /* Each activation is a kernel to compile. The convolutions' cases have the others. */
 static const FusedRow fused_rows[] = {
-    {{"0", 5, 3}, POLYOP_ACTIVATION_GELU},       {{"4", 0, 3}, POLYOP_ACTIVATION_GELU},
-    {{"", 33, 17}, POLYOP_ACTIVATION_GELU},      {{"2x71", 33, 125}, POLYOP_ACTIVATION_GELU},
-    {{"2x35", 67, 131}, POLYOP_ACTIVATION_NONE}, {{"9", 4099, 7}, POLYOP_ACTIVATION_GELU},
+    {{"0", 5, 3}, POLYOP_ACTIVATION_GELU},        {{"4", 0, 3}, POLYOP_ACTIVATION_GELU},
+    {{"", 33, 17}, POLYOP_ACTIVATION_GELU},       {{"2x71", 33, 125}, POLYOP_ACTIVATION_GELU},
+    {{"2x35", 67, 131}, POLYOP_ACTIVATION_NONE},  {{"9", 4099, 7}, POLYOP_ACTIVATION_GELU},
+    {{"2x71", 64, 125}, POLYOP_ACTIVATION_SWISH}, {{"2", 136, 125}, POLYOP_ACTIVATION_SWISH},
 };
 
 static void linear_add_forward_case(Case *c)

@@ -5,7 +5,8 @@ typedef enum {
     BATCH,
     GROUP,
     INSTANCE,
-    LAYER
+    LAYER,
+    RMS
 } Kind;
 
 enum {
@@ -77,6 +78,10 @@ static const Row layer_rows[] = {
     {"5x3x37x11", FAR | FLAT, 1, NULL},
     {"2x70001", FAR, 1, NULL},
     {"19x67", SPECIALS, 1, NULL},
+    /* the longest rows that each size of team holds */
+    {"11x512", FAR, 1, NULL},
+    {"3x4093", NO_BIAS, 1, NULL},
+    {"2x8192", 0, 1, NULL},
 };
 
 typedef struct {
@@ -91,7 +96,8 @@ typedef struct {
 
 static Row choose_row(Case *c, PolyopShape *shape)
 {
-    static const Row *const tables[] = {batch_rows, group_rows, instance_rows, layer_rows};
+    static const Row *const tables[] = {batch_rows, group_rows, instance_rows, layer_rows,
+                                        layer_rows};
     if (c->index >= RANDOM_CASES) {
         Row row = tables[c->variant][c->index - RANDOM_CASES];
         *shape = shape_parse(row.shape);
@@ -198,13 +204,15 @@ static Problem draw_problem(Case *c)
     PolyopShape shape;
     Row row = choose_row(c, &shape);
     Problem p = {.kind = (Kind)c->variant, .options = row.options, .norm.epsilon = 1e-3};
-    if (p.kind != LAYER && shape.ndim > 1)
+    p.norm.is_rms = p.kind == RMS;
+    p.options |= p.kind == RMS ? NO_BIAS : 0;
+    if (p.kind < LAYER && shape.ndim > 1)
         shape = shape_in_layout(shape, c->layout);
     /* Wide enough for the type to tell the values apart. */
     double spread = fmax(1, 40000 * dtype_epsilon(c->dtype));
     p.norm.input = row.options & FAR ? draw_uniform(c, shape, 10000 - spread, 10000 + spread)
                                      : draw_signed(c, shape);
-    if (p.kind == LAYER)
+    if (p.kind >= LAYER)
         view_by_row(&p, row.number);
     else
         view_by_channel(c, &p, &row);
@@ -246,6 +254,8 @@ static PolyopStatus call_forward(const Problem *p, const Uploaded *t, Tensor *ou
     if (p->kind == LAYER)
         return op_layer_norm_forward(t->input, &t->scale, &t->bias, epsilon, p->axis, output, mean,
                                      variance);
+    if (p->kind == RMS)
+        return polyop_rms_norm_forward(t->input, t->scale, epsilon, p->axis, output);
     return op_instance_norm_forward(t->input, p->axis, t->scale, t->bias, epsilon, output);
 }
 
@@ -256,12 +266,28 @@ static void forward_case(Case *c)
     Tensor output = NULL, mean = NULL, variance = NULL;
     case_call(c, call_forward(&p, &tensors, &output, &mean, &variance));
     case_expect(c, "output", output, reference_norm(&p.norm));
-    if (p.kind == INSTANCE)
+    if (p.kind == INSTANCE || p.kind == RMS)
         return;
     Moments expected = is_training(&p) ? reference_running_moments(&p.norm, p.given, momentum)
                                        : reference_norm_moments(&p.norm);
     case_expect(c, "running_mean", mean, expected.mean);
     case_expect(c, "running_var", variance, expected.variance);
+}
+
+static void residual_case(Case *c)
+{
+    Problem p = draw_problem(c);
+    const Array *input = p.norm.input, *residual = c->index ? draw_signed(c, input->shape) : NULL;
+    Tensor output = NULL, sum = NULL;
+    case_call(c, polyop_rms_norm_add_forward(case_upload(c, input), case_upload(c, residual),
+                                             case_upload(c, p.norm.scale), p.norm.epsilon, p.axis,
+                                             &output, c->index == 1 ? NULL : &sum));
+    p.norm.input = array_result(input, input->shape);
+    for (int64_t i = 0; i < input->count; i++)
+        p.norm.input->values[i] = input->values[i] + (residual ? residual->values[i] : 0);
+    case_expect(c, "output", output, reference_norm(&p.norm));
+    if (c->index != 1)
+        case_expect(c, "sum", sum, p.norm.input);
 }
 
 static PolyopStatus call_backward(const Problem *p, const Uploaded *t, Tensor grad_out,
@@ -279,6 +305,9 @@ static PolyopStatus call_backward(const Problem *p, const Uploaded *t, Tensor gr
     if (p->kind == LAYER)
         return op_layer_norm_backward(grad_out, t->input, NULL, t->scale, t->bias, p->axis, epsilon,
                                       grad_scale, grad_bias, grad_in);
+    if (p->kind == RMS)
+        return polyop_rms_norm_backward(grad_out, t->input, t->scale, epsilon, p->axis, grad_scale,
+                                        grad_in);
     return op_instance_norm_backward(grad_out, t->input, NULL, t->scale, t->bias, p->axis, epsilon,
                                      grad_scale, grad_bias, grad_in);
 }
@@ -291,6 +320,7 @@ static void backward_case(Case *c)
     if (p.norm.mean) /* for its note */
         case_call(c, call_forward(&p, &tensors, &output, NULL, NULL));
     int wanted = c->index < RANDOM_CASES ? draw_int(c, 1, 7) : 7;
+    wanted = p.kind == RMS ? (wanted & 5) | (wanted >> 1 & 1) : wanted;
     case_call(c, call_backward(&p, &tensors, case_upload(c, p.grad_out), wanted & 1 ? got : NULL,
                                wanted & 2 ? got + 1 : NULL, wanted & 4 ? got + 2 : NULL));
     NormGradients expected = reference_norm_backward(&p.norm, p.grad_out);
@@ -329,6 +359,9 @@ static const Operator operators[] = {
     {"instance_norm_backward", backward_case, CASE_COUNT(instance_rows), INSTANCE, BOTH_LAYOUTS},
     {"layer_norm_forward", forward_case, CASE_COUNT(layer_rows), LAYER, 0},
     {"layer_norm_backward", backward_case, CASE_COUNT(layer_rows), LAYER, 0},
+    {"rms_norm_forward", forward_case, CASE_COUNT(layer_rows), RMS, 0},
+    {"rms_norm_add_forward", residual_case, CASE_COUNT(layer_rows), RMS, 0},
+    {"rms_norm_backward", backward_case, CASE_COUNT(layer_rows), RMS, 0},
 };
 
 static const Operator gradient_checks[] = {
@@ -336,6 +369,7 @@ static const Operator gradient_checks[] = {
     {"group_norm", gradient_check, RANDOM_CASES, GROUP, 0},
     {"instance_norm", gradient_check, RANDOM_CASES, INSTANCE, 0},
     {"layer_norm", gradient_check, RANDOM_CASES, LAYER, 0},
+    {"rms_norm", gradient_check, RANDOM_CASES, RMS, 0},
 };
 
 DEFINE_FAMILY(normalization, operators, gradient_checks);

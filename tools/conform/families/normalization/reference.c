@@ -48,7 +48,7 @@ Moments reference_norm_moments(const Norm *norm)
     }
     if (norm->mean)
         return (Moments){mean, variance};
-    for (int64_t i = 0; i < x->count; i++)
+    for (int64_t i = 0; i < x->count && !norm->is_rms; i++)
         array_accumulate(mean, index_along(norm, ~norm->reduced, i), x->values[i] / length);
     /* In float64 a long sum's own rounding would show, so it is measured and taken out. */
     Array *error = new_statistic(norm);
@@ -56,14 +56,15 @@ Moments reference_norm_moments(const Norm *norm)
         int64_t s = index_along(norm, ~norm->reduced, i);
         error->values[s] += (x->values[i] - mean->values[s]) / length;
     }
-    for (int64_t s = 0; s < mean->count; s++)
+    for (int64_t s = 0; s < mean->count && !norm->is_rms; s++)
         mean->values[s] += isfinite(error->values[s]) ? error->values[s] : 0;
     for (int64_t i = 0; i < x->count; i++) {
         int64_t s = index_along(norm, ~norm->reduced, i);
         double deviation = x->values[i] - mean->values[s];
         array_accumulate(variance, s, deviation * deviation / length);
         /* The means of a long sum's parts are rounded before they are compared. */
-        variance->magnitudes[s] += fabs(deviation) * mean->magnitudes[s] / length;
+        variance->magnitudes[s] +=
+            norm->is_rms ? 0 : fabs(deviation) * mean->magnitudes[s] / length;
     }
     return (Moments){mean, variance};
 }
@@ -146,7 +147,7 @@ NormGradients reference_norm_backward(const Norm *norm, const Array *grad_out)
         array_accumulate(result.bias, e.parameter, g);
         result.scale->values[e.parameter] += g * e.value;
         result.scale->magnitudes[e.parameter] += fabs(g) * e.size;
-        array_accumulate(drift, e.statistic, scaled / length);
+        array_accumulate(drift, e.statistic, norm->is_rms ? 0 : scaled / length);
         stretch->values[e.statistic] += scaled * e.value / length;
         stretch->magnitudes[e.statistic] += fabs(scaled) * (1 + fabs(e.value)) / length;
     }

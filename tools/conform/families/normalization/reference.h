@@ -3,7 +3,7 @@
 
 #include "array.h"
 
-/* Batch, group, instance and layer norm alike. The input is seen in the shape `view`. Bit n of
+/* Batch, group, instance, layer and RMS norm alike. The input is seen in the shape `view`. Bit n of
  * `reduced` is set if a statistic is taken over its axis n, and of `varying` if scale and bias
  * differ along it. */
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     unsigned reduced, varying;
     PolyopShape statistic_shape, parameter_shape;
     double epsilon;
+    bool is_rms; /* the mean counts as 0 */
 } Norm;
 
 typedef struct {

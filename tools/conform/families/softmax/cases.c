@@ -27,6 +27,11 @@ static const Row rows[] = {
     {"67x5", 1, -4, 4, 5, true},
     {"1031x19", 0, -4, 4, 1031, false},
     {"3x9001", 1, -4, 4, 9001, false},
+    /* rows that each size of team holds */
+    {"19x67", 1, -4, 4, 67, true},
+    {"5x2048", 1, -60, 60, 0, false},
+    {"3x4093", 1, -4, 4, 0, true},
+    {"2x8192", 1, -4, 4, 0, false},
 };
 
 typedef struct {
