@@ -22,7 +22,7 @@ from bench import networks, targets
 from bench.figure import BUILD_FOLDER, Figure
 
 NETWORKS: dict[str, Callable[[], torch.nn.Module]] = {
-    "ResNet-50": networks.resnet50,
+    "ResNet-50": lambda: networks.resnet(50),
     "MobileNetV2": networks.mobilenet_v2,
     "ViT-S": networks.VisionTransformer,
 }

@@ -23,13 +23,13 @@ def classifier(features: int) -> list[nn.Module]:
     return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.2), nn.Linear(features, CLASSES)]
 
 
-def resnet50() -> nn.Sequential:
+def resnet(depth: int) -> nn.Sequential:
     parts = [*conv_norm(layers.resnet_stem()), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
-    for block in layers.resnet_blocks(50):
+    for block in layers.resnet_blocks(depth):
         path = [part for layer in block.path for part in (*conv_norm(layer), nn.ReLU())]
         shortcut = list(conv_norm(block.shortcut)) if block.shortcut else []
         parts += Residual(path[:-1], shortcut), nn.ReLU()
-    return nn.Sequential(*parts, *classifier(2048))
+    return nn.Sequential(*parts, *classifier(block.path[-1].out_channels))
 
 
 def mobilenet_v2() -> nn.Sequential:
@@ -45,6 +45,36 @@ def mobilenet_v2() -> nn.Sequential:
         parts += [Residual(block, [])] if keeps_shape else block
         block = []
     return nn.Sequential(*parts, *conv_norm(head), nn.ReLU6(), *classifier(head.out_channels))
+
+
+class ChannelsLast(nn.Sequential):  # type: ignore[misc]
+    """Its parts see an image with the channels last."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class LayerScale(nn.Module):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.factors = nn.Parameter(0.1 + torch.rand(width, 1, 1))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.factors * x
+
+
+def convnext_tiny() -> nn.Sequential:
+    parts = [nn.Conv2d(3, 96, 4, 4), ChannelsLast(nn.LayerNorm(96))]
+    for width, blocks in ((96, 3), (192, 3), (384, 9), (768, 3)):
+        if width > 96:
+            parts += ChannelsLast(nn.LayerNorm(width // 2)), nn.Conv2d(width // 2, width, 2, 2)
+        for _ in range(blocks):
+            mlp = nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+            mixing = nn.Conv2d(width, width, 7, padding=3, groups=width)
+            path = [mixing, ChannelsLast(nn.LayerNorm(width), *mlp), LayerScale(width)]
+            parts.append(Residual(path, []))
+    pool, *head = classifier(768)
+    return nn.Sequential(*parts, pool, ChannelsLast(nn.LayerNorm(768)), *head)
 
 
 class SelfAttention(nn.Module):  # type: ignore[misc]
@@ -82,3 +112,19 @@ class VisionTransformer(nn.Module):  # type: ignore[misc]
         x = self.patches(images).flatten(2).transpose(1, 2)
         x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x], 1) + self.positions
         return self.head(self.blocks(x)[:, 0])
+
+
+class EncoderLayer(nn.Module):  # type: ignore[misc]
+    """BERT's, with a linear layer each for the queries, the keys and the values."""
+
+    def __init__(self, width: int = 768, heads: int = 12) -> None:
+        super().__init__()
+        self.heads, self.outward = heads, nn.Linear(width, width)
+        self.inward = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
+        mlp = [nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)]
+        self.rest = nn.Sequential(nn.LayerNorm(width), Residual(mlp, []), nn.LayerNorm(width))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        parts = (it(x).reshape(*x.shape[:2], self.heads, -1).transpose(1, 2) for it in self.inward)
+        mixed = fn.scaled_dot_product_attention(*parts).transpose(1, 2).reshape(x.shape)
+        return self.rest(x + self.outward(mixed))

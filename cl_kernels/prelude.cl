@@ -56,6 +56,7 @@ OF_VALUES size_t get_group_id(uint); OF_VALUES size_t get_num_groups(uint);
 OVERLOADED __attribute__((convergent)) void barrier(cl_mem_fence_flags);
 OVERLOADED uint atomic_add(volatile global uint *, uint);
 OVERLOADED uint atomic_min(volatile global uint *, uint);
+OVERLOADED uint atomic_max(volatile global uint *, uint);
 OVERLOADED uint atomic_cmpxchg(volatile global uint *, uint, uint);
 /* clang-format on */
 #endif
@@ -455,6 +456,7 @@ FUNCTION void store_masked(global uchar *at, uint count, float16 value)
 #define store_uint(NAME, i, value) AS(uint, ELEMENT(NAME, i)) = (value)
 #define atomic_add_uint(NAME, i, value) atomic_add((volatile global uint *)ELEMENT(NAME, i), value)
 #define atomic_min_uint(NAME, i, value) atomic_min((volatile global uint *)ELEMENT(NAME, i), value)
+#define atomic_max_uint(NAME, i, value) atomic_max((volatile global uint *)ELEMENT(NAME, i), value)
 #define atomic_swap_if_uint(NAME, i, expected, value)                                              \
     atomic_cmpxchg((volatile global uint *)ELEMENT(NAME, i), expected, value)
 #if CPU_SHAPE && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))

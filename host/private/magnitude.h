@@ -5,12 +5,12 @@
 
 #include <polyop/types.h>
 
-/* Starts as all ones. Each measurement can only clear bits or lower the words. */
+/* Starts as zeros. Each measurement can only raise the words. */
 typedef struct {
-    /* The complement of the largest finite size's float32 bits. A Measure tells apart only the
+    /* One more than the float32 bits of the largest finite size. A Measure tells apart only the
      * sizes that are too small for float16. */
-    uint32_t inverted_largest;
-    uint32_t is_finite; /* 0 once an element is not */
+    uint32_t above_largest;
+    uint32_t has_special; /* an infinity or a NaN */
 } MagnitudeRecord;
 
 /* Adds a floating tensor to one of the records in a uint32 tensor. With `narrowed`, the same pass

@@ -17,12 +17,12 @@ void measure(uint record, realv results, uint count)
 #if REAL_TYPE == FLOAT32
     realv size = first_lanes(fabs(results), count, 0.0);
     if (any(either(is_nan(size), is_less(65504.0, size)))) {
-        if (load_uint(records, 2u * record + 1u) != 0u)
-            atomic_min_uint(records, 2u * record + 1u, 0u);
-        return;
+        if (load_uint(records, 2u * record + 1u) == 0u)
+            atomic_max_uint(records, 2u * record + 1u, 1u);
+        size = splat(65504.0);
     }
-    uint known = ~load_uint(records, 2u * record), least_normal = word_of_real(0.00006103515625);
-    if (known < least_normal && any(is_less(real_of_word(known), size)))
-        atomic_min_uint(records, 2u * record, ~min(word_of_real(max_of_lanes(size)), least_normal));
+    uint known = load_uint(records, 2u * record), least_normal = word_of_real(0.00006103515625);
+    if (known == 0u || (known <= least_normal && any(is_less(real_of_word(known - 1u), size))))
+        atomic_max_uint(records, 2u * record, min(word_of_real(max_of_lanes(size)), least_normal) + 1u);
 #endif
 }

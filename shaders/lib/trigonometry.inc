@@ -122,11 +122,29 @@ realv sine_of_turns(realv turns, uint quarters)
 
 #else
 
+#if CPU_SHAPE && REAL_TYPE == FLOAT32 && defined(cl_khr_fp64)
+/* PoCL's own take five times as long. x less a multiple of pi is worked out in double, and then Taylor's
+ * series reaches far enough. Adding `shifter` rounds to a whole number, and leaves that in the lowest bits. */
+realv moderate_sine_or_cosine(realv x, bool wants_cosine)
+{
+    real shifter = 12582912.0, phase = wants_cosine ? 0.5 : 0.0;
+    realv shifted = (x * 0.318309886183790671538 + phase) + shifter;
+    WIDE(double) turns = WIDE(convert_double)((shifted - shifter) - phase);
+    realv r = to_realv((WIDE(convert_double)(x) - turns * as_double(0x400921fb54400000UL)) - turns * as_double(0x3de0b4611a626331UL));
+    realv z = r * r, sum = (((1.0 / 6227020800.0 * z - 1.0 / 39916800.0) * z + 1.0 / 362880.0) * z - 1.0 / 5040.0) * z + 1.0 / 120.0;
+    realv value = where(is_equal(r, 0.0), r, (sum * z - 1.0 / 6.0) * z * r + r);
+    value = where(is_less(1.0, value), 1.0, where(is_less(value, -1.0), -1.0, value));
+    return WIDE(as_float)(WIDE(as_uint)(value) ^ WIDE(as_uint)(shifted) << 31);
+}
+#else
+#define moderate_sine_or_cosine(x, wants_cosine) ((wants_cosine) ? cos(x) : sin(x))
+#endif
+
 /* PoCL 3.1 spoils the small lanes of a vector that has a huge one, so those go lane by lane. */
 realv sine_or_cosine(realv x, bool wants_cosine)
 {
     if (all(is_less(fabs(x), 65536.0)))
-        return wants_cosine ? cos(x) : sin(x);
+        return moderate_sine_or_cosine(x, wants_cosine);
     Lanes each = {x};
     NO_UNROLL for (uint i = 0u; i < LANES; i++)
         each.lanes[i] = wants_cosine ? cos(each.lanes[i]) : sin(each.lanes[i]);

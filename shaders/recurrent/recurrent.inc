@@ -4,10 +4,11 @@
  *
  * What lives for a step is [D][B][...]; what is kept for every time is [T][B][D][...]. */
 @include lib/activation.inc
+@include lib/team.inc
 @enum CellKind CELL_RNN CELL_LSTM CELL_GRU
 @read uint lengths?
-/* With few samples, a CPU's step takes its own product: of `weights`, [D or 1][rows][depth], with
- * `product`, which is then the other factor. That saves two launches or more a step. */
+/* Where that costs less than a launch, a step takes its own product: of `weights`, [D or 1][rows][depth],
+ * with `product`, which is then the other factor. A GPU's team shares that, and leaves the rest to its first. */
 @read real weights?
 @write real product?
 @param uint weight_stride, uint depth
@@ -49,20 +50,34 @@ Units units_of(uint item, uint step_number)
     return units;
 }
 
-realv own_product(Units units, uint first_row)
+realv own_product(Units units, uint first_row, uint depth)
 {
+    uint start = units.direction * args.weight_stride + (first_row + units.unit) * args.depth;
     realv result = splat(0.0);
+#if GLSL || !CPU_SHAPE
+    realv sums[4];
+    UNROLL for (uint l = 0u; l < 4u; l++)
+        sums[l] = splat(0.0);
+    NO_UNROLL for (uint k = team_rank * LANES; k < depth; k += TEAM * LANES) {
+        realv factors = loadv(product, units.row * args.depth + k, args.depth - k);
+        UNROLL for (uint l = 0u; l < 4u; l++)
+            sums[l] = multiply_add(loadv(weights, start + min(l, units.count - 1u) * args.depth + k, args.depth - k), factors, sums[l]);
+    }
+    UNROLL for (uint l = 0u; l < 4u; l++)
+        result = where(is_equal(lane_numbers, to_real(l)), team_sum(sum_of_lanes(sums[l])), result);
+#else
     NO_UNROLL for (uint l = 0u; l < min(units.count, LANES); l++) {
-        uint start = units.direction * args.weight_stride + (first_row + units.unit + l) * args.depth;
         realv sum = splat(0.0);
-        NO_UNROLL for (uint k = 0u; k < args.depth; k += LANES)
-            sum += loadv(weights, start + k, args.depth - k) * loadv(product, units.row * args.depth + k, args.depth - k);
+        NO_UNROLL for (uint k = 0u; k < depth; k += LANES)
+            sum += loadv(weights, start + l * args.depth + k, args.depth - k) * loadv(product, units.row * args.depth + k, args.depth - k);
         result = where(is_equal(lane_numbers, to_real(l)), sum_of_lanes(sum), result);
     }
+#endif
     return result;
 }
 
-#define TAKES_OWN_PRODUCT (CPU_SHAPE != 0u && present(weights) && !TAKES_SAMPLES)
+#define TAKES_OWN_PRODUCT (TEAM > 1u || (CPU_SHAPE != 0u && present(weights) && !TAKES_SAMPLES))
+#define IS_LEADER (TEAM == 1u || (team_rank == 0u && team_is_live))
 
 realv squash(uint kind, realv x)
 {

@@ -42,7 +42,7 @@ static BufferRange piece_of(BufferRange whole, size_t start)
 
 bool staging_spares_a_wait(const Staging *staging, size_t bytes)
 {
-    return !timeline_is_idle(staging->timeline) && bytes <= STAGING_BYTES - STAGING_PART_BYTES;
+    return !timeline_is_idle(staging->timeline) && bytes <= STAGING_RING_BYTES - STAGING_PART_BYTES;
 }
 
 Status staging_write(Staging *staging, BufferRange to, const void *data, Error *error)
@@ -70,7 +70,10 @@ typedef struct {
 static Status start_download(Staging *staging, BufferRange piece, Download *download, Error *error)
 {
     download->piece = piece;
-    Status status = reserve(staging, piece.bytes, &download->offset, error);
+    download->offset = STAGING_RING_BYTES;
+    Status status = piece.bytes > STAGING_SHORT_READ_BYTES
+                        ? reserve(staging, piece.bytes, &download->offset, error)
+                        : STATUS_SUCCESS;
     if (!status)
         status = staging->download(staging->timeline->device, piece, download->offset, error);
     return status ? status : timeline_submit(staging->timeline, &download->ticket, error);

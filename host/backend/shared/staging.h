@@ -1,7 +1,8 @@
 /* Transfers through a fixed ring of host memory that the device can reach.
  *
  * The ring is cut into parts, so that the host fills or empties one while the device copies
- * another. A write waits only when the whole ring is in flight. */
+ * another. A write waits only when the whole ring is in flight. Short reads have a place after it,
+ * which only the device writes. */
 #ifndef POLYOP_BACKEND_STAGING_H
 #define POLYOP_BACKEND_STAGING_H
 
@@ -10,7 +11,9 @@
 enum {
     STAGING_PARTS = 4,
     STAGING_PART_BYTES = 2 << 20,
-    STAGING_BYTES = STAGING_PARTS * STAGING_PART_BYTES
+    STAGING_RING_BYTES = STAGING_PARTS * STAGING_PART_BYTES,
+    STAGING_SHORT_READ_BYTES = 64 << 10,
+    STAGING_BYTES = STAGING_RING_BYTES + STAGING_SHORT_READ_BYTES
 };
 
 /* offset is into the ring, and a multiple of BACKEND_ALIGNMENT. */

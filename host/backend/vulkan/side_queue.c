@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-_Static_assert((int)PAD_BYTES <= (int)STAGING_BYTES, "a pad is staged in the parts of one ring");
+_Static_assert((int)PAD_BYTES <= (int)STAGING_RING_BYTES,
+               "a pad is staged in the parts of one ring");
 
 static void destroy_side(VulkanDevice *device)
 {

@@ -77,6 +77,27 @@ Steps plan_steps(const Pass *pass, const Layer *layer)
     return steps;
 }
 
+/* Each sample reads all the weights, where a product by itself would share them. */
+Work own_product_work(const Pass *pass, const Layer *layer, const Steps *steps)
+{
+    enum {
+        FEW_SAMPLES = 2,
+        STEP_TEAM = 16,
+        LAUNCH_WEIGHTS = 256, /* what each invocation reads from the cache during a launch */
+        MAX_WIDTH = 16384
+    };
+    const Call *call = pass->call;
+    int64_t batch = pass->network->batch;
+    if (!call_ok(call) || device_has_wide_invocations(call))
+        return batch <= FEW_SAMPLES ? steps->work : (Work){0};
+    bool pays = batch <= FEW_SAMPLES ||
+                pass->network->directions * batch * layer->width <=
+                    device_parallelism(call) * LAUNCH_WEIGHTS / MAX(layer->gate_width, 1);
+    return pays && layer->width <= MAX_WIDTH && device_max_team(call) >= STEP_TEAM
+               ? work_teams(steps->work.items, STEP_TEAM)
+               : (Work){0};
+}
+
 Contraction step_product(const Pass *pass, const Layer *layer, Span state, Span gates,
                          bool backward)
 {
@@ -128,7 +149,9 @@ static void prepare_steps(const Pass *pass, const Layer *layer, const Steps *ste
     RecurrentStepArgs *arguments = &stepper->arguments;
     arguments->depth = layer->width;
     arguments->bias_stride = weight_stride(layer, 1);
-    if (steps_take_own_products(pass)) {
+    Work own = own_product_work(pass, layer, steps);
+    if (own.items) {
+        stepper->work = own;
         int64_t count = pass->network->directions * pass->network->batch * layer->width;
         arguments->weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
         arguments->weight_stride = weight_stride(layer, layer->width);
@@ -159,7 +182,7 @@ static void run_steps(const Pass *pass, const Layer *layer, Stepper *stepper, in
                               arguments);
         return;
     }
-    bool own_products = steps_take_own_products(pass);
+    bool own_products = span_present(arguments->next_factor);
     for (; arguments->step_number < first + count && call_ok(call); arguments->step_number++) {
         if (own_products)
             call_count_multiply_adds(call, (double)span_count(arguments->product) *

@@ -39,7 +39,8 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
     Span state = carried_state(pass, layer, grad_last_state, grad_first_state);
     Span shares = step_shares(pass, layer);
     Steps steps = plan_steps(pass, layer);
-    bool own_products = steps_take_own_products(pass) && steps.count >= STEPS_WORTH_A_TRANSPOSE;
+    Work own = own_product_work(pass, layer, &steps);
+    bool own_products = own.items && steps.count >= STEPS_WORTH_A_TRANSPOSE;
     Span transposed = own_products ? transposed_state_weights(pass, layer) : (Span){0};
     Span spare = call_scratch(call, pass->real, own_products ? span_count(shares) : 0);
     Contraction product = step_product(pass, layer, state, shares, true);
@@ -65,7 +66,8 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
     for (int64_t step = steps.count - 1; !groups && step >= 0 && call_ok(call); step--) {
         arguments.step_number = (uint32_t)step;
         arguments.grad_product = own_products && step % 2 ? spare : shares;
-        launch_recurrent_step_backward(call, pass->real, steps.work, &arguments);
+        launch_recurrent_step_backward(
+            call, pass->real, span_present(arguments.product) ? own : steps.work, &arguments);
         if (own_products && step > 0) {
             arguments.weights = transposed;
             arguments.product = arguments.grad_product;

@@ -4,18 +4,11 @@
 #include "base/numbers.h"
 
 enum {
-    FEW_SAMPLES = 2,
     MIN_GROUP = 5,                     /* samples; fewer do not fill a tile */
     MAX_SHARED_WEIGHT_BYTES = 4 << 20, /* every core reads them all, so they must stay cached */
     CHUNK_GATES = 1 << 19,
     MIN_CHUNK_ROWS = 384
 };
-
-bool steps_take_own_products(const Pass *pass)
-{
-    return call_ok(pass->call) && device_has_wide_invocations(pass->call) &&
-           pass->network->batch <= FEW_SAMPLES;
-}
 
 int64_t sample_groups(const Pass *pass, const Steps *steps, const Contraction *product,
                       int64_t length)

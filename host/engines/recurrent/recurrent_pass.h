@@ -35,7 +35,7 @@ typedef struct {
     .gate_width = (layer)->gate_width, .time_stride = (plan).time_stride,                          \
     .direction_stride = (plan).direction_stride, .sample_stride = (plan).sample_stride,            \
     .cell_stride = (plan).cell_stride, .gate_pitch = (layer)->gate_width, .groups = 1,             \
-    .PANEL_VECTORS = (plan).panel_vectors
+    .PANEL_VECTORS = (plan).panel_vectors, .SUBGROUP = device_subgroup((pass)->call)
 
 #define SET_GROUP_ARGUMENTS(arguments, pass, layer, product, group_count)                          \
     do {                                                                                           \
@@ -98,6 +98,9 @@ Span between_layers(const Pass *pass);
 void apply_dropout(const Pass *pass, const Layer *layer, Span values);
 /* The last layer's output is the caller's [T,D,B,H]; the others' are the next layer's [T,B,D H]. */
 Steps plan_steps(const Pass *pass, const Layer *layer);
+/* The work of a step that takes its own product, or no items if that would not pay; see
+ * recurrent/recurrent.inc. */
+Work own_product_work(const Pass *pass, const Layer *layer, const Steps *steps);
 /* Between a step's [D][B][H] and its [D][B][G H], through weight_hh, either way. */
 Contraction step_product(const Pass *pass, const Layer *layer, Span state, Span gates,
                          bool backward);
@@ -108,8 +111,6 @@ Span part_result(const Pass *pass, const Layer *layer, LayerPart part, Tensor **
 void run_layers(const Pass *pass, Span input, Span output, Tensor **states);
 
 /* recurrent_cpu.c */
-/* See recurrent/recurrent.inc. */
-bool steps_take_own_products(const Pass *pass);
 /* Into how many groups a direction's samples go, or 0; see recurrent/recurrent_samples.inc.
  * `length` is the product's n. */
 int64_t sample_groups(const Pass *pass, const Steps *steps, const Contraction *product,

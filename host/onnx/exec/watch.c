@@ -44,7 +44,6 @@ void watch_begin(Context *c, const Program *program, bool is_survey)
     c->watch = allocate(c, &c->scratch, 1, watch_bytes(program));
     c->watch->is_survey = is_survey;
     MagnitudeRecord *blank = SCRATCH(c, MagnitudeRecord, count);
-    memset(blank, 0xff, count * sizeof *blank);
     check(c, polyop_tensor_create(c->device, TYPE_UINT32, shape_vector(2 * (int64_t)count), blank,
                                   &c->watch->on_device));
 }
@@ -172,10 +171,12 @@ static void fetch_records(Context *c, const Program *program)
     check(c, polyop_tensor_read(c->watch->on_device, found, count * sizeof *found));
     for (size_t i = 1; i < count; i++) {
         Record *record = &c->watch->records[i];
-        uint32_t bits = ~found[i].inverted_largest;
-        if (record->is_on_device) {
+        uint32_t bits = found[i].above_largest - 1;
+        if (record->is_on_device && found[i].above_largest == 0) {
+            *record = (Record){UNSEEN};
+        } else if (record->is_on_device) {
             memcpy(&record->sizes.largest, &bits, sizeof bits);
-            record->sizes.has_special = !found[i].is_finite;
+            record->sizes.has_special = found[i].has_special;
         }
     }
     for (Slot *slot = program->slots; slot; slot = slot->next) {
