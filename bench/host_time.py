@@ -26,6 +26,7 @@ NETWORKS: dict[str, Callable[[], torch.nn.Module]] = {
     "MobileNetV2": networks.mobilenet_v2,
     "ViT-S": networks.VisionTransformer,
 }
+IMAGE = 3, 224, 224
 MEMORY_BATCHES = 8, 16  # the difference leaves the weights out
 
 
@@ -53,11 +54,11 @@ def on_card(command: list[str], libraries: Path = BUILD_FOLDER) -> list[dict[str
     return [json.loads(line) for line in process.stdout.splitlines()]
 
 
-def exported(network: torch.nn.Module, batch: int, folder: str) -> Path:
-    file = Path(folder, f"{batch}.onnx")
+def exported(network: torch.nn.Module, shape: tuple[int, ...], folder: str) -> Path:
+    file = Path(folder, f"{shape[0]}.onnx")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(network, (torch.zeros(batch, 3, 224, 224),), file, dynamo=False)
+        torch.onnx.export(network, (torch.zeros(shape),), file, dynamo=False)
     return file
 
 
@@ -104,7 +105,7 @@ def model_figures(
     name: str, network: torch.nn.Module, rounds: int, folder: str
 ) -> Iterator[Figure]:
     def host_time() -> tuple[list[float], str]:
-        before, file = first_release(), exported(network, 1, folder)
+        before, file = first_release(), exported(network, (1, *IMAGE), folder)
         pairs = [(run_model(file), run_model(file, before)) for _ in range(rounds)]
         own, old = (
             statistics.median(run["seconds"] for run in runs) for runs in zip(*pairs, strict=True)
@@ -113,7 +114,7 @@ def model_figures(
         return [now["seconds"] / then["seconds"] for now, then in pairs], note
 
     def memory() -> tuple[list[float], str]:
-        small, large = (exported(network, batch, folder) for batch in MEMORY_BATCHES)
+        small, large = (exported(network, (batch, *IMAGE), folder) for batch in MEMORY_BATCHES)
         taken = run_model(large)["bytes"] - run_model(small)["bytes"]
         alive = most_alive_bytes(large) - most_alive_bytes(small)
         return [taken / alive], f"{taken / 2**20:.1f} MiB beside {alive / 2**20:.1f} MiB"

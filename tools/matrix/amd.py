@@ -1,8 +1,8 @@
 """AMD's compiler, ACO, in a RADV driver that pretends to have a GPU."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from . import card
 from .variants import Compiled, Shader
 from .workspace import CannotRunError, Workspace, complaint, execute, vulkan_driver
 
@@ -25,12 +25,15 @@ STATISTICS = {
 class Compiler:
     def __init__(self, workspace: Workspace, family: str) -> None:
         self.family = family
-        self.program = workspace.program("compile_pipelines.c", "cc", "-lvulkan")
+        self.command = [str(workspace.program("compile_pipelines.c", "cc", "-lvulkan"))]
         self.environment = vulkan_driver("radeon") | {
             "RADV_FORCE_FAMILY": family,
             "RADV_DEBUG": "nocache",
         }
-        process = execute([self.program], self.environment)
+        if family == card.CARD:  # a newer driver, which knows matrix units
+            self.environment = card.environment(workspace) | {"RADV_DEBUG": "nocache"}
+            self.command.append("--full-subgroups")
+        process = execute(self.command, self.environment)
         device, _, self.version = process.stdout.strip().partition("\t")
         if process.returncode != 0 or family not in device.lower():
             raise CannotRunError(f"RADV does not pretend to be {family}: {complaint(process)}")
@@ -40,17 +43,16 @@ class Compiler:
         results: list[Compiled] = []
         while len(results) < len(shaders):
             requests = "".join(map(request, shaders[len(results) :]))
-            process = execute([self.program], self.environment, requests)
+            process = execute(self.command, self.environment, requests)
             results += map(parse, process.stdout.splitlines()[1:])
             if len(results) < len(shaders):
                 process.stdout = ""
                 results.append(Compiled(complaint(process), {}))
         return results
 
-    def write_assembly(self, shader: Shader, path: Path) -> None:
+    def assembly(self, shader: Shader) -> str:
         environment = self.environment | {"RADV_DEBUG": "nocache,shaders"}
-        listing = execute([self.program], environment, request(shader)).stderr
-        path.write_text(listing.rpartition("disasm:\n")[2])
+        return execute(self.command, environment, request(shader)).stderr.rpartition("disasm:\n")[2]
 
 
 def request(shader: Shader) -> str:

@@ -9,6 +9,7 @@ import os
 import platform
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from .drivers import Driver, conform, usual_cases
@@ -21,40 +22,44 @@ UNPACKED = ("mesa-drm-shim", "mesa-vulkan-drivers", "libdrm2", "libdrm-amdgpu1")
 BACKPORTED_TO = "bookworm"  # whose own Mesa has no such stand-in
 
 
-def download(folder: Path) -> None:
-    """With package lists of its own, so that the system's stay as they are."""
+def download(folder: Path, packages: Sequence[str], foreign_architecture: str = "") -> None:
+    """With package lists of its own, so that the system's stay as they are. Another architecture's
+    packages come with all that they need."""
     release = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
-    apt: list[str] = ["apt-get", "-qq"]
-    wanted = list(UNPACKED)
-    if release == BACKPORTED_TO:
-        query = ["indextargets", "--format", "$(REPO_URI)", f"Codename: {release}"]
-        mirror = output_of([*apt, *query]).partition("\n")[0]
-        (folder / "lists/partial").mkdir(parents=True)
-        (folder / "sources").write_text(f"deb {mirror} {release}-backports main\n")
-        own = {"Etc::SourceList": "sources", "Etc::SourceParts": "lists/partial"}
-        own |= {"State::Lists": "lists", "Cache": "."}
-        apt += [f"-oDir::{setting}={folder / name}" for setting, name in own.items()]
-        output_of([*apt, "update"])
-        wanted = [f"{name}/{release}-backports" for name in UNPACKED]
-    output_of([*apt, "download", *wanted], folder)
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Codename: {release}"]
+    mirror = output_of(query).partition("\n")[0]
+    suites = [release, f"{release}-backports"] if release == BACKPORTED_TO else [release]
+    for part in ("lists", "archives"):
+        (folder / part / "partial").mkdir(parents=True)
+    (folder / "sources").write_text("".join(f"deb {mirror} {suite} main\n" for suite in suites))
+    (folder / "status").touch()
+    own = {"Etc::SourceList": "sources", "Etc::SourceParts": "lists/partial"}
+    own |= {"State::Lists": "lists", "State::status": "status", "Cache": "."}
+    apt = ["apt-get", "-qq", *(f"-oDir::{setting}={folder / name}" for setting, name in own.items())]
+    fetch = ["download"]
+    if foreign_architecture:
+        apt += [f"-oAPT::Architecture{s}={foreign_architecture}" for s in ("", "s")]
+        fetch = ["install", "--yes", "--download-only", "--no-install-recommends"]
+    output_of([*apt, "update"])
+    output_of([*apt, *fetch, "-t", suites[-1], *packages], folder / "archives")
 
 
-def unpacked_driver(workspace: Workspace) -> Path:
-    folder = workspace.folder("drivers") / "card"
+def unpacked(folder: Path, packages: Sequence[str], foreign_architecture: str = "") -> Path:
+    """Their /usr."""
     if not (folder / "installed").exists():
         if not shutil.which("apt-get"):
-            raise CannotRunError("the card that executes nothing comes from Debian's packages")
+            raise CannotRunError("the GPUs that execute nothing come from Debian's packages")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        download(folder)
-        for package in folder.glob("*.deb"):
+        download(folder, packages, foreign_architecture)
+        for package in folder.glob("archives/*.deb"):
             output_of(["dpkg-deb", "--extract", package, folder])
         (folder / "installed").touch()
     return folder / "usr"
 
 
 def environment(workspace: Workspace) -> dict[str, str]:
-    prefix = unpacked_driver(workspace)
+    prefix = unpacked(workspace.folder("drivers") / "card", UNPACKED)
     shim = next(prefix.glob("lib/*/libamdgpu_noop_drm_shim.so"), None)
     if not shim:
         raise CannotRunError(f"{prefix} has no stand-in for AMD's kernel driver")

@@ -3,10 +3,12 @@
  *
  * Each line of input is the values of the specialization constants, a tab, and a SPIR-V file. Each
  * line of output is "NAME=VALUE" for each statistic, with tabs between. An error ends the program.
- */
+ * A driver that has no statistics gives empty lines. Subgroups are full, as polyop has them, if
+ * there is any argument. */
 #include <vulkan/vulkan.h>
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,7 @@ enum {
     PUSH_CONSTANT_BYTES = 128,
     MAX_CONSTANTS = 128,
     MAX_STATISTICS = 64,
+    MAX_EXTENSIONS = 512,
     MAX_MODULE_WORDS = 1 << 20
 };
 
@@ -33,6 +36,17 @@ static void must(const char *function, VkResult result)
     snprintf(problem, sizeof problem, "returned %d", result);
     if (result < VK_SUCCESS)
         fail(function, problem);
+}
+
+static bool has_extension(VkPhysicalDevice physical, const char *name)
+{
+    static VkExtensionProperties offered[MAX_EXTENSIONS];
+    uint32_t count = MAX_EXTENSIONS;
+    MUST(vkEnumerateDeviceExtensionProperties, physical, NULL, &count, offered);
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(offered[i].extensionName, name) == 0)
+            return true;
+    return false;
 }
 
 /* Prints the device's name and driver as the first line. */
@@ -53,13 +67,20 @@ static VkDevice open_device(VkInstance instance)
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
         .pipelineExecutableInfo = VK_TRUE};
-    const VkPhysicalDevice16BitStorageFeatures storage16 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
-        .pNext = &statistics,
-        .storageBuffer16BitAccess = VK_TRUE};
-    const VkPhysicalDeviceFeatures features = {.shaderFloat64 = VK_TRUE};
-    const char *extensions[] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
-                                VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
+    VkPhysicalDevice16BitStorageFeatures storage16 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES};
+    VkPhysicalDeviceFeatures2 offered = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                         .pNext = &storage16};
+    vkGetPhysicalDeviceFeatures2(physical, &offered);
+    const VkPhysicalDeviceFeatures features = {.shaderFloat64 = offered.features.shaderFloat64};
+    const char *extensions[2];
+    uint32_t enabled = 0;
+    if (has_extension(physical, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME)) {
+        extensions[enabled++] = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+        storage16.pNext = &statistics;
+    }
+    if (has_extension(physical, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME))
+        extensions[enabled++] = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                            .queueCount = 1,
@@ -68,7 +89,7 @@ static VkDevice open_device(VkInstance instance)
                                      .pNext = &storage16,
                                      .queueCreateInfoCount = 1,
                                      .pQueueCreateInfos = &queue,
-                                     .enabledExtensionCount = 2,
+                                     .enabledExtensionCount = enabled,
                                      .ppEnabledExtensionNames = extensions,
                                      .pEnabledFeatures = &features};
     VkDevice device;
@@ -116,7 +137,8 @@ static VkShaderModule load_module(VkDevice device, const char *path)
     return module;
 }
 
-static VkPipeline compile(VkDevice device, VkPipelineLayout layout, char *line)
+static VkPipeline compile(VkDevice device, VkPipelineLayout layout, bool has_full_subgroups,
+                          char *line)
 {
     VkSpecializationMapEntry entries[MAX_CONSTANTS];
     uint32_t values[MAX_CONSTANTS], count = 0;
@@ -135,6 +157,9 @@ static VkPipeline compile(VkDevice device, VkPipelineLayout layout, char *line)
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .flags = has_full_subgroups
+                               ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT
+                               : 0,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = load_module(device, line + 1),
                   .pName = "main",
@@ -154,19 +179,21 @@ static void print_statistics(VkDevice device, VkPipeline pipeline)
     const VkPipelineExecutableInfoKHR executable = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, .pipeline = pipeline};
     VkPipelineExecutableStatisticKHR statistics[MAX_STATISTICS];
-    uint32_t count = MAX_STATISTICS;
+    uint32_t count = get_statistics ? MAX_STATISTICS : 0;
     for (uint32_t i = 0; i < count; i++)
         statistics[i] = (VkPipelineExecutableStatisticKHR){
             .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR};
-    MUST(get_statistics, device, &executable, &count, statistics);
+    if (get_statistics)
+        MUST(get_statistics, device, &executable, &count, statistics);
     for (uint32_t i = 0; i < count; i++)
         if (statistics[i].format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR)
             printf("%s=%" PRIu64 "\t", statistics[i].name, statistics[i].value.u64);
     putchar('\n');
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
     setvbuf(stdout, NULL, _IOLBF, BUFSIZ); /* a crash then shows which shader caused it */
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                            .apiVersion = VK_API_VERSION_1_1};
@@ -178,7 +205,7 @@ int main(void)
     VkDescriptorSetLayout set;
     VkPipelineLayout layout = create_layout(device, &set);
     for (char line[8192]; fgets(line, sizeof line, stdin);) {
-        VkPipeline pipeline = compile(device, layout, line);
+        VkPipeline pipeline = compile(device, layout, argc > 1, line);
         print_statistics(device, pipeline);
         vkDestroyPipeline(device, pipeline, NULL);
     }

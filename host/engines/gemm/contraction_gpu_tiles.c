@@ -22,7 +22,8 @@ enum {
     MIN_THIN_DEPTH = 32,
     /* Walking through fewer than these is over before a second launch is. */
     MIN_SPLIT_STEPS = 32,
-    LAUNCH_MULTIPLY_ADDS = 1000 /* what each invocation could have done during a launch */
+    PARTIAL_MULTIPLY_ADDS = 128, /* as long as writing a partial result and reading it take */
+    LAUNCH_MULTIPLY_ADDS = 1500  /* what each invocation could have done during a launch */
 };
 
 /* bench/offline.py reads these rows. A family's first is the one for small products. With slabs, a
@@ -183,9 +184,9 @@ static double estimate(const Call *call, const Gemm *gemm, const GpuTile *tile)
     GemmTiling tiling = gpu_tile_tiling(call, gemm, tile);
     double teams = (double)gemm_work(gemm, &tiling).items, all = (double)device_parallelism(call);
     double idleness = MAX(all / 4 / (teams * tiling.team), 1);
-    return tile->cost * teams * tile->m * tile->n * (double)(tiling.passes * tiling.k_share) *
-               idleness +
-           (tiling.splits > 1 ? all * LAUNCH_MULTIPLY_ADDS : 0);
+    double results = teams * tile->m * tile->n;
+    return tile->cost * results * (double)(tiling.passes * tiling.k_share) * idleness +
+           (tiling.splits > 1 ? all * LAUNCH_MULTIPLY_ADDS + results * PARTIAL_MULTIPLY_ADDS : 0);
 }
 
 /* Whether it would run out of registers. A deep slab of single elements has too many addresses. */

@@ -9,6 +9,7 @@
  * for a second pass; fewer than the least would not be worth the partial result. */
 enum {
     MIN_STEPS = 16,
+    STEPS_PER_LAUNCH = 64, /* a GPU has taken so many before a second stage could begin */
     MAX_STEPS = 256,
     MAX_STEPS_ALONG_CPU_ROWS = 512
 };
@@ -45,6 +46,8 @@ Reduction reduction_plan(const Call *call, ReductionKind kind, DataType dtype, A
               cpu && rows ? MAX_STEPS_ALONG_CPU_ROWS : MAX_STEPS);
     if (cpu && !rows && view.axis > MAX_STEPS)
         steps = clamp(REDUCTION_TILE / 2 / view.inner, CPU_STREAMS, MAX_STEPS);
+    if (!cpu && ceil_div(view.axis, step) <= STEPS_PER_LAUNCH)
+        steps = MAX(steps, STEPS_PER_LAUNCH);
     stage.chunk = steps * step;
     stage.parts = MAX(ceil_div(view.axis, stage.chunk), 1);
     stage.work.items = view.outer * stage.parts * stage.vectors;

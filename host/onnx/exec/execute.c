@@ -14,7 +14,9 @@ void execute_node(Context *c, const Node *node)
     watch_enter(c, &node->precision, node);
     if (node->handler->check)
         node->handler->check(c);
+    c->slices_in_place = node->slices_in_place;
     node->handler->run(c);
+    c->slices_in_place = false;
     if (!c->fuses)
         watch_results(c, &node->precision, node);
     for (int i = 0; i < node->output_count; i++)

@@ -132,9 +132,9 @@ Value *watch_read(Context *c, const Slot *slot, bool is_half)
     if (!c->watch || value->dtype != TYPE_FLOAT32 || value->items)
         return value;
     if (value->formula && is_stored_as_half(value) != is_half) { /* a chain has one precision */
+        if (!is_half)
+            value->formula->measure = watch_delegate(c, slot, value->dtype, value->formula->stored);
         value_compute(c, value);
-        if (!is_half && awaits_measuring(c, slot))
-            measure(c, slot, NULL);
     }
     bool is_narrowed = is_half && value->tensor && !is_stored_as_half(value);
     Tensor narrowed = NULL;

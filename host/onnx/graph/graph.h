@@ -79,6 +79,7 @@ struct Node {
     int read_count; /* after its inputs come the slots that its branches read */
     Attribute *attributes;
     int attribute_count;
+    bool slices_in_place;
     bool has_reordered_gates; /* a recurrent layer whose weights are in polyop's order */
     int mark;                 /* for the pass at work */
     Step *step;               /* once it is fused */

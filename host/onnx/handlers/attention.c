@@ -12,9 +12,9 @@ Value *value_attention(Context *c, Value *query, Value *key, Value *value, Maski
     options.struct_size = sizeof options;
     options.heads_last = value_lies_in(largest, HEADS_LAST);
     Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
-    LiteralAttention job = {tensor_in_order(c, query, 4, order),
-                            tensor_in_order(c, key, 4, order),
-                            tensor_in_order(c, value, 4, order),
+    LiteralAttention job = {tensor_with_gaps(c, query, order),
+                            tensor_with_gaps(c, key, order),
+                            tensor_with_gaps(c, value, order),
                             .query_scale = masking.query_scale,
                             .fill = masking.fill,
                             .is_guarded = masking.is_guarded,
@@ -134,7 +134,7 @@ static void rotary_embedding(Context *c)
                                    .interleaved = int_attribute(c, "interleaved", 0),
                                    .heads_last = value_lies_in(x, HEADS_LAST)};
     Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
-    Tensor rows = tensor_in_order(c, x, 4, order),
+    Tensor rows = tensor_with_gaps(c, x, order),
            cosines = rotation_table(c, 1, rotated / 2, x->dtype),
            sines = rotation_table(c, 2, rotated / 2, x->dtype), y = NULL;
     check(c, polyop_rotary_embedding(rows, cosines, sines, tensor_natural(c, optional_input(c, 3)),

@@ -30,6 +30,7 @@ typedef struct {
     Watch *watch;               /* in a run of a model that has such nodes; see watch.h */
     Arena *buffer;              /* in the load of one: working memory for deferred.h */
     bool fuses;                 /* the step at work leaves its values as formulas; see formula.h */
+    bool slices_in_place;       /* the node at work gives its parts as views */
     PolyopRecording *recording; /* of the plan that is being made; see plan.h */
     const void *model;
     bool is_recorded, is_paused; /* in that or the caller's own; see context_pause */

@@ -208,9 +208,12 @@ Value *value_slice(Context *c, Value *x, const Slicing *slicing)
     if (is_on_host(x))
         return take_on_host(c, x, slicing->shape, strides, first);
     Tensor y = NULL;
-    check(c, polyop_slice(tensor_as_it_lies(c, x), positions, x->shape.ndim, slicing->starts, ends,
-                          slicing->steps, &y));
-    return value_like(c, y, x);
+    check(c, (c->slices_in_place ? polyop_view_slice
+                                 : polyop_slice)(tensor_as_it_lies(c, x), positions, x->shape.ndim,
+                                                 slicing->starts, ends, slicing->steps, &y));
+    Value *part = value_like(c, y, x);
+    part->is_slice = c->slices_in_place;
+    return part;
 }
 
 Value *value_narrow(Context *c, Value *x, int axis, int64_t start, int64_t length)

@@ -210,6 +210,7 @@ Value *value_view(Context *c, Value *value, Shape shape, Order order)
     Value *view = value_create(c, value->dtype, shape, order);
     view->tensor = polyop_tensor_retain(value->tensor);
     view->deferred = deferred_retain(value->deferred);
+    view->is_slice = value->is_slice;
     return view;
 }
 
@@ -236,8 +237,19 @@ Order order_with_natural_end(const Value *value, int first)
     return value->order;
 }
 
-static Tensor view_in_order(Context *c, const Value *value, int rank, Order order, Layout layout)
+static void close_gaps(Context *c, Value *value)
 {
+    Tensor dense = NULL;
+    if (value->is_slice) {
+        check(c, polyop_tensor_to_device(value->tensor, c->device, &dense));
+        polyop_tensor_replace(&value->tensor, dense);
+    }
+    value->is_slice = false;
+}
+
+static Tensor view_in_order(Context *c, Value *value, int rank, Order order, Layout layout)
+{
+    close_gaps(c, value);
     Shape shape = {.ndim = rank, .layout = layout};
     for (int i = 0; i < rank; i++) {
         int own = order.axes[i] - (rank - value->shape.ndim);
@@ -284,6 +296,18 @@ Tensor tensor_in_order(Context *c, Value *value, int rank, Order order)
             own.axes[kept++] = order.axes[i] - added;
     rearrange(c, value, own);
     return view_in_order(c, value, rank, order, LAYOUT_CHANNELS_FIRST);
+}
+
+Tensor tensor_with_gaps(Context *c, Value *value, Order order)
+{
+    Shape shape = {.ndim = value->shape.ndim};
+    for (int i = 0; i < shape.ndim; i++)
+        shape.dims[i] = value->shape.dims[order.axes[i]];
+    Tensor view = NULL;
+    if (value->is_slice && value_lies_in(value, order) &&
+        polyop_tensor_reshape(value->tensor, shape, &view) == STATUS_SUCCESS)
+        return view;
+    return tensor_in_order(c, value, shape.ndim, order);
 }
 
 Tensor tensor_natural(Context *c, Value *value)

@@ -42,6 +42,7 @@ struct Value {
     Formula *formula;   /* if it is yet to be computed; it then has no tensor */
     Value *twin;        /* float32 in its other precision, once a node has needed that */
 
+    bool is_slice;     /* its tensor is a view with gaps, until a reader needs it dense */
     bool is_weight;    /* it is the same in every run */
     bool is_lasting;   /* and is kept for the next */
     bool is_temporary; /* a frame has one of the references */
@@ -100,6 +101,8 @@ bool is_stored_as_half(const Value *value);
  * moved stays so, and a weight is therefore moved once. `rank` may be above the value's own, which
  * then gains leading axes of length 1. */
 Tensor tensor_in_order(Context *c, Value *value, int rank, Order order);
+/* The same at its own rank, for an operator that reads a slice where it lies. */
+Tensor tensor_with_gaps(Context *c, Value *value, Order order);
 Tensor tensor_natural(Context *c, Value *value);
 Tensor tensor_flat(Context *c, Value *value);
 Tensor tensor_as_it_lies(Context *c, Value *value);

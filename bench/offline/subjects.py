@@ -1,0 +1,140 @@
+"""The kernels that each vendor's GPUs get by default."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from matrix import card
+from matrix.drivers import Driver, conform, lavapipe
+from matrix.variants import (
+    PLAIN_CONSTANTS,
+    TYPE_CODES,
+    Variant,
+    declared_constants,
+    modules_of,
+    variants_in,
+)
+from matrix.workspace import ROOT, Workspace
+
+# How a and b are fetched, and how they lie along k: GemmFetch and GemmDepth in shaders/gemm/.
+LAYOUTS = {"gemm": (3, 1, 0, 0), "conv last": (3, 3, 2, 0), "conv first": (3, 0, 0, 2)}
+MATRIX_LAYOUTS = {"linear": (3, 3, 0, 0), "gemm": LAYOUTS["gemm"], "conv last": LAYOUTS["conv last"]}
+THIN_LAYOUTS = {"linear": (3, 3, 0, 0), "gemm": (3, 1, 0, 0)}
+KERNELS = {
+    "SLABS": "gemm_gpu",
+    "REGISTERS": "gemm_gpu_registers",
+    "FEW_ROWS": "gemm_gpu_rows",
+    "MATRICES": "gemm_gpu_matrices",
+}
+MANY_REGISTERS = ("AMD", "NVIDIA")  # as gpu_has_many_registers has it
+OTHER_CASES = (
+    "relu_forward/f32/*/0",
+    "add/f32/*/0",
+    "sum/f32/*/0",
+    "mse_loss_forward/f32/*/0",
+    "softmax_forward/f32/*/12",
+    "softmax_forward/f32/*/16",
+    "layer_norm_forward/f16/*/10",
+    "rotary_embedding/f16/*/10",
+    "batch_norm_forward/f32/last/0",
+    "pool2d_forward/f32/last/0",
+    "conv2d_forward/f16/last/34",
+    "lstm_forward/f32/*/0",
+    "adam/f32/*/0",
+    "attention/f16/*/31",
+    "attention/f16/*/32",
+    "attention/f16/*/36",
+)
+MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53"
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    variant: Variant
+    is_gemm: bool = False  # whose main loop should be nearly all multiply-adds
+
+    @property
+    def uses_matrix_units(self) -> bool:
+        return "matrices" in self.variant.kernel
+
+
+@dataclass(frozen=True)
+class Tile:
+    name: str
+    method: str
+    constants: dict[str, int]
+    families: str
+
+
+def read_tiles() -> Iterator[Tile]:
+    """From the library's own table. The matrices are RDNA3's."""
+    table = (ROOT / "host/engines/gemm/contraction_gpu_tiles.c").read_text()
+    row = r'\{"(\S+)", +BY_(\w+),((?: +\d+,){6}) +([^,]+),'
+    for name, method, numbers, families in re.findall(row, table):
+        m, n, own_m, own_n, words, buffers = map(int, re.findall(r"\d+", numbers))
+        team = 128 if method == "FEW_ROWS" else m * n // (own_m * own_n)
+        constants = {"GROUP_SIZE": max(team, 128), "TEAM": team, "TILE_M": m, "TILE_N": n}
+        constants |= {"THREAD_M": own_m // 4, "THREAD_N": own_n // 4}
+        constants |= {"SLAB_WORDS": words, "BUFFERS": buffers}
+        slab_quads = (max(it * (words // 4 + 1), 2 * words * (it // 8 + 1)) for it in (m, n))
+        constants |= dict.fromkeys(("MATRIX_M", "MATRIX_N", "MATRIX_K"), 16)
+        constants |= {"SUBGROUPS_M": team // 128, "SUBGROUPS_N": 2}
+        yield Tile(name, method, constants | {"SHARED_QUADS": buffers * sum(slab_quads)}, families)
+
+
+def forms_of(tile: Tile) -> list[tuple[str, tuple[int, ...], str]]:
+    if tile.method in ("FEW_ROWS", "MATRICES"):
+        layouts = THIN_LAYOUTS if tile.method == "FEW_ROWS" else MATRIX_LAYOUTS
+        return [(*layout, "f16") for layout in layouts.items()]
+    halves = [(name, LAYOUTS[name], "f16") for name in ("gemm", "conv last")]
+    return [*((*layout, "f32") for layout in LAYOUTS.items()), *halves]
+
+
+def products(workspace: Workspace, vendor: str, has_matrices: bool) -> Iterator[Subject]:
+    for tile in read_tiles():
+        is_default = vendor in tile.families or tile.families == "EVERY_FAMILY"
+        if not is_default or (tile.method == "MATRICES" and not has_matrices):
+            continue
+        kernel = KERNELS[tile.method]
+        for layout, ways, dtype in forms_of(tile):
+            values = dict(PLAIN_CONSTANTS) | tile.constants | {"ACTIVATION": 0}
+            values |= zip(("A_FETCH", "B_FETCH", "A_DEPTH", "B_DEPTH"), ways, strict=True)
+            constants = tuple(
+                (name, TYPE_CODES[dtype] if name.lower().endswith("_type") else values[name])
+                for name in declared_constants(modules_of(workspace, kernel, dtype)[-1])
+            )
+            is_gemm = tile.method in ("SLABS", "REGISTERS")
+            yield Subject(f"{tile.name} {layout} {dtype}", Variant(kernel, constants), is_gemm)
+
+
+@cache
+def other_kernels(workspace: Workspace) -> list[Variant]:
+    """Those that the other operators really launch."""
+    run = conform(workspace, "offline", lavapipe(workspace), ["--case", ",".join(OTHER_CASES)])
+    found = sorted(variants_in(run.log))
+    largest_teams = {variant.kernel: variant for variant in found if "gemm" not in variant.kernel}
+    return list(largest_teams.values())
+
+
+def others(workspace: Workspace, vendor: str) -> Iterator[Subject]:
+    for variant in other_kernels(workspace):
+        if variant.kernel == "attention_gpu" and vendor not in MANY_REGISTERS:
+            fewer = dict(variant.constants) | {"VECTORS": 1 if vendor == "MALI" else 2}
+            variant = Variant(variant.kernel, tuple(fewer.items()))
+        yield Subject(variant.kernel, variant)
+
+
+def matrix_attention(workspace: Workspace) -> Iterator[Subject]:
+    """As the card that executes nothing gets it, for heads of 64, 80 and 128."""
+    driver = Driver("vulkan", "radv", card.environment(workspace))
+    options = ["--case", MATRIX_ATTENTION_CASES, "--no-guards"]
+    for variant in variants_in(conform(workspace, "offline-card", driver, options).log):
+        if variant.kernel == "attention_matrices":
+            yield Subject(f"attention_matrices {dict(variant.constants)['DEPTH']}", variant)
+
+
+def subjects_for(workspace: Workspace, vendor: str, has_matrices: bool) -> list[Subject]:
+    found = [*products(workspace, vendor, has_matrices), *others(workspace, vendor)]
+    return [*found, *matrix_attention(workspace)] if has_matrices else found
