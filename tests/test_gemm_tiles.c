@@ -12,10 +12,11 @@
 enum {
     MAX_TILES = 64,
     NAME_BYTES = 32,
+    PRODUCT_LAYOUTS = 4, /* the others are convolutions */
     LAYOUTS = 6
 };
 
-/* Between them, each operand is fetched in each way, by strides and by tables, and k is split. No
+/* Between them, each operand is fetched in each way, by strides and by jumps, and k is split. No
  * size is a whole number of tiles or slabs. */
 static void multiply(Case *c)
 {
@@ -71,7 +72,8 @@ static PolyopDevice *device_with(const char *tile, uint32_t restrictions)
 
 static void check(PolyopDevice *device, const char *tile, int layout, DataType dtype)
 {
-    const Operator op = {"gemm_tiles", layout < 4 ? multiply : convolve, LAYOUTS, 0, 0};
+    const Operator op = {"gemm_tiles", layout < PRODUCT_LAYOUTS ? multiply : convolve, LAYOUTS, 0,
+                         0};
     CaseKey key =
         catalog_key(&op, dtype, layout == 4 ? LAYOUT_CHANNELS_LAST : LAYOUT_CHANNELS_FIRST, layout);
     trace[0] = '\0';
@@ -102,7 +104,9 @@ static void assert_ran(const char *tile)
     long m = strtol(strchr(tile, '-') + 1, &end, 10), n = strtol(end + 1, NULL, 10);
     snprintf(sides, sizeof sides, " TILE_M=%ld TILE_N=%ld ", m, n);
     assert_contains(trace, sides);
-    assert_contains(trace, strstr(tile, "registers") ? "gemm_gpu_registers{" : "gemm_gpu{");
+    assert_contains(trace, strstr(tile, "registers") ? "gemm_gpu_registers{"
+                           : strstr(tile, "rows")    ? "gemm_gpu_rows{"
+                                                     : "gemm_gpu{");
 }
 
 START_TEST(every_tile_gives_the_right_product)
@@ -121,7 +125,8 @@ START_TEST(every_tile_gives_the_right_product)
         for (int i = 0; i < all; i++, turn++) {
             DataType dtype = dtypes[turn % LENGTH(dtypes)];
             bool is_missing = dtype == TYPE_FLOAT64 && !properties_of(device).float64;
-            check(device, names[tile], turn % LAYOUTS, is_missing ? TYPE_FLOAT32 : dtype);
+            int layouts = strstr(names[tile], "rows") ? PRODUCT_LAYOUTS : LAYOUTS;
+            check(device, names[tile], turn % layouts, is_missing ? TYPE_FLOAT32 : dtype);
             assert_ran(names[tile]);
         }
         polyop_device_close(device);

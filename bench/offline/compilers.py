@@ -50,8 +50,8 @@ def amd_compiler(workspace: Workspace, target: str) -> Compiler:
         compiled = compiler.compile([shader])[0]
         found = checked(compiled, subject)
         listing = compiler.assembly(shader) if subject.is_gemm or subject.uses_matrix_units else ""
-        # From navi10 on, RADV 22 counts a wave of 64 lanes as two of 32.
-        waves = found["waves per SIMD"] // (2 if target in ("navi21", "gfx1100") else 1)
+        # From navi10 on, RADV counts a wave of 64 lanes as two of 32.
+        waves = found["waves per SIMD"] // (1 if target == "polaris10" else 2)
         shown: Row = {"registers": found["vector registers"], "shared": found["shared bytes"]}
         shown |= {"waves": waves, "scratch": found["scratch bytes"], "main loop": ""}
         misses = ["waves"] if target.startswith("navi") and waves < MIN_WAVES else []

@@ -27,7 +27,13 @@ KERNELS = {
     "FEW_ROWS": "gemm_gpu_rows",
     "MATRICES": "gemm_gpu_matrices",
 }
-MANY_REGISTERS = ("AMD", "NVIDIA")  # as gpu_has_many_registers has it
+# Where the library, by device_family, gives a vendor other constants than it gives lavapipe.
+OWN_CONSTANTS = {
+    **{(vendor, "attention_gpu"): {"VECTORS": 2} for vendor in ("INTEL", "ADRENO", "MALI")},
+    ("MALI", "attention_rows"): {"VECTORS": 2},
+    ("MALI", "held_norm"): {"HELD": 2},
+    ("MALI", "softmax_held"): {"HELD": 2},
+}
 OTHER_CASES = (
     "relu_forward/f32/*/0",
     "add/f32/*/0",
@@ -42,9 +48,8 @@ OTHER_CASES = (
     "conv2d_forward/f16/last/34",
     "lstm_forward/f32/*/0",
     "adam/f32/*/0",
-    "attention/f16/*/31",
     "attention/f16/*/32",
-    "attention/f16/*/36",
+    "attention/f16/*/53",
 )
 MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53"
 
@@ -78,10 +83,9 @@ def read_tiles() -> Iterator[Tile]:
         constants = {"GROUP_SIZE": max(team, 128), "TEAM": team, "TILE_M": m, "TILE_N": n}
         constants |= {"THREAD_M": own_m // 4, "THREAD_N": own_n // 4}
         constants |= {"SLAB_WORDS": words, "BUFFERS": buffers}
-        slab_quads = (max(it * (words // 4 + 1), 2 * words * (it // 8 + 1)) for it in (m, n))
         constants |= dict.fromkeys(("MATRIX_M", "MATRIX_N", "MATRIX_K"), 16)
         constants |= {"SUBGROUPS_M": team // 128, "SUBGROUPS_N": 2}
-        yield Tile(name, method, constants | {"SHARED_QUADS": buffers * sum(slab_quads)}, families)
+        yield Tile(name, method, constants, families)
 
 
 def forms_of(tile: Tile) -> list[tuple[str, tuple[int, ...], str]]:
@@ -92,15 +96,24 @@ def forms_of(tile: Tile) -> list[tuple[str, tuple[int, ...], str]]:
     return [*((*layout, "f32") for layout in LAYOUTS.items()), *halves]
 
 
+def slab_quads(values: dict[str, int], rows: str, fetch: str) -> int:
+    """As gpu_tile_slab_quads has it."""
+    words, is_along_k = values["SLAB_WORDS"], values[fetch] in (0, 3)
+    lines = values[rows] * (words // 4 + 1) if is_along_k else 2 * words * (values[rows] // 8 + 1)
+    return values["BUFFERS"] * lines
+
+
 def products(workspace: Workspace, vendor: str, has_matrices: bool) -> Iterator[Subject]:
     for tile in read_tiles():
-        is_default = vendor in tile.families or tile.families == "EVERY_FAMILY"
+        is_default = vendor in tile.families.replace("BUT_MALI", "AMD INTEL NVIDIA ADRENO")
         if not is_default or (tile.method == "MATRICES" and not has_matrices):
             continue
         kernel = KERNELS[tile.method]
         for layout, ways, dtype in forms_of(tile):
             values = dict(PLAIN_CONSTANTS) | tile.constants | {"ACTIVATION": 0}
             values |= zip(("A_FETCH", "B_FETCH", "A_DEPTH", "B_DEPTH"), ways, strict=True)
+            values["SHARED_QUADS"] = slab_quads(values, "TILE_M", "A_FETCH")
+            values["SHARED_QUADS"] += slab_quads(values, "TILE_N", "B_FETCH")
             constants = tuple(
                 (name, TYPE_CODES[dtype] if name.lower().endswith("_type") else values[name])
                 for name in declared_constants(modules_of(workspace, kernel, dtype)[-1])
@@ -120,14 +133,14 @@ def other_kernels(workspace: Workspace) -> list[Variant]:
 
 def others(workspace: Workspace, vendor: str) -> Iterator[Subject]:
     for variant in other_kernels(workspace):
-        if variant.kernel == "attention_gpu" and vendor not in MANY_REGISTERS:
-            fewer = dict(variant.constants) | {"VECTORS": 1 if vendor == "MALI" else 2}
-            variant = Variant(variant.kernel, tuple(fewer.items()))
-        yield Subject(variant.kernel, variant)
+        own = dict(variant.constants) | OWN_CONSTANTS.get((vendor, variant.kernel), {})
+        if vendor == "NVIDIA" and "SUBGROUP" in own:  # its OpenCL has no shuffles
+            own["SUBGROUP"] = 0
+        yield Subject(variant.kernel, Variant(variant.kernel, tuple(own.items())))
 
 
 def matrix_attention(workspace: Workspace) -> Iterator[Subject]:
-    """As the card that executes nothing gets it, for heads of 64, 80 and 128."""
+    """As the card that executes nothing gets it, for heads of 64, 128 and 256."""
     driver = Driver("vulkan", "radv", card.environment(workspace))
     options = ["--case", MATRIX_ATTENTION_CASES, "--no-guards"]
     for variant in variants_in(conform(workspace, "offline-card", driver, options).log):

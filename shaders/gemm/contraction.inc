@@ -49,3 +49,24 @@ uint offset_of(uint map, uint index)
         return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
     return IS_TABLED(map) ? nested_place(map, index).x : index * args.maps[map];
 }
+
+struct LaneOffsets {
+    uint at[MAX_LANES];
+};
+
+/* Of `count` indices from `first` on, the last of which fills the other lanes. Turnip leaves a loop over the
+ * lanes rolled if there is another within. */
+LaneOffsets offsets_of(uint map, uint first, uint count)
+{
+    LaneOffsets offsets;
+    bool has_jumps = CPU_SHAPE == 0u && IS_TABLED(map);
+    uint4 head = has_jumps ? load_uint4(tables, args.maps[map]) : make_uint4(args.maps[map], 0u, 0u, 0u);
+    FOR_EVERY_LANE(l)
+        offsets.at[l] = CPU_SHAPE != 0u ? offset_of(map, first + min(l, count - 1u)) : (first + min(l, count - 1u)) * head.x;
+    NO_UNROLL for (uint i = 1u; i <= head.z; i++) {
+        uint4 jump = load_uint4(tables, args.maps[map] + i);
+        FOR_EVERY_LANE(l)
+            offsets.at[l] += jumped(jump, first + min(l, count - 1u)).x;
+    }
+    return offsets;
+}

@@ -42,12 +42,15 @@ Run run_at(Output start, bool along_n, uint index, uint count)
     Run lanes;
     real biases[MAX_LANES];
     lanes.count = min(count, LANES);
+    LaneOffsets of_c = offsets_of(along_n ? MAP_C_N : MAP_C_M, index, lanes.count);
     FOR_EVERY_LANE(l) {
-        uint own = index + min(l, lanes.count - 1u);
-        lanes.offsets[l] = start.c + offset_of(along_n ? MAP_C_N : MAP_C_M, own);
+        lanes.offsets[l] = start.c + of_c.at[l];
         biases[l] = 0.0;
-        if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) == along_n)
-            biases[l] = load(bias, start.bias + offset_of(along_n ? MAP_BIAS_N : MAP_BIAS_M, own));
+    }
+    if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) == along_n) {
+        LaneOffsets of_bias = offsets_of(along_n ? MAP_BIAS_N : MAP_BIAS_M, index, lanes.count);
+        FOR_EVERY_LANE(l)
+            biases[l] = load(bias, start.bias + of_bias.at[l]);
     }
     lanes.biases = vector_from(biases, 0u);
     /* c's maps only ever rise, so the ends tell whether the lanes are neighbours. */

@@ -1,7 +1,7 @@
 /* A row that a team holds in its registers, HELD vectors each, so that memory is read once. An item is a
  * row; see engines/reduce/held_rows.h. */
 @include lib/team.inc
-@define HELD 8u
+@constant HELD
 @param uint row_length
 
 #define held_place(i) ((team_rank + (i) * TEAM) * LANES)

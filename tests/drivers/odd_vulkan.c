@@ -5,6 +5,7 @@
 
 static struct VolkDeviceTable real;
 static PFN_vkGetPhysicalDeviceProperties real_properties;
+static PFN_vkGetPhysicalDeviceProperties2 real_details;
 static Oddities current;
 
 Oddities *oddities(void)
@@ -17,6 +18,15 @@ static VKAPI_ATTR void VKAPI_CALL get_properties(VkPhysicalDevice physical,
 {
     real_properties(physical, properties);
     properties->limits.maxPerStageDescriptorStorageBuffers = 12;
+}
+
+static VKAPI_ATTR void VKAPI_CALL get_details(VkPhysicalDevice physical,
+                                              VkPhysicalDeviceProperties2 *chain)
+{
+    real_details(physical, chain);
+    for (VkBaseOutStructure *link = chain->pNext; link; link = link->pNext)
+        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES)
+            ((VkPhysicalDeviceDriverProperties *)link)->driverID = VK_DRIVER_ID_MESA_PANVK;
 }
 
 static VKAPI_ATTR void VKAPI_CALL record_barrier(
@@ -49,6 +59,13 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_module(VkDevice device,
             current.spoiled_modules++;
         }
     }
+    for (uint32_t *in = words + HEADER_WORDS; in < end; in += length_of(in)) {
+        if (opcode_of(in) == OP_LOOP_MERGE && in[3] == 1) {
+            bool is_tested = opcode_of(in + length_of(in)) == OP_BRANCH_CONDITIONAL;
+            current.loops_tested_in_header += is_tested;
+            current.other_unrolled_loops += !is_tested;
+        }
+    }
     return real.vkCreateShaderModule(device, info, allocator, module);
 }
 
@@ -72,4 +89,6 @@ void __wrap_volkLoadInstanceOnly(VkInstance instance)
     __real_volkLoadInstanceOnly(instance);
     real_properties = vkGetPhysicalDeviceProperties;
     vkGetPhysicalDeviceProperties = get_properties;
+    real_details = vkGetPhysicalDeviceProperties2;
+    vkGetPhysicalDeviceProperties2 = get_details;
 }

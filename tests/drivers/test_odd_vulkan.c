@@ -37,16 +37,14 @@ START_TEST(teams_are_numbered_by_their_subgroups)
 }
 END_TEST
 
-START_TEST(twelve_storage_buffers_are_enough)
+/* The first case of each operator whose name begins so. */
+static void run_operators(const char *prefix)
 {
-    ck_assert_uint_eq(properties_of(test_device()).max_bindings, 12);
-    ck_assert(properties_of(test_device()).special_values);
     int run = 0;
     for (const Family *const *family = catalog_families; *family; family++) {
-        for (int i = 0; strcmp((*family)->name, "recurrent") == 0 && i < (*family)->operator_count;
-             i++) {
-            if (strncmp((*family)->operators[i].name, "lstm_", strlen("lstm_")) != 0)
-                continue; /* its kernels have the most buffers */
+        for (int i = 0; i < (*family)->operator_count; i++) {
+            if (strncmp((*family)->operators[i].name, prefix, strlen(prefix)) != 0)
+                continue;
             CaseKey key =
                 catalog_key(&(*family)->operators[i], TYPE_FLOAT32, LAYOUT_CHANNELS_FIRST, 0);
             Outcome outcome = catalog_run(&key, 0, test_device());
@@ -56,6 +54,23 @@ START_TEST(twelve_storage_buffers_are_enough)
     }
     ck_assert_int_gt(run, 0);
 }
+
+START_TEST(twelve_storage_buffers_are_enough)
+{
+    ck_assert_uint_eq(properties_of(test_device()).max_bindings, 12);
+    ck_assert(properties_of(test_device()).special_values);
+    run_operators("lstm_"); /* its kernels have the most buffers */
+}
+END_TEST
+
+START_TEST(panvk_gets_loops_that_it_can_unroll)
+{
+    run_operators("conv2d_");
+    run_operators("attention");
+    run_operators("layer_norm_");
+    ck_assert_int_eq(oddities()->loops_tested_in_header, 0);
+    ck_assert_int_gt(oddities()->other_unrolled_loops, 20);
+}
 END_TEST
 
 void add_tests(TCase *tests)
@@ -63,4 +78,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, validation_sees_a_missing_barrier_between_kernels, 0, 2);
     tcase_add_test(tests, teams_are_numbered_by_their_subgroups);
     tcase_add_test(tests, twelve_storage_buffers_are_enough);
+    tcase_add_test(tests, panvk_gets_loops_that_it_can_unroll);
 }

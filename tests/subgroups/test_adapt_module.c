@@ -79,19 +79,23 @@ static void check_quirks(void)
         DriverIdentity identity;
         Quirks expected;
     } devices[] = {
-        {{VENDOR_AMD, VK_DRIVER_ID_AMD_PROPRIETARY, 32, false}, {true, false}}, /* RX 6800 */
-        {{VENDOR_AMD, VK_DRIVER_ID_AMD_PROPRIETARY, 32, true}, {false, false}}, /* RX 7900 */
-        {{VENDOR_AMD, VK_DRIVER_ID_MESA_RADV, 32, true}, {false, false}},
-        {{VENDOR_AMD, VK_DRIVER_ID_MOLTENVK, 32, false}, {false, true}},
-        {{VENDOR_APPLE, VK_DRIVER_ID_MOLTENVK, 4, false}, {false, false}},
-        {{VENDOR_INTEL, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 8, true}, {true, false}},   /* A770 */
-        {{VENDOR_INTEL, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 16, true}, {false, false}}, /* B580 */
-        {{VENDOR_NVIDIA, VK_DRIVER_ID_NVIDIA_PROPRIETARY, 32, false}, {false, false}},
+        {{VENDOR_AMD, VK_DRIVER_ID_AMD_PROPRIETARY, 32, false}, {true, false, false}}, /* RX 6800 */
+        {{VENDOR_AMD, VK_DRIVER_ID_AMD_PROPRIETARY, 32, true}, {false, false, false}}, /* RX 7900 */
+        {{VENDOR_AMD, VK_DRIVER_ID_MESA_RADV, 32, true}, {false, false, false}},
+        {{VENDOR_AMD, VK_DRIVER_ID_MOLTENVK, 32, false}, {false, true, false}},
+        {{VENDOR_APPLE, VK_DRIVER_ID_MOLTENVK, 4, false}, {false, false, false}},
+        {{VENDOR_INTEL, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 8, true},
+         {true, false, false}}, /* A770 */
+        {{VENDOR_INTEL, VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, 16, true},
+         {false, false, false}}, /* B580 */
+        {{0x13b5, VK_DRIVER_ID_MESA_PANVK, 16, false}, {false, false, true}},
+        {{VENDOR_NVIDIA, VK_DRIVER_ID_NVIDIA_PROPRIETARY, 32, false}, {false, false, false}},
     };
     for (size_t i = 0; i < sizeof devices / sizeof *devices; i++) {
         Quirks quirks = vulkan_quirks(devices[i].identity);
         EXPECT(quirks.shuns_matrix_units == devices[i].expected.shuns_matrix_units);
         EXPECT(quirks.shuns_shuffles == devices[i].expected.shuns_shuffles);
+        EXPECT(quirks.needs_loop_exits == devices[i].expected.needs_loop_exits);
     }
 }
 

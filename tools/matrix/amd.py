@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from . import card
 from .variants import Compiled, Shader
-from .workspace import CannotRunError, Workspace, complaint, execute, vulkan_driver
+from .workspace import ROOT, CannotRunError, Workspace, complaint, execute, vulkan_driver
 
 FAMILIES = ("polaris10", "navi21", "gfx1100")
 PACKAGES = ("mesa-vulkan-drivers",)
+# What compile_pipelines.c shares with the library.
+LIBRARY_PART = (f"-I{ROOT}/host", f"{ROOT}/host/backend/vulkan/loop_exits.c")
 STATISTICS = {
     "VGPRs": "vector registers",
     "SGPRs": "scalar registers",
@@ -25,7 +27,7 @@ STATISTICS = {
 class Compiler:
     def __init__(self, workspace: Workspace, family: str) -> None:
         self.family = family
-        self.command = [str(workspace.program("compile_pipelines.c", "cc", "-lvulkan"))]
+        self.command = [str(workspace.program("compile_pipelines.c", "cc", *LIBRARY_PART, "-lvulkan"))]
         self.environment = vulkan_driver("radeon") | {
             "RADV_FORCE_FAMILY": family,
             "RADV_DEBUG": "nocache",

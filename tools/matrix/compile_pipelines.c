@@ -5,6 +5,8 @@
  * line of output is "NAME=VALUE" for each statistic, with tabs between. An error ends the program.
  * A driver that has no statistics gives empty lines. Subgroups are full, as polyop has them, if
  * there is any argument. */
+#include "backend/vulkan/loop_exits.h"
+
 #include <vulkan/vulkan.h>
 
 #include <inttypes.h>
@@ -21,6 +23,8 @@ enum {
     MAX_EXTENSIONS = 512,
     MAX_MODULE_WORDS = 1 << 20
 };
+
+static bool is_panvk;
 
 #define MUST(function, ...) must(#function, function(__VA_ARGS__))
 
@@ -63,6 +67,7 @@ static VkDevice open_device(VkInstance instance)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &driver};
     vkGetPhysicalDeviceProperties2(physical, &properties);
     printf("%s\t%s %s\n", properties.properties.deviceName, driver.driverName, driver.driverInfo);
+    is_panvk = driver.driverID == VK_DRIVER_ID_MESA_PANVK;
 
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
@@ -126,14 +131,17 @@ static VkShaderModule load_module(VkDevice device, const char *path)
     FILE *file = fopen(path, "rb");
     if (!file)
         fail(path, "cannot be opened");
-    const VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                           .codeSize = fread(words, 1, sizeof words, file),
-                                           .pCode = words};
+    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = fread(words, 1, sizeof words, file),
+                                     .pCode = words};
     if (!feof(file))
         fail(path, "cannot be read to its end");
     fclose(file);
     VkShaderModule module;
+    uint32_t *adapted = is_panvk ? separate_loop_exits(words, &info.codeSize) : NULL;
+    info.pCode = adapted ? adapted : words;
     MUST(vkCreateShaderModule, device, &info, NULL, &module);
+    free(adapted);
     return module;
 }
 

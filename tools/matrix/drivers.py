@@ -102,7 +102,7 @@ def conform(
     """Leaves NAME.json and NAME.log among the reports."""
     report_path = workspace.folder("reports") / f"{name}.json"
     report_path.unlink(missing_ok=True)
-    program = (workspace.program_folder or workspace.build) / "polyop"
+    program = workspace.build / "polyop"
     command = [str(program), "conform", "--device", driver.selector]
     settings = {"POLYOP_CACHE_DIR": "", "POLYOP_GEMM": "builtin", **driver.environment}
     log_path = report_path.with_suffix(".log")

@@ -1,36 +1,15 @@
-"""Cooperative matrices, which need a newer glslc, driver and validation layer than Debian 12's."""
-
-import shutil
-from dataclasses import replace
+"""Cooperative matrices, which need a newer driver and validation layer than Debian 12's."""
 
 from .drivers import conform, lavapipe
 from .variants import variants_in
-from .workspace import ROOT, Result, Workspace, output_of
+from .workspace import Result, Workspace
 
-NEW_SHADERC = "shaderc=2026.3"
 NEW_LAYERS = "vulkan-validation-layers=1.4.341"
-KERNEL = "gemm_gpu_matrices"
-ALL_CASES = "matmul/f16/*,linear_*/f16/*,conv2d_*/f16/*"
-FEW_CASES = "matmul/f16/*/18,matmul/f16/*/23,conv2d_forward/f16/last/11"
-
-
-def build_with_new_glslc(workspace: Workspace) -> Workspace:
-    """Unoptimised, and with the other kernels' SPIR-V as the main build has it, to save minutes."""
-    build, modules = workspace.folder("with-matrices"), workspace.folder("with-matrices/spirv")
-    for pattern in ("*.comp", "*.spv"):
-        for path in workspace.spirv_folder.glob(pattern):
-            shutil.copy(path, modules)
-    settings = {
-        "POLYOP_GLSLC": workspace.conda_prefix(NEW_SHADERC) / "bin/glslc",
-        "POLYOP_SPIRV_DIR": modules,
-        "POLYOP_OPENCL": "OFF",
-        "POLYOP_BUILD_EXAMPLES": "OFF",
-        "CMAKE_BUILD_TYPE": "None",
-    }
-    options = [f"-D{name}={value}" for name, value in settings.items()]
-    output_of(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options])
-    output_of(["cmake", "--build", build, "--target", "polyop_cli", "-j", str(workspace.jobs)])
-    return replace(workspace, program_folder=build)
+GEMM, ATTENTION = "gemm_gpu_matrices", "attention_matrices"
+ALL_PRODUCTS = "matmul/f16/*,linear_*/f16/*,conv2d_*/f16/*"
+FEW_PRODUCTS = "matmul/f16/*/23,matmul/f16/*/52,conv2d_forward/f16/last/47"
+GRADIENTS = "conv2d_backward_*/f16/last/47"
+FEW_ATTENTIONS = "attention/f16/*/15,attention/f16/*/44,attention/f16/*/52"
 
 
 def row(workspace: Workspace) -> Result:
@@ -39,21 +18,27 @@ def row(workspace: Workspace) -> Result:
         VK_LAYER_PATH=str(layers / "share/vulkan/explicit_layer.d"),
         LD_LIBRARY_PATH=str(layers / "lib"),
     )
-    rebuilt = build_with_new_glslc(workspace)
+    products = f"{FEW_PRODUCTS},{GRADIENTS}" if workspace.quick else ALL_PRODUCTS
+    attentions = FEW_ATTENTIONS if workspace.quick else "attention*/f16/*"
     result = Result()
-    for name, tile, cases, restrictions in (
-        ("small", "matrices-64x64", FEW_CASES if workspace.quick else ALL_CASES, ""),
-        ("large", "matrices-128x128", FEW_CASES, ""),
-        ("off", "matrices-64x64", FEW_CASES, "no-matrix-units"),
+    for name, kernel, tile, cases, restrictions in (
+        ("small", GEMM, "matrices-32x32", FEW_PRODUCTS, ""),
+        ("middle", GEMM, "matrices-64x64", products, ""),
+        ("large", GEMM, "matrices-128x128", FEW_PRODUCTS, ""),
+        ("attention", ATTENTION, "default", attentions, ""),
+        ("off", GEMM, "matrices-64x64", "matmul/f16/*/23", "no-matrix-units"),
     ):
         forced = driver.with_settings(
             POLYOP_FORCE=f"gemm.tile={tile}", POLYOP_RESTRICT=restrictions
         )
-        run = conform(rebuilt, f"matrix-units-{name}", forced, ["--case", cases])
+        run = conform(workspace, f"matrix-units-{name}", forced, ["--case", cases])
         result.add(run.result)
-        used = sum(variant.kernel == KERNEL for variant in variants_in(run.log))
+        used = sum(variant.kernel == kernel for variant in variants_in(run.log))
         if bool(used) == bool(restrictions):
-            result.failures.append(f"{used} variants of {KERNEL} ran in the '{name}' run")
+            result.failures.append(
+                f"{used} variants of {kernel} ran in the '{name}' run; "
+                "`polyop devices` says whether this build has matrix units"
+            )
         elif used:
-            result.notes.append(f"{used} variants of {tile}")
+            result.notes.append(f"{used} variants of {tile if kernel == GEMM else kernel}")
     return result

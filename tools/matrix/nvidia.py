@@ -25,7 +25,7 @@ def version() -> str:
 
 def compile_variant(workspace: Workspace, variant: Variant, device: str) -> Compiled:
     clang = ["clang", "-cl-std=CL1.2", "-w", "-O3", "-S", "--target=nvptx64--nvidiacl"]
-    clang += ["-march=sm_80", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(BUILT_INS)]
+    clang += ["-march=sm_80", "-include", "opencl-c.h", "-cl-no-stdinc", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(BUILT_INS)]
     clang += [f"-D{name}={value}" for name, value in variant.constants]
     with tempfile.TemporaryDirectory() as folder:
         ptx, source = Path(folder, "kernel.ptx"), workspace.opencl_folder / f"{variant.kernel}.cl"

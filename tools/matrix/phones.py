@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from . import card
-from .amd import request
+from .amd import LIBRARY_PART, request
 from .variants import Compiled, Shader
 from .workspace import SOURCES, CannotRunError, Workspace, complaint, execute, output_of
 
@@ -35,7 +35,7 @@ def cross_compiled(libraries: Path) -> Path:
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
         for part in ("vulkan", "vk_video"):  # the rest of /usr/include is for this machine
             shutil.copytree(Path("/usr/include", part), headers / part, dirs_exist_ok=True)
-        options = ["-I", headers, "-L", libraries, "-l:libvulkan.so.1"]
+        options = [*LIBRARY_PART, "-I", headers, "-L", libraries, "-l:libvulkan.so.1"]
         output_of(["aarch64-linux-gnu-gcc", source, "-o", program, *map(str, options)])
     return program
 

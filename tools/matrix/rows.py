@@ -61,7 +61,7 @@ ROWS = {
     ),
     "lavapipe-new": Row("conda-forge's lavapipe, likewise", LAVAPIPE, new_lavapipe_row),
     "matrix-units": Row(
-        "cooperative matrices, on conda-forge's lavapipe", LAVAPIPE, matrix_units.row, False
+        "cooperative matrices, on conda-forge's lavapipe", LAVAPIPE, matrix_units.row
     ),
     "phone": Row("lavapipe with a weak phone's limits", LAVAPIPE, phone_row),
     "discrete": Row("both APIs with a discrete card's copies", LAVAPIPE + POCL, discrete_row),

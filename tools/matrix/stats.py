@@ -23,7 +23,7 @@ def compile_for(
         return intel.compile_variant(workspace, variant, target, assembly)
     compiler = amd.Compiler(workspace, target)
     if assembly:
-        compiler.write_assembly(shader, assembly)
+        assembly.write_text(compiler.assembly(shader))
     return compiler.compile([shader])[0]
 
 

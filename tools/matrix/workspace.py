@@ -88,7 +88,6 @@ class Workspace:
     jobs: int = 1
     quick: bool = False
     cut: str = "thin"
-    program_folder: Path | None = None  # of the polyop command, if it is not the build's
 
     def folder(self, name: str) -> Path:
         path = self.build / "matrix" / name

@@ -206,6 +206,7 @@ static void describe_subgroups(VulkanAdapter *adapter, const Details *details)
         details->dot_products.integerDotProduct4x8BitPackedMixedSignednessAccelerated});
     adapter->info.subgroup =
         adapter->module_features.shuffles && !quirks.shuns_shuffles ? least : 0;
+    adapter->needs_loop_exits = quirks.needs_loop_exits;
     if (quirks.shuns_matrix_units)
         adapter->info.matrix_units = (MatrixUnits){0};
 }

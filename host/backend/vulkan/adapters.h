@@ -21,6 +21,7 @@ typedef struct {
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t queue_family, queue_count, timestamp_bits;
     ModuleFeatures module_features;
+    bool needs_loop_exits;
     bool push_descriptors;
     bool portability_subset;
 } VulkanAdapter;

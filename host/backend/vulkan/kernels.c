@@ -2,6 +2,7 @@
 #include "backend/vulkan/device.h"
 
 #include "backend/shared/limits.h"
+#include "backend/vulkan/loop_exits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,13 @@ static Status create_module(VulkanDevice *device, const KernelSpec *spec, Module
     Blob code;
     if (adapt_module(spec, &features, &code, error))
         return error->status;
+    if (device->adapter.needs_loop_exits) {
+        void *plain = code.data;
+        code.data = separate_loop_exits(plain, &code.bytes);
+        free(plain);
+        if (!code.data)
+            return error_out_of_host_memory(error);
+    }
     /* Full subgroups alone would hold Intel's driver to its widest, which runs out of registers. */
     if (features.shuffles || spec->uses_matrix_units)
         module->flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;

@@ -12,5 +12,6 @@ Quirks vulkan_quirks(DriverIdentity identity)
     return (Quirks){
         .shuns_matrix_units = is_emulated || is_before_xe2,
         .shuns_shuffles = identity.vendor == VENDOR_AMD && identity.driver == VK_DRIVER_ID_MOLTENVK,
+        .needs_loop_exits = identity.driver == VK_DRIVER_ID_MESA_PANVK,
     };
 }

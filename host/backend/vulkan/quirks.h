@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     bool shuns_matrix_units, shuns_shuffles;
+    bool needs_loop_exits; /* see loop_exits.h */
 } Quirks;
 
 Quirks vulkan_quirks(DriverIdentity identity);

@@ -1,8 +1,8 @@
 #include "engines/attention/attention.h"
 
 #include "base/numbers.h"
+#include "core/device/family.h"
 #include "core/exec/move.h"
-#include "engines/gemm/contraction_gpu_tiles.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
 #ifdef POLYOP_COOPERATIVE_MATRICES
@@ -58,7 +58,7 @@ static Tiling row_tiling(const Call *call, const Attention *problem)
 {
     int64_t lanes = device_lanes(call, problem->query.span.dtype);
     uint32_t team = MIN(device_max_team(call), (uint32_t)ROW_TEAM);
-    int64_t vectors = team > 1 ? 4 : 8;
+    int64_t vectors = team == 1 ? 8 : device_family(call->device) == FAMILY_MALI ? 2 : 4;
     return (Tiling){.method = BY_ROWS,
                     .team = team,
                     .vectors = vectors,
@@ -87,7 +87,7 @@ static Tiling cpu_tiling(const Call *call, const Attention *problem)
 static Tiling gpu_tiling(const Call *call, const Attention *problem)
 {
     /* Each slice works the scores out again, so there are as few as the registers allow. */
-    int64_t most = gpu_has_many_registers(call->device) ? 4 : 2;
+    int64_t most = device_has_many_registers(call->device) ? 4 : 2;
     if (problem->query.span.dtype == TYPE_FLOAT64)
         most /= 2;
     int64_t vectors = MIN(problem->width <= 32 ? 1 : problem->width <= 64 ? 2 : 4, most);

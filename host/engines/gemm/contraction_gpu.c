@@ -62,13 +62,19 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     if (tile->method == BY_MATRICES) {
         const MatrixUnits *units = &call->device->info.matrix_units;
         SubgroupGrid grid = gpu_tile_subgroups(tile, units);
+        uint32_t slabs = gpu_tile_slab_quads(tile, tile->m,
+                                             choice->a_fetch == FETCH_ROWS ||
+                                                 choice->a_fetch == FETCH_DEPTH_VECTORS) +
+                         gpu_tile_slab_quads(tile, tile->n,
+                                             choice->b_fetch == FETCH_ROWS ||
+                                                 choice->b_fetch == FETCH_DEPTH_VECTORS);
         work.uses_matrix_units = true;
-        launch_gemm_gpu_matrices(call, dtype, work,
-                                 &(GemmGpuMatricesArgs){OPERAND_ARGUMENTS, SLAB_ARGUMENTS,
-                                                        .MATRIX_M = units->m, .MATRIX_N = units->n,
-                                                        .MATRIX_K = units->k, .SUBGROUPS_M = grid.m,
-                                                        .SUBGROUPS_N = grid.n,
-                                                        .SHARED_QUADS = gpu_tile_quads(tile)});
+        launch_gemm_gpu_matrices(
+            call, dtype, work,
+            &(GemmGpuMatricesArgs){OPERAND_ARGUMENTS, SLAB_ARGUMENTS, .MATRIX_M = units->m,
+                                   .MATRIX_N = units->n, .MATRIX_K = units->k,
+                                   .SUBGROUPS_M = grid.m, .SUBGROUPS_N = grid.n,
+                                   .SHARED_QUADS = MAX(slabs, gpu_tile_band_quads(tile, units))});
     }
 #endif
 }

@@ -1,20 +1,20 @@
 #include "engines/gemm/contraction_gpu_tiles.h"
 
 #include "base/numbers.h"
+#include "core/device/family.h"
 #include "core/device/tuning.h"
 
-#include <string.h>
-
-typedef enum {
-    AMD = 1,
-    INTEL = 2,
-    NVIDIA = 4,
-    ADRENO = 8,
-    MALI = 16,
-    SOFTWARE = 32, /* Vulkan on a CPU */
-    UNKNOWN = 64,
-    EVERY_FAMILY = 127
-} Family;
+/* Short, for the table. */
+enum {
+    AMD = FAMILY_AMD,
+    INTEL = FAMILY_INTEL,
+    NVIDIA = FAMILY_NVIDIA,
+    ADRENO = FAMILY_ADRENO,
+    MALI = FAMILY_MALI,
+    SOFTWARE = FAMILY_SOFTWARE,
+    UNKNOWN = FAMILY_UNKNOWN,
+    BUT_MALI = AMD | INTEL | NVIDIA | ADRENO | SOFTWARE | UNKNOWN
+};
 
 enum {
     ROWS_TEAM = 128,
@@ -26,8 +26,8 @@ enum {
     LAUNCH_MULTIPLY_ADDS = 1500  /* what each invocation could have done during a launch */
 };
 
-/* bench/offline.py reads these rows. A family's first is the one for small products. With slabs, a
- * team is at least 128, and each invocation fetches 1 to 4 quads of each operand. */
+/* bench/offline/subjects.py reads these rows. A family's first is the one for small products. With
+ * slabs, a team is at least 128, and each invocation fetches 1 to 4 quads of each operand. */
 /* clang-format off */
 static const GpuTile tiles[] = {
     {"double-32x64x16",     BY_SLABS,     32,  64,  4,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN, 2.0},
@@ -40,45 +40,20 @@ static const GpuTile tiles[] = {
     {"double-128x128x8",    BY_SLABS,     128, 128, 8,  8,  8,  2, AMD | NVIDIA, 1.0},
     {"single-128x128x16",   BY_SLABS,     128, 128, 8,  8,  16, 1, 0, 1.0},
     {"registers-32x32.4x4", BY_REGISTERS, 32,  32,  4,  4,  0,  0, MALI, 1.3},
-    {"registers-64x32.8x4", BY_REGISTERS, 64,  32,  8,  4,  0,  0, MALI, 1.0},
+    {"registers-64x32.8x4", BY_REGISTERS, 64,  32,  8,  4,  0,  0, 0, 1.0},
     {"registers-4x4",       BY_REGISTERS, 4,   4,   4,  4,  0,  0, SOFTWARE, 3.0},
     {"registers-8x8",       BY_REGISTERS, 8,   8,   8,  8,  0,  0, SOFTWARE, 1.7},
     {"registers-16x16",     BY_REGISTERS, 16,  16,  16, 16, 0,  0, SOFTWARE, 1.0},
-    {"rows-1x4",            BY_FEW_ROWS,  1,   4,   1,  4,  0,  0, EVERY_FAMILY, 1.0},
-    {"rows-1x16",           BY_FEW_ROWS,  1,   16,  1,  4,  0,  0, EVERY_FAMILY, 1.0},
-    {"rows-1x64",           BY_FEW_ROWS,  1,   64,  1,  4,  0,  0, EVERY_FAMILY, 1.0},
-    {"rows-4x16",           BY_FEW_ROWS,  4,   16,  4,  4,  0,  0, EVERY_FAMILY, 1.5},
-    {"rows-4x64",           BY_FEW_ROWS,  4,   64,  4,  4,  0,  0, EVERY_FAMILY, 1.5},
+    {"rows-1x4",            BY_FEW_ROWS,  1,   4,   1,  4,  0,  0, BUT_MALI | MALI, 1.0},
+    {"rows-1x16",           BY_FEW_ROWS,  1,   16,  1,  4,  0,  0, BUT_MALI | MALI, 1.0},
+    {"rows-1x64",           BY_FEW_ROWS,  1,   64,  1,  4,  0,  0, BUT_MALI | MALI, 1.0},
+    {"rows-4x16",           BY_FEW_ROWS,  4,   16,  4,  4,  0,  0, BUT_MALI, 1.5},
+    {"rows-4x64",           BY_FEW_ROWS,  4,   64,  4,  4,  0,  0, BUT_MALI, 1.5},
     {"matrices-32x32",      BY_MATRICES,  32,  32,  2,  4,  64, 1, AMD | INTEL | NVIDIA, 0.6},
     {"matrices-64x64",      BY_MATRICES,  64,  64,  8,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN | MALI, 0.45},
     {"matrices-128x128",    BY_MATRICES,  128, 128, 8,  8,  16, 1, AMD | INTEL | NVIDIA, 0.3},
 };
 /* clang-format on */
-
-/* Phones' OpenCL drivers do not give the PCI number. */
-static Family family_of(const PolyopDevice *opened)
-{
-    const PolyopDeviceProperties *device = &opened->info.properties;
-    static const struct {
-        uint32_t vendor_id;
-        const char *name;
-        Family family;
-    } vendors[] = {{0x1002, "Radeon", AMD},    {0x8086, "Intel", INTEL},
-                   {0x10de, "NVIDIA", NVIDIA}, {0x5143, "Adreno", ADRENO},
-                   {0x13b5, "Mali", MALI},     {0x13b5, "Immortalis", MALI}};
-    bool plays_phone = opened->settings.options.restrictions & POLYOP_RESTRICT_SMALL_GROUPS;
-    if (device->kind == POLYOP_DEVICE_CPU)
-        return device->backend == POLYOP_BACKEND_VULKAN && !plays_phone ? SOFTWARE : UNKNOWN;
-    for (size_t i = 0; i < COUNT_OF(vendors); i++)
-        if (device->vendor_id == vendors[i].vendor_id || strstr(device->name, vendors[i].name))
-            return vendors[i].family;
-    return UNKNOWN;
-}
-
-bool gpu_has_many_registers(const PolyopDevice *device)
-{
-    return family_of(device) & (AMD | NVIDIA | SOFTWARE);
-}
 
 static uint32_t gpu_tile_team(const GpuTile *tile)
 {
@@ -86,17 +61,23 @@ static uint32_t gpu_tile_team(const GpuTile *tile)
                                        : tile->m * tile->n / (tile->own_m * tile->own_n);
 }
 
-/* Each line has a spare quad, and may lie either way. */
-static uint32_t matrix_slab_quads(const GpuTile *tile, uint32_t rows)
+/* Each line has a spare quad. */
+uint32_t gpu_tile_slab_quads(const GpuTile *tile, uint32_t rows, bool is_along_k)
 {
-    return MAX(rows * (tile->slab_words / 4 + 1), 2 * tile->slab_words * (rows / 8 + 1));
+    return tile->buffers *
+           (is_along_k ? rows * (tile->slab_words / 4 + 1) : 2 * tile->slab_words * (rows / 8 + 1));
 }
 
-uint32_t gpu_tile_quads(const GpuTile *tile)
+static uint32_t matrix_slab_quads(const GpuTile *tile, uint32_t rows)
+{
+    return MAX(gpu_tile_slab_quads(tile, rows, true), gpu_tile_slab_quads(tile, rows, false));
+}
+
+/* The most shared memory that it takes, in units of 16 bytes. */
+static uint32_t gpu_tile_quads(const GpuTile *tile)
 {
     if (tile->method == BY_MATRICES)
-        return tile->buffers *
-               (matrix_slab_quads(tile, tile->m) + matrix_slab_quads(tile, tile->n));
+        return matrix_slab_quads(tile, tile->m) + matrix_slab_quads(tile, tile->n);
     return tile->buffers * tile->slab_words * (tile->m / 4 + tile->n / 4 + 1);
 }
 
@@ -135,14 +116,19 @@ SubgroupGrid gpu_tile_subgroups(const GpuTile *tile, const MatrixUnits *units)
     return grid;
 }
 
+uint32_t gpu_tile_band_quads(const GpuTile *tile, const MatrixUnits *units)
+{
+    return gpu_tile_subgroups(tile, units).m * units->m * (tile->n / 4 + 1);
+}
+
 static bool fits_matrix_units(const GpuTile *tile, const MatrixUnits *units, DataType dtype)
 {
     if (dtype != TYPE_FLOAT16 || units->m == 0 || gpu_tile_team(tile) < units->subgroup_size)
         return false;
     SubgroupGrid grid = gpu_tile_subgroups(tile, units);
-    uint32_t band_quads = grid.m * units->m * (tile->n / 4 + 1);
     return tile->m % (grid.m * units->m) == 0 && tile->n % (grid.n * units->n) == 0 &&
-           2 * tile->slab_words % units->k == 0 && band_quads <= gpu_tile_quads(tile);
+           2 * tile->slab_words % units->k == 0 &&
+           gpu_tile_band_quads(tile, units) <= gpu_tile_quads(tile);
 }
 
 static bool fits(const Call *call, const Gemm *gemm, const GpuTile *tile)
@@ -203,7 +189,7 @@ static bool spills(const Gemm *gemm, const GpuTile *tile)
 static int usual_tile(const Call *call, const Gemm *gemm, uint64_t unfit, bool is_thin,
                       bool is_small)
 {
-    Family family = family_of(call->device);
+    DeviceFamily family = device_family(call->device);
     int best = -1, first_to_fit = -1;
     double least = 0;
     for (int i = 0; i < (int)COUNT_OF(tiles); i++) {

@@ -24,17 +24,16 @@ typedef struct {
 /* How a product is cut for it. With BY_FEW_ROWS, m is the shorter side. */
 GemmTiling gpu_tile_tiling(const Call *call, const Gemm *gemm, const GpuTile *tile);
 
-/* Its shared memory, in units of 16 bytes. */
-uint32_t gpu_tile_quads(const GpuTile *tile);
+/* With BY_MATRICES, the shared memory for one operand's slabs, and for a band of results, in units
+ * of 16 bytes. */
+uint32_t gpu_tile_slab_quads(const GpuTile *tile, uint32_t rows, bool is_along_k);
+uint32_t gpu_tile_band_quads(const GpuTile *tile, const MatrixUnits *units);
 
 /* How many of a team's subgroups stand along m, and how many along n. */
 typedef struct {
     uint32_t m, n;
 } SubgroupGrid;
 SubgroupGrid gpu_tile_subgroups(const GpuTile *tile, const MatrixUnits *units);
-
-/* Whether an invocation can hold 64 sums without spilling. */
-bool gpu_has_many_registers(const PolyopDevice *device);
 
 /* The product's c lies along n. *is_generic: it is too small to be worth a kernel of its own. */
 const GpuTile *gpu_tile_for(Call *call, const Gemm *gemm, bool *is_generic);

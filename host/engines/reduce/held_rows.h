@@ -4,17 +4,14 @@
 
 #include "core/exec/launch.h"
 
-/* The work for a kernel whose invocations each hold so many vectors; no items if it cannot be. */
-static inline Work held_rows_work(const Call *call, AxisView view, int64_t held)
-{
-    static const uint32_t teams[] = {16, 64, 128, 256};
-    for (size_t i = 0; call_ok(call) && view.inner == 1 && i < sizeof teams / sizeof *teams; i++)
-        if (teams[i] <= device_max_team(call) && view.axis > teams[0] &&
-            view.axis <= teams[i] * held * 4)
-            return work_teams(view.outer, teams[i]);
-    return (Work){0};
-}
+typedef struct {
+    Work work; /* no items if they cannot be held */
+    uint32_t length, vectors, subgroup;
+} HeldRows;
 
-#define HELD_ROW_ARGUMENTS(call, view) .row_length = (view).axis, .SUBGROUP = device_subgroup(call)
+HeldRows held_rows_plan(const Call *call, AxisView view);
+
+#define HELD_ROW_ARGUMENTS(rows)                                                                   \
+    .row_length = (rows).length, .HELD = (rows).vectors, .SUBGROUP = (rows).subgroup
 
 #endif

@@ -56,11 +56,11 @@ static Status forward(const char *function, bool takes_log, Tensor x, int axis, 
         source = call_scratch(&call, dtype, x->count);
         convert_scaled(&call, source, span_of(x), 0, 1);
     }
-    Work held = held_rows_work(&call, view, HELD);
-    if (held.items) {
-        launch_softmax_held(&call, dtype, held,
-                            &(SoftmaxHeldArgs){HELD_ROW_ARGUMENTS(&call, view), .x = source,
-                                               .y = result, .TAKES_LOG = takes_log});
+    HeldRows held = held_rows_plan(&call, view);
+    if (held.work.items) {
+        launch_softmax_held(&call, dtype, held.work,
+                            &(SoftmaxHeldArgs){HELD_ROW_ARGUMENTS(held), .x = source, .y = result,
+                                               .TAKES_LOG = takes_log});
         return call_end(&call);
     }
     Softmax softmax = softmax_prepare(&call, source, view);

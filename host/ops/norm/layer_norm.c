@@ -99,12 +99,12 @@ static void run_forward(Call *call, const LayerPlan *plan, Results results, Meas
     .residual = plan->residual, .bias = plan->bias, .y = results.output, .sum = results.sum,       \
     .means = results.statistics.mean, .variances = results.statistics.variance,                    \
     .records = records, .record = measure.record
-    Work held = held_rows_work(call, plan->view, HELD);
+    HeldRows held = held_rows_plan(call, plan->view);
     Reduction stage = reduction_plan(call, REDUCE_MOMENTS, dtype, plan->view);
-    if (held.items)
-        launch_held_norm(call, dtype, held,
-                         &(HeldNormArgs){HELD_ROW_ARGUMENTS(call, plan->view), NORM_ARGUMENTS(plan),
-                                         FORWARD_ARGUMENTS});
+    if (held.work.items)
+        launch_held_norm(
+            call, dtype, held.work,
+            &(HeldNormArgs){HELD_ROW_ARGUMENTS(held), NORM_ARGUMENTS(plan), FORWARD_ARGUMENTS});
     else
         launch_layer_norm_forward(
             call, dtype, stage.work,
