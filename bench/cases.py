@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import product
+from functools import partial
+from itertools import islice, product
 
-from bench import layers
-from bench.contenders import CLBLAST, COPY, NCNN, ONNX_RUNTIME, PYTORCH
-from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution
+from bench import layers, networks, random_shapes
+from bench.contenders import CLBLAST, COPY, CUDA_GRAPH, NCNN, ONNX_RUNTIME, PYTORCH
+from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution, MatrixVector
 from bench.families import FAMILIES
+from bench.half import HalfNetwork, InHalf
 from bench.layers import ConvLayer
 from bench.lstm import Lstm
 from bench.onnx_models import MiniLm, PretrainedResNet18
@@ -27,6 +29,7 @@ class Group:
     peers: tuple[str, ...] = (PYTORCH,)
     on_vulkan: bool = False  # whatever device the others run on
     judge: str = PYTORCH
+    for_gpus: bool = False
 
 
 def named(operations: Iterable[Operation]) -> dict[str, Operation]:
@@ -77,10 +80,42 @@ CONVOLUTIONS = (
 )
 
 
+HALF_GEMMS = (
+    *(Gemm(side, side, side) for side in (1024, 2048, 4096)),
+    Gemm(512, 3072, 768, transpose_b=True),
+    Gemm(197, 768, 3072, transpose_b=True),
+    Gemm(1001, 515, 771),
+)
+MATRIX_VECTORS = (
+    MatrixVector(1, 4096, 4096),
+    *(MatrixVector(rows, 4096, 4096, transpose_b=True) for rows in (1, 4)),
+)
+HALF_NETWORKS: dict[str, Operation] = {
+    "resnet50": HalfNetwork(partial(networks.resnet, 50)),
+    "mobilenetv2": HalfNetwork(networks.mobilenet_v2),
+    "vit-b": HalfNetwork(partial(networks.VisionTransformer, width=768, heads=12)),
+}
+
+
+def _half_groups() -> Iterator[Group]:
+    def halves(name: str, operations: Iterable[Operation], *more_peers: str) -> Group:
+        cases = named(map(InHalf, operations))
+        return Group(f"half {name}", cases, (PYTORCH, *more_peers), for_gpus=True)
+
+    yield halves("products", HALF_GEMMS)
+    yield halves("matrix-vector", MATRIX_VECTORS, COPY)
+    yield halves("attention", ATTENTIONS)
+    for way in Direction:
+        cases = (Convolution(it, 8, way, Layout.CHANNELS_LAST) for it in layers.resnet(18))
+        yield halves(f"convolutions {way.value}", cases)
+    yield Group("half networks", HALF_NETWORKS, (PYTORCH, CUDA_GRAPH), for_gpus=True)
+
+
 def _groups() -> Iterator[Group]:
     """The longest come last, so that a time limit cuts only those short."""
     yield Group("gemm square", named([Gemm(1024, 1024, 1024)]), (PYTORCH, CLBLAST))
     yield Group("gemm other", named(OTHER_GEMMS), (PYTORCH, CLBLAST))
+    yield from _half_groups()
     yield Group("transformer attention", named(ATTENTIONS))
     yield Group("transformer linear", named(FUSED_LINEARS))
     yield Group("conv_tbc", named([ConvTbc(512, 16, 256, 5)]))
@@ -97,6 +132,9 @@ def _groups() -> Iterator[Group]:
     on_host = named(HostConvolution(layer, 1) for layer in layers.resnet(18))
     yield Group("vulkan resnet18 b1", on_host, (NCNN,), on_vulkan=True)
     yield Group("vulkan resnet18 whole", resnet18, (NCNN,), on_vulkan=True, judge=ONNX_RUNTIME)
+    yield Group("random products", named(islice(random_shapes.gemms(), random_shapes.COUNT)))
+    drawn = islice(random_shapes.convolutions(), random_shapes.COUNT)
+    yield Group("random convolutions", {f"{it} b{it.batch} {it.layout.value}": it for it in drawn})
     for (network, batch, shapes), direction, layout in product(CONVOLUTIONS, Direction, Layout):
         yield Group(
             f"conv {direction.value} {layout.value} {network} b{batch}",

@@ -15,6 +15,7 @@ from bench.operation import Layout, Operation, Tensors, Work
 
 POLYOP = "polyop"
 PYTORCH = "PyTorch"
+CUDA_GRAPH = "graph"
 CLBLAST = "CLBlast"
 NCNN = "ncnn"
 ONNX_RUNTIME = "ORT"
@@ -97,6 +98,32 @@ class TorchContender:
             self.prepare(operation, inputs).run(2)
         events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
         return int(max(accumulate(event.nbytes() for event in events)))
+
+
+class CudaGraphContender:
+    """PyTorch's call, captured once and then replayed."""
+
+    def prepare(self, operation: Operation, inputs: Tensors, work: Work) -> Prepared:
+        call = operation.torch_call([tensor.cuda() for tensor in inputs])
+        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):  # cuDNN cannot search for algorithms during a capture
+            for _ in range(3):
+                call()
+        torch.cuda.synchronize()
+        with torch.cuda.graph(graph):
+            outputs = _as_sequence(call())
+
+        def run(calls: int, keeps_weights: object = call) -> None:
+            for _ in range(calls):
+                graph.replay()
+            torch.cuda.synchronize()
+
+        def result() -> Tensors:
+            run(1)
+            return [output.cpu() for output in outputs]
+
+        return Prepared(run, result)
 
 
 class PolyopContender:

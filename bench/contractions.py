@@ -42,6 +42,13 @@ class Gemm(Operation):
         return partial(polyop.matmul, a, b, self.transpose_a, self.transpose_b)
 
 
+class MatrixVector(Gemm):
+    """A product with so few rows that reading the matrix is all its work."""
+
+    def work(self, inputs: Tensors, outputs: Tensors) -> Work:
+        return Work(sum(x.nbytes for x in (*inputs, *outputs)), "GB/s")
+
+
 class Direction(enum.Enum):
     FORWARD = "forward"
     BACKWARD_DATA = "backward-data"

@@ -150,6 +150,12 @@ def norms() -> Cases:
         lambda g, x, scale, bias: polyop.layer_norm_backward(g, x, None, scale, bias, 1),
         wanted=all_three,
     )
+    rms_norm = Forward(
+        normals(MATRIX, (COLUMNS,)),
+        lambda x, scale: fn.rms_norm(x, (COLUMNS,), scale, 1e-5),
+        lambda x, scale: polyop.rms_norm_forward(x, scale, 1e-5, 1),
+    )
+    yield "rms_norm forward", rms_norm
     yield from by_name("lp_norm", normals(MATRIX), fn.normalize, MATRIX, axis=1)
     lrn = partial(fn.local_response_norm, size=5, alpha=0.5)
     yield from by_name("lrn_norm", normals(IMAGES), lrn, IMAGES, radius=2, alpha=0.1)

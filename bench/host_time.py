@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from matrix.workspace import ROOT, CannotRunError, Workspace, output_of
 
 from bench import networks, targets
 from bench.figure import BUILD_FOLDER, Figure
+from bench.networks import exported
 
 NETWORKS: dict[str, Callable[[], torch.nn.Module]] = {
     "ResNet-50": lambda: networks.resnet(50),
@@ -52,14 +52,6 @@ def on_card(command: list[str], libraries: Path = BUILD_FOLDER) -> list[dict[str
         command, env=os.environ | settings, capture_output=True, text=True, check=True
     )
     return [json.loads(line) for line in process.stdout.splitlines()]
-
-
-def exported(network: torch.nn.Module, shape: tuple[int, ...], folder: str) -> Path:
-    file = Path(folder, f"{shape[0]}.onnx")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(network, (torch.zeros(shape),), file, dynamo=False)
-    return file
 
 
 def run_model(file: Path, libraries: Path = BUILD_FOLDER) -> dict[str, float]:

@@ -16,6 +16,7 @@ from bench.cases import Group
 from bench.contenders import (
     CLBLAST,
     COPY,
+    CUDA_GRAPH,
     NCNN,
     ONNX_RUNTIME,
     POLYOP,
@@ -23,6 +24,7 @@ from bench.contenders import (
     CannotRunError,
     Contender,
     CopyYardstick,
+    CudaGraphContender,
     Judge,
     PolyopContender,
     TorchContender,
@@ -65,9 +67,12 @@ class Lineup:
             "driver": properties.driver,
             POLYOP: f"{polyop.__version__}, built-in kernels",
         }
+        if not self.is_gpu and any(group.for_gpus for group in groups):
+            self.setup["float16"] = "not run: its cases are for GPUs"
 
         openers: dict[str, Callable[[], tuple[Contender, str]]] = {
             PYTORCH: self._open_torch,
+            CUDA_GRAPH: self._open_cuda_graph,
             CLBLAST: self._open_clblast,
             NCNN: self._open_ncnn,
             ONNX_RUNTIME: self._open_onnx_runtime,
@@ -84,7 +89,7 @@ class Lineup:
     def contenders(self, group: Group) -> dict[str, Contender]:
         """polyop and the peers that can run; nobody if none of those can, or the judge cannot."""
         peers = {name: self._peers[name] for name in group.peers if name in self._peers}
-        if not peers or group.judge not in self._peers:
+        if not peers or group.judge not in self._peers or (group.for_gpus and not self.is_gpu):
             return {}
         return {POLYOP: self._on_vulkan if group.on_vulkan else self.polyop, **peers}
 
@@ -109,6 +114,11 @@ class Lineup:
         elif self.is_gpu:
             place += " (not the hardware that polyop runs on)"
         return self.torch, f"{torch.__version__} on {place}"
+
+    def _open_cuda_graph(self) -> tuple[Contender, str]:
+        if not self.torch.use_cuda:
+            raise CannotRunError("it needs PyTorch's CUDA, on the GPU that polyop runs on")
+        return CudaGraphContender(), "PyTorch's calls, replayed as a CUDA graph"
 
     def _open_clblast(self) -> tuple[Contender, str]:
         if self.device.properties.backend != "opencl":

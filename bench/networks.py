@@ -1,5 +1,8 @@
 """Well-known networks in PyTorch, with random weights."""
 
+import warnings
+from pathlib import Path
+
 import torch
 from torch import nn
 from torch.nn import functional as fn
@@ -8,6 +11,14 @@ from bench import layers
 from bench.pretrained import conv_norm
 
 CLASSES = 1000
+
+
+def exported(network: torch.nn.Module, shape: tuple[int, ...], folder: str) -> Path:
+    file = Path(folder, f"{shape[0]}.onnx")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(network, (torch.zeros(shape),), file, dynamo=False)
+    return file
 
 
 class Residual(nn.Module):  # type: ignore[misc]
@@ -93,7 +104,7 @@ class SelfAttention(nn.Module):  # type: ignore[misc]
 
 
 class VisionTransformer(nn.Module):  # type: ignore[misc]
-    """ViT-S/16."""
+    """ViT-S/16, by default."""
 
     def __init__(self, width: int = 384, depth: int = 12, heads: int = 6) -> None:
         super().__init__()

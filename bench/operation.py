@@ -104,5 +104,5 @@ class Operation(ABC):
 
     def deviation(self, result: torch.Tensor, expected: torch.Tensor) -> float:
         """The largest error in an output, as a share of its largest element."""
-        error = _largest(result - expected)
+        error = _largest(result.float() - expected.float())
         return float(error / _largest(expected)) if error else 0

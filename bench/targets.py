@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bench.contenders import CLBLAST, COPY, NCNN, ONNX_RUNTIME, PYTORCH
+from bench.contenders import CLBLAST, COPY, CUDA_GRAPH, NCNN, ONNX_RUNTIME, PYTORCH
 from bench.contractions import Direction
 from bench.operation import Layout
 
@@ -44,6 +44,8 @@ _BESIDE_NCNN = (
 ON_A_CPU = (
     Target("GEMM", ("gemm",), PYTORCH, 0.95, floor=0.6),
     *(Target(f"convolution, {way}", (f"conv {way}",), PYTORCH, 1, 0.5) for way in _DIRECTIONS),
+    Target("GEMM, drawn at random", ("random products",), PYTORCH, 0.95),
+    Target("convolution, drawn at random", ("random convolutions",), PYTORCH, 0.95),
     Target("16M elements", _STREAMS, PYTORCH, 1, floor=0.7, floor_is_for_families=True),
     Target("ResNet-18 inference, batch 1", ("model resnet18 inference",), PYTORCH, 1),
     Target("ResNet-18 training step, batch 16", ("model resnet18 training",), PYTORCH, 1),
@@ -62,10 +64,20 @@ ON_A_CPU = (
         for at in Layout
     ),
 )
-ON_A_GPU = (Target("16M elements", _STREAMS, COPY, 0.8), *_BESIDE_NCNN)
+ON_A_GPU = (
+    Target("16M elements", _STREAMS, COPY, 0.85),
+    Target("matrix-vector products", ("half matrix-vector",), COPY, 0.85),
+    *_BESIDE_NCNN,
+)
 BESIDE_CUDA = (
-    Target("GEMM (cuBLAS)", ("gemm",), PYTORCH, 0.7),
-    *(Target(f"convolution, {way} (cuDNN)", (f"conv {way}",), PYTORCH, 0.6) for way in _DIRECTIONS),
+    Target("GEMM (cuBLAS)", ("gemm",), PYTORCH, 0.8),
+    *(Target(f"convolution, {way} (cuDNN)", (f"conv {way}",), PYTORCH, 0.8) for way in _DIRECTIONS),
+    *(
+        Target(f"float16 {kind}", (f"half {kind}",), PYTORCH, 0.6)
+        for kind in ("products", "convolutions", "attention")
+    ),
+    Target("float16 networks, eager", ("half networks",), PYTORCH, 1.5),
+    Target("float16 networks, as CUDA graphs", ("half networks",), CUDA_GRAPH, 0.8),
 )
 
 

@@ -60,6 +60,18 @@ START_TEST(it_takes_one_launch_and_no_memory_for_the_scores)
 }
 END_TEST
 
+START_TEST(a_window_keeps_the_last_keys)
+{
+    Tensor zeros = tensor_of("1x1x4x1", 0), value = tensor_of("1x1x4x1", 1, 3, 5, 9), y = NULL;
+    PolyopAttentionOptions *options = OPTIONS(.causal = true, .window = 2);
+    assert_ok(polyop_attention(zeros, zeros, value, NULL, options, &y));
+    assert_near(y, 1e-6, "1x1x4x1", 1, 2, 4, 7);
+    assert_ok(polyop_attention_backward(tensor_of("1x1x4x1", 1), zeros, zeros, value, NULL, options,
+                                        NULL, NULL, &y));
+    assert_near(y, 1e-6, "1x1x4x1", 1.5, 1, 1, 0.5);
+}
+END_TEST
+
 START_TEST(errors)
 {
     Tensor q = tensor_of("2x4x3x5", 1), k = tensor_of("2x2x6x5", 1), y = NULL;
@@ -100,6 +112,11 @@ START_TEST(errors)
                      STATUS_INVALID_ARGUMENT, "options->scale");
     assert_fails(polyop_attention(q, k, k, NULL, &(PolyopAttentionOptions){0}, &y),
                  STATUS_INVALID_ARGUMENT, "struct_size");
+    assert_invalid(polyop_attention(q, k, k, NULL, OPTIONS(.window = 2), &y), "window", "causal");
+    assert_invalid(polyop_attention(q, k, k, NULL, OPTIONS(.causal = true, .window = -1), &y),
+                   "window");
+    assert_fails(polyop_attention_backward(k, q, k, k, NULL, NULL, &y, NULL, NULL),
+                 STATUS_DIMENSIONS_MISMATCH, "polyop_attention_backward", "grad_out");
     ck_assert_ptr_null(y);
 }
 END_TEST
@@ -110,5 +127,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, neighbouring_heads_share_a_key_head);
     tcase_add_loop_test(tests, only_a_row_with_no_key_left_gives_zeros, 0, 2);
     tcase_add_test(tests, it_takes_one_launch_and_no_memory_for_the_scores);
+    tcase_add_test(tests, a_window_keeps_the_last_keys);
     tcase_add_test(tests, errors);
 }

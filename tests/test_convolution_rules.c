@@ -20,8 +20,6 @@ START_TEST(left_out_geometry_has_its_defaults)
 }
 END_TEST
 
-#define assert_invalid(call, ...) assert_fails(call, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
-
 START_TEST(bad_tensors_are_refused)
 {
     Tensor x = tensor_of("1x4x4x4", 1), w = tensor_of("2x4x4x4", 1), out = x;

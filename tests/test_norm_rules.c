@@ -29,6 +29,22 @@ START_TEST(running_statistics_take_the_unbiased_variance)
 }
 END_TEST
 
+START_TEST(rms_norm_adds_its_residual_in_one_launch)
+{
+    Tensor x = tensor_of("3x40", 1), residual = tensor_of("3x40", 2), scale = tensor_of("40", 5);
+    Tensor y = NULL, sum = NULL;
+    uint64_t launches = kernels_of(polyop_tensor_device(x)).launches;
+    assert_ok(polyop_rms_norm_add_forward(x, residual, scale, 7, -1, &y, &sum));
+    ck_assert_uint_eq(kernels_of(polyop_tensor_device(x)).launches - launches, 1);
+    assert_near(y, 1e-6, "3x40", 3.75);
+    assert_values(sum, "3x40", 3);
+    assert_invalid(polyop_rms_norm_add_forward(x, scale, NULL, 0, -1, &y, &sum), "residual");
+    assert_invalid(polyop_rms_norm_forward(x, NULL, -1, -1, &y), "polyop_rms_norm", "epsilon");
+    assert_invalid(polyop_rms_norm_forward(x, NULL, 0, 2, &y), "begin_norm_axis");
+    assert_invalid(polyop_rms_norm_backward(scale, x, NULL, 0, -1, NULL, &y), "grad_out");
+}
+END_TEST
+
 START_TEST(a_zero_divisor_gives_nan)
 {
     Tensor y;
@@ -136,8 +152,6 @@ START_TEST(lrn_sums_a_window_longer_than_any_loop)
     assert_near(y, 1e-6, "1x70001", 0.125);
 }
 END_TEST
-
-#define assert_invalid(call, ...) assert_fails(call, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
 
 START_TEST(batch_norm_refuses_bad_arguments)
 {
@@ -251,6 +265,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, cosine_similarity_gives_the_standards_example);
     tcase_add_test(tests, running_statistics_take_the_unbiased_variance);
+    tcase_add_test(tests, rms_norm_adds_its_residual_in_one_launch);
     tcase_add_test(tests, a_zero_divisor_gives_nan);
     tcase_add_test(tests, batch_norm_backward_follows_its_forward_call);
     tcase_add_test(tests, batch_norm_backward_refuses_to_guess);

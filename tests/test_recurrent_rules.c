@@ -7,7 +7,6 @@
 
 #define OPTIONS(...) (&(PolyopRecurrentOptions){sizeof(PolyopRecurrentOptions), __VA_ARGS__})
 #define LINEAR_RNN POLYOP_RECURRENT_RNN, "identity", NULL
-#define assert_invalid(call, ...) assert_fails(call, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
 #define assert_mismatch(call, ...) assert_fails(call, STATUS_DIMENSIONS_MISMATCH, __VA_ARGS__)
 #define assert_missing(call, ...) assert_fails(call, STATUS_UNINITIALIZED_OBJECT, __VA_ARGS__)
 

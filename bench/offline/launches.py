@@ -13,7 +13,7 @@ import torch
 from matrix.table import print_table
 
 from bench import networks
-from bench.host_time import exported, on_card
+from bench.host_time import on_card
 
 IMAGE, TOKENS, STEPS = (1, 3, 224, 224), (1, 128, 768), (64, 1, 256)
 WARM_UPS = 2  # in which weights are rearranged
@@ -66,7 +66,7 @@ def count_here(file: Path) -> dict[str, int]:
 
 def count(network: torch.nn.Module, shape: tuple[int, ...]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        file = exported(network.eval(), shape, folder)
+        file = networks.exported(network.eval(), shape, folder)
         return on_card([sys.executable, "-m", "bench.offline.launches", str(file)])[0]
 
 

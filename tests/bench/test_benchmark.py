@@ -10,7 +10,7 @@ from unittest import mock
 import polyop
 import torch
 
-from bench import cases, documents, host, layers, pretrained, probes, terminal
+from bench import cases, documents, host, layers, networks, pretrained, probes, terminal
 from bench.contenders import (
     COPY,
     NCNN,
@@ -22,16 +22,18 @@ from bench.contenders import (
     Prepared,
     TorchContender,
 )
-from bench.contractions import Gemm, HostConvolution
+from bench.contractions import Convolution, Direction, Gemm, HostConvolution, MatrixVector
+from bench.half import HalfNetwork, InHalf
 from bench.lineup import Lineup
 from bench.lstm import Lstm
 from bench.measure import Measurement, Schedule, measure
 from bench.onnx_models import MiniLm, PretrainedResNet18
-from bench.operation import Draw, Work
+from bench.operation import Draw, Layout, Work
 from bench.resnet import ResNetTraining
 from bench.results import GroupResult, Results, geometric_mean, hold_against, verdict_on
 from bench.streams import Forward
 from bench.targets import BESIDE_CUDA, ON_A_CPU, ON_A_GPU, Target
+from bench.transformer import Attention
 
 BRIEF = Schedule(rounds=2, seconds_per_turn=0)
 UNTIMED = Schedule(rounds=0, seconds_per_turn=0)
@@ -180,6 +182,21 @@ class Measuring(unittest.TestCase):
         for model in (Lstm(3, 2, 8, False), Lstm(3, 2, 8, True), ResNetTraining(4, image_size=32)):
             model.is_model = False  # spares the two further runs that count memory
             self.assertEqual(measure(model, TORCH, contenders, UNTIMED).failures, {}, model)
+
+    def test_half_cases_agree(self):
+        contenders = {POLYOP: PolyopContender(polyop.Device("vulkan"))}
+        layer = layers.ConvLayer(8, 16, 9, 3)
+        operations = [Gemm(33, 20, 70), MatrixVector(1, 64, 512), Attention(1, 2, 32, 24, True)]
+        operations += [Convolution(layer, 2, way, Layout.CHANNELS_LAST) for way in Direction]
+        network = HalfNetwork(lambda: networks.VisionTransformer(32, depth=1, heads=2))
+        for case in (*map(InHalf, operations), network):
+            self.assertEqual(measure(case, TORCH, contenders, UNTIMED).failures, {}, case)
+
+    def test_half_cases_are_left_out_on_a_cpu_with_the_reason(self):
+        (group,) = cases.select(["half products"])
+        lineup = Lineup("vulkan", [group])
+        self.assertEqual(lineup.contenders(group), {})
+        self.assertIn("for GPUs", lineup.setup["float16"])
 
     def test_ncnn_runs_on_vulkan_and_agrees(self):
         (group,) = cases.select(["vulkan b1 3x3/2"])

@@ -54,6 +54,7 @@ Tensor channels_last(Tensor tensor);
 /* The call returns that status, and its message contains each of the words. */
 #define assert_fails(call, status, ...)                                                            \
     assert_no_fault(status_fault(call, status, (const char *[]){__VA_ARGS__, NULL}))
+#define assert_invalid(call, ...) assert_fails(call, STATUS_INVALID_ARGUMENT, __VA_ARGS__)
 
 /* The macros above report the test's own line; these say what is wrong, or give NULL. */
 const char *values_fault(Tensor tensor, double tolerance, const char *shape, const double *values,

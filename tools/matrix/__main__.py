@@ -86,8 +86,7 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
 
 
 def chosen_rows(arguments: argparse.Namespace) -> list[str]:
-    usual = [name for name, row in ROWS.items() if row.is_quick or not arguments.quick]
-    return list(dict.fromkeys(arguments.rows or usual))
+    return list(dict.fromkeys(arguments.rows or ROWS))
 
 
 def packages_for(arguments: argparse.Namespace) -> set[str]:

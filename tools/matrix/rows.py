@@ -16,7 +16,6 @@ class Row:
     about: str
     packages: tuple[str, ...]  # Debian's
     run: Callable[[Workspace], Result]
-    is_quick: bool = True  # else --quick runs it only when it is named
 
 
 def pocl_row(workspace: Workspace, name: str, new: bool) -> Result:

@@ -15,7 +15,7 @@ typedef struct {
 } GpuChoice;
 
 static GemmFetch choose_fetch(const Gemm *gemm, const GpuTile *tile, ContractionOperand operand,
-                              ContractionAxis rows)
+                              ContractionAxis rows, bool may_take_vectors)
 {
     int64_t quad = 16 / (int64_t)polyop_dtype_size(gemm->problem.b.dtype);
     bool has_slabs = tile->slab_words > 0,
@@ -24,15 +24,36 @@ static GemmFetch choose_fetch(const Gemm *gemm, const GpuTile *tile, Contraction
     int64_t in_depth = has_slabs                                 ? quad
                        : tile->method == BY_FEW_ROWS && !is_thin ? MAX(quad, 4)
                                                                  : 4;
-    if (!is_thin && gemm_has_vectors(gemm, operand, rows, in_rows))
+    if (may_take_vectors && !is_thin && gemm_has_vectors(gemm, operand, rows, in_rows))
         return FETCH_ROW_VECTORS;
-    if (gemm_has_vectors(gemm, operand, AXIS_K, in_depth))
+    if (may_take_vectors && gemm_has_vectors(gemm, operand, AXIS_K, in_depth))
         return FETCH_DEPTH_VECTORS;
     /* Without slabs, the two ways of reading single elements are the same. */
     return tile->method == BY_REGISTERS || is_thin ||
                    gemm_step(gemm, rows, operand) <= gemm_step(gemm, AXIS_K, operand)
                ? FETCH_ROWS
                : FETCH_DEPTH;
+}
+
+static bool is_by_vectors(GemmFetch fetch)
+{
+    return fetch == FETCH_ROW_VECTORS || fetch == FETCH_DEPTH_VECTORS;
+}
+
+/* Each pair of fetches is a kernel to compile. Where one operand of a small tile must go element by
+ * element, the other's vectors are not worth one. */
+static void choose_fetches(const Gemm *gemm, GpuChoice *choice)
+{
+    const GpuTile *tile = choice->tile;
+    choice->a_fetch = choose_fetch(gemm, tile, OPERAND_A, AXIS_M, true);
+    choice->b_fetch = choose_fetch(gemm, tile, OPERAND_B, AXIS_N, true);
+    bool is_small = tile->method == BY_SLABS && tile->own_m * tile->own_n <= 16;
+    bool is_one_by_elements = !is_by_vectors(choice->b_fetch) || !is_by_vectors(choice->a_fetch);
+    if (tile->method == BY_FEW_ROWS ? !is_by_vectors(choice->b_fetch)
+                                    : is_small && is_one_by_elements && gemm_has_plain_depth(gemm)) {
+        choice->a_fetch = choose_fetch(gemm, tile, OPERAND_A, AXIS_M, false);
+        choice->b_fetch = choose_fetch(gemm, tile, OPERAND_B, AXIS_N, false);
+    }
 }
 
 #define OPERAND_ARGUMENTS                                                                          \
@@ -89,10 +110,8 @@ void gemm_gpu_shape(Call *call, const Gemm *given)
         gemm = gemm_transposed(&gemm);
     gemm.bounds_both = is_generic && !gemm_has_plain_depth(&gemm);
     GpuChoice choice = {tile, tile->method == BY_REGISTERS ? FETCH_ROWS : FETCH_DEPTH, FETCH_ROWS};
-    if (!is_generic) {
-        choice.a_fetch = choose_fetch(&gemm, tile, OPERAND_A, AXIS_M);
-        choice.b_fetch = choose_fetch(&gemm, tile, OPERAND_B, AXIS_N);
-    }
+    if (!is_generic)
+        choose_fetches(&gemm, &choice);
     GemmTiling tiling = gpu_tile_tiling(call, &gemm, tile);
     gemm_make_maps(call, &gemm);
     gemm_run_passes(call, &gemm, &tiling, launch_pass, &choice);

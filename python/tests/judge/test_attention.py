@@ -31,11 +31,15 @@ def test_attention(case):
         causal_offset=(0, keys - queries, -2),
         heads_last=(False, True),
     )
+    if values["causal"] and case.flag():
+        options["window"] = case.length()
     # PyTorch's is_causal has no offset, and takes no mask beside it.
     is_causal = values["causal"] and mask is None and values["causal_offset"] == 0
+    is_causal &= "window" not in options
     added = added.expand(scores)
     if values["causal"]:
-        unseen = torch.ones(queries, keys, dtype=torch.bool).triu(values["causal_offset"] + 1)
+        ahead = torch.arange(keys) - torch.arange(queries)[:, None] - values["causal_offset"]
+        unseen = (ahead > 0) | (ahead <= -options.get("window", math.inf))
         added = added.masked_fill(unseen, -math.inf)
     want = fn.scaled_dot_product_attention(
         query,
@@ -46,8 +50,35 @@ def test_attention(case):
         scale=values["scale"],
         enable_gqa=True,
     )
+    grad_out = case.backward(want)
+    tensors = [query, key, value, want, grad_out, query.grad, key.grad, value.grad]
     if values["heads_last"]:
-        query, key, value, want = (x.transpose(1, 2) for x in (query, key, value, want))
+        tensors = [x.transpose(1, 2) for x in tensors]
+    query, key, value, want, grad_out, *grads = tensors
     # A score's error is its weight's relative error.
     size = 1 + sum_size(depth) * (values["scale"] or depth**-0.5)
     case.expect(case.ops.attention(query, key, value, mask, **options), want, size)
+    got = case.ops.attention_backward(grad_out, query, key, value, mask, **options)
+    case.expect(got, grads, size * sum_size(width) * sum_size(group, queries))
+
+
+@judged
+def test_rotary_embedding(case):
+    batch, length, pairs = case.batch(), case.length(), case.length()
+    x = case.normal([batch, case.integer(1, 3), length, 2 * pairs + case.choice(0, 0, 3, 8)])
+    values, options = case.settings(
+        interleaved=(False, True), heads_last=(False, True), inverse=(False, True)
+    )
+    positions = case.labels([case.choice(batch, 1), length], 9, -9) if case.flag() else None
+    shape = [9] if positions is not None else case.choice([length], [1, length], [batch, length])
+    cosines, sines = (case.normal([*shape, pairs]) for _ in range(2))
+    turns = torch.complex(cosines, -sines if values["inverse"] else sines)
+    turns = turns if positions is None else turns[positions]
+    firsts = torch.arange(pairs) * (2 if values["interleaved"] else 1)
+    seconds = firsts + (1 if values["interleaved"] else pairs)
+    turned = torch.complex(x[..., firsts], x[..., seconds]) * turns.unsqueeze(-3)
+    want = x.clone()
+    want[..., firsts], want[..., seconds] = turned.real, turned.imag
+    if values["heads_last"]:
+        x, want = x.transpose(1, 2), want.transpose(1, 2)
+    case.expect(case.ops.rotary_embedding(x, cosines, sines, positions, **options), want)

@@ -187,6 +187,21 @@ def test_lp_norm(case, p):
 
 
 @judged
+def test_rms_norm(case):
+    shape = case.shape(1, empty=False)
+    axis, epsilon = case.axis(len(shape)), case.choice(*EPSILONS)
+    part, residual = case.normal(shape), case.normal(shape)
+    x, scale = case.operand(part + residual), case.optional(case.normal(shape[axis:]), 1)
+    y = fn.rms_norm(x, shape[axis:], scale, epsilon)
+    case.expect(case.ops.rms_norm_forward(x, scale, epsilon, axis), y)
+    case.expect(case.ops.rms_norm_add_forward(part, residual, scale, epsilon, axis), [y, x])
+    grad_scale, grad_in = case.ops.rms_norm_backward(case.backward(y), x, scale, epsilon, axis)
+    case.expect(grad_scale, scale.grad.reshape(grad_scale.shape), sum_size(*shape[:axis]))
+    gain = (x.square().flatten(axis).mean(-1).min().item() + epsilon) ** -0.5
+    case.expect(grad_in, x.grad, max(gain, 1))
+
+
+@judged
 def test_weight_norm(case):
     weight = case.normal(case.shape(1, empty=False))
     axis = case.axis(weight.ndim)

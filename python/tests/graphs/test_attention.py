@@ -1,0 +1,44 @@
+"""Attention's windows, and heads that are read where one product left them."""
+
+import numpy as np
+import polyop
+import pytest
+
+from .build import assert_agree, build, check, ints, names, normal
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "is_causal"), [(2, -1, 1), (0, 0, 0), (3, 2, 0), (-1, 1, 0), (4, -1, 0)]
+)
+def test_windows(driver, left, right, is_causal):
+    inputs = {name: normal(2, 2, 40, 8) for name in "qkv"}
+    body = f"""y = Attention<left_window_size={left}, right_window_size={right},
+                             is_causal={is_causal}>(q, k, v)"""
+    model = polyop.Model(build(body, inputs, opset=25).SerializeToString(), driver)
+    ahead = np.arange(40) - np.arange(40)[:, None]
+    seen = ((left < 0) | (ahead >= -left)) & ((right < 0) | (ahead <= right))
+    seen &= (ahead <= 0) | (not is_causal)
+    weights = np.exp(inputs["q"] @ inputs["k"].swapaxes(2, 3) / np.float32(8**0.5)) * seen
+    expected = weights / weights.sum(3, keepdims=True) @ inputs["v"]
+    assert_agree(model.run(inputs).values(), [expected])
+
+
+HEADS = """a = Reshape(p, heads) q = Transpose<perm=[0, 2, 1, 3]>(a)
+           b = Reshape(r, heads) k = Transpose<perm=[0, 2, 1, 3]>(b)
+           c = Reshape(s, heads) v = Transpose<perm=[0, 2, 1, 3]>(c)
+           y = Attention(q, k, v)"""
+
+
+def test_slices_of_one_product_are_not_copied(driver):
+    body = f"m = MatMul(x, w) p, r, s = Split<axis=2, num_outputs=3>(m) {HEADS}"
+    weights = {"w": normal(6, 48) / 3, "heads": ints(0, 0, 2, 8)}
+    steps = check(driver, body, {"x": normal(2, 5, 6)}, weights, opset=23)
+    assert names(steps) == ["MatMul", "Attention"]
+    assert steps[1][1] == 1
+
+
+@pytest.mark.parametrize(("axis", "heads"), [(1, (1, -1, 2, 8)), (2, (2, 6, 1, -1)), (0, (2, -1, 2, 4))])
+@pytest.mark.parametrize("outputs", ["y", "y, r, z"])
+def test_slices_that_no_view_can_reshape_or_that_others_read(driver, axis, heads, outputs):
+    body = f"m = Tanh(x) p, r, s = Split<axis={axis}, num_outputs=3>(m) z = Relu(s) {HEADS}"
+    check(driver, body, {"x": normal(6, 6, 48)}, {"heads": ints(*heads)}, outputs=outputs, opset=23)
