@@ -34,20 +34,21 @@ uint2 jumped(uint4 jump, uint index)
     return strided_place(jump, (mul_hi(index, jump.z) + index) >> jump.w);
 }
 
-uint2 nested_place(uint map, uint index)
+/* A map's first quad, also if it is only a stride. */
+uint4 head_of(uint map)
 {
-    uint4 head = load_uint4(tables, args.maps[map]);
-    uint2 place = strided_place(head, index);
-    NO_UNROLL for (uint i = 1u; i <= head.z; i++)
-        place += jumped(load_uint4(tables, args.maps[map] + i), index);
-    return place;
+    return CPU_SHAPE == 0u && IS_TABLED(map) ? load_uint4(tables, args.maps[map]) : make_uint4(args.maps[map], 0u, 0u, 0u);
 }
 
 uint offset_of(uint map, uint index)
 {
     if (CPU_SHAPE != 0u)
         return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
-    return IS_TABLED(map) ? nested_place(map, index).x : index * args.maps[map];
+    uint4 head = head_of(map);
+    uint offset = index * head.x;
+    NO_UNROLL for (uint i = 1u; i <= head.z; i++)
+        offset += jumped(load_uint4(tables, args.maps[map] + i), index).x;
+    return offset;
 }
 
 struct LaneOffsets {
@@ -59,8 +60,7 @@ struct LaneOffsets {
 LaneOffsets offsets_of(uint map, uint first, uint count)
 {
     LaneOffsets offsets;
-    bool has_jumps = CPU_SHAPE == 0u && IS_TABLED(map);
-    uint4 head = has_jumps ? load_uint4(tables, args.maps[map]) : make_uint4(args.maps[map], 0u, 0u, 0u);
+    uint4 head = head_of(map);
     FOR_EVERY_LANE(l)
         offsets.at[l] = CPU_SHAPE != 0u ? offset_of(map, first + min(l, count - 1u)) : (first + min(l, count - 1u)) * head.x;
     NO_UNROLL for (uint i = 1u; i <= head.z; i++) {

@@ -37,14 +37,30 @@ bool is_inside(bool is_a, uint4 bounds, uint2 place)
 
 /* An element's place is its row's plus its k's. Indices past the end are held at the last vector of
  * `length`: such rows are never stored, and such k are zeroed. */
-uint2 row_place(bool is_a, Tile tile, uint row, uint length)
+uint row_index(bool is_a, Tile tile, uint row, uint length)
 {
     uint last = (is_a ? args.m : args.n) - (FETCH(is_a) == FETCH_ROW_VECTORS ? length : 1u);
-    uint start = (is_a ? args.a_offset : args.b_offset) + offset_of(is_a ? MAP_A_BATCH : MAP_B_BATCH, tile.batch);
-    uint map = is_a ? MAP_A_M : MAP_B_N, index = min((is_a ? tile.m : tile.n) * TILE_ROWS(is_a) + row, last);
-    if (IS_BOUNDED(is_a))
-        return make_uint2(start, bounds_of(is_a).x) + nested_place(map, index);
-    return make_uint2(start + offset_of(map, index), 0u);
+    return min((is_a ? tile.m : tile.n) * TILE_ROWS(is_a) + row, last);
+}
+
+uint2 first_place(bool is_a, Tile tile)
+{
+    return make_uint2((is_a ? args.a_offset : args.b_offset) + offset_of(is_a ? MAP_A_BATCH : MAP_B_BATCH, tile.batch), bounds_of(is_a).x);
+}
+
+/* Sets places[i], for every `step`-th i below `count`, to the place of the tile's row `row`, which is written
+ * in terms of i. One loop over the jumps serves all: with one for each, lavapipe compiles for minutes. */
+#define PLACE_ROWS(places, count, step, is_a, tile, row, length) { \
+    uint row_map = (is_a) ? MAP_A_M : MAP_B_N; \
+    uint4 head = head_of(row_map); \
+    uint2 origin = first_place(is_a, tile); \
+    UNROLL for (uint i = 0u; i < (count); i += (step)) \
+        places[i] = origin + strided_place(head, row_index(is_a, tile, row, length)); \
+    NO_UNROLL for (uint level = 1u; level <= head.z; level++) { \
+        uint4 jump = load_uint4(tables, args.maps[row_map] + level); \
+        UNROLL for (uint i = 0u; i < (count); i += (step)) \
+            places[i] += jumped(jump, row_index(is_a, tile, row, length)); \
+    } \
 }
 
 uint2 k_place(bool is_a, uint k, uint length)

@@ -117,8 +117,8 @@ Fetcher fetch_last_slab(bool is_a, Tile tile)
         fetcher.quads[i / 8u] = make_uint4(0u, 0u, 0u, 0u);
     }
     fetcher.bounds = bounds_of(is_a);
-    UNROLL for (uint i = 0u; i < QUADS(is_a) * QUAD_ROWS(is_a); i += IN_VECTORS(is_a) ? QUAD_ROWS(is_a) : 1u)
-        fetcher.rows[i] = row_place(is_a, tile, quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD);
+    PLACE_ROWS(fetcher.rows, QUADS(is_a) * QUAD_ROWS(is_a), IN_VECTORS(is_a) ? QUAD_ROWS(is_a) : 1u, is_a, tile,
+               quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD)
     UNROLL for (uint i = 0u; i < OWN_DEPTHS(is_a); i++)
         fetcher.depths[i] = k_place(is_a, last_slab(tile) + quad_k(is_a) + i, PER_QUAD);
     fetcher = fetch(fetcher, is_a);

@@ -66,6 +66,14 @@ Moments reference_norm_moments(const Norm *norm)
         variance->magnitudes[s] +=
             norm->is_rms ? 0 : fabs(deviation) * mean->magnitudes[s] / length;
     }
+    error = new_statistic(norm);
+    for (int64_t i = 0; i < x->count; i++) {
+        int64_t s = index_along(norm, ~norm->reduced, i);
+        double deviation = x->values[i] - mean->values[s];
+        error->values[s] += (deviation * deviation - variance->values[s]) / length;
+    }
+    for (int64_t s = 0; s < variance->count; s++)
+        variance->values[s] += isfinite(error->values[s]) ? error->values[s] : 0;
     return (Moments){mean, variance};
 }
 
