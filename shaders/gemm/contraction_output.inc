@@ -58,13 +58,28 @@ Run run_at(Output start, bool along_n, uint index, uint count)
     return lanes;
 }
 
-/* `across` is the index on the other axis. */
-void write_run(Output start, Run lanes, bool along_n, uint across, realv value)
+/* What is the same for all results at one index on the other axis. */
+struct Line {
+    uint offset;
+    real bias;
+};
+
+Line line_at(Output start, bool along_n, uint across)
 {
-    uint at = offset_of(along_n ? MAP_C_M : MAP_C_N, across);
-    value += lanes.biases;
+    Line found;
+    found.offset = offset_of(along_n ? MAP_C_M : MAP_C_N, across);
+    found.bias = 0.0;
     if (present(bias) && HAS_FLAG(GEMM_FLAG_BIAS_ALONG_N) != along_n)
-        value += load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
+        found.bias = load(bias, start.bias + offset_of(along_n ? MAP_BIAS_M : MAP_BIAS_N, across));
+    return found;
+}
+
+#define write_run(start, lanes, along_n, across, value) write_in_line(lanes, line_at(start, along_n, across), value)
+
+void write_in_line(Run lanes, Line across, realv value)
+{
+    uint at = across.offset;
+    value += lanes.biases + across.bias;
     bool adds = HAS_FLAG(GEMM_FLAG_ACCUMULATE) || present(residual);
     if (adds && lanes.adjacent) {
         value += present(residual) ? loadv(residual, at + lanes.offsets[0], lanes.count) : loadv(c, at + lanes.offsets[0], lanes.count);

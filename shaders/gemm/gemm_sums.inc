@@ -21,7 +21,7 @@ uint own_vector(bool is_a, uint i)
         sums[i] = splat(0.0)
 
 /* The sums move up after each row is written. Indexing them would put them in memory, and unrolling
- * would repeat the long code that writes. */
+ * would repeat the long code that writes. Mesa unrolls the loop over j only while it holds no other. */
 #define WRITE_SUMS(tile, sums) \
     Output start = output_of(tile.batch, tile.split); \
     Run runs[THREAD_N]; \
@@ -31,9 +31,10 @@ uint own_vector(bool is_a, uint i)
     } \
     NO_UNROLL for (uint row = 0u; row < 4u * THREAD_M; row++) { \
         uint m = tile.m * TILE_M + own_vector(true, row / 4u) * 4u + row % 4u; \
+        Line across = line_at(start, true, min(m, args.m - 1u)); \
         UNROLL for (uint j = 0u; j < THREAD_N; j++) \
             if (m < args.m && tile.n * TILE_N + own_vector(false, j) * 4u < args.n) \
-                write_run(start, runs[j], true, m, sums[j]); \
+                write_in_line(runs[j], across, sums[j]); \
         UNROLL for (uint i = THREAD_N; i < SUM_COUNT; i++) \
             sums[i - THREAD_N] = sums[i]; \
     }
