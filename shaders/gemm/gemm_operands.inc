@@ -63,14 +63,27 @@ uint2 first_place(bool is_a, Tile tile)
     } \
 }
 
-uint2 k_place(bool is_a, uint k, uint length)
+struct DepthMap {
+    uint4 quads[4];
+};
+
+DepthMap depth_map(bool is_a)
 {
+    DepthMap found;
     uint map = args.maps[is_a ? MAP_A_K : MAP_B_K];
+    UNROLL for (uint i = 0u; i <= DEPTH_JUMPS; i++)
+        found.quads[i] = DEPTH_OF(is_a) == DEPTH_PLAIN ? make_uint4(map, 0u, 0u, 0u) : load_uint4(tables, map + i);
+    return found;
+}
+
+uint2 k_place_in(DepthMap map, bool is_a, uint k, uint length)
+{
     uint index = min(k, args.k - (FETCH(is_a) == FETCH_DEPTH_VECTORS ? length : 1u));
-    if (DEPTH_OF(is_a) == DEPTH_PLAIN)
-        return make_uint2(index * map, 0u);
-    uint2 place = strided_place(load_uint4(tables, map), index);
+    uint2 place = strided_place(map.quads[0], index);
     UNROLL for (uint i = 1u; i <= DEPTH_JUMPS; i++)
-        place += jumped(load_uint4(tables, map + i), index);
+        if (DEPTH_OF(is_a) != DEPTH_PLAIN)
+            place += jumped(map.quads[i], index);
     return place;
 }
+
+#define k_place(is_a, k, length) k_place_in(depth_map(is_a), is_a, k, length)

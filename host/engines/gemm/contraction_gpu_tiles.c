@@ -4,6 +4,8 @@
 #include "core/device/family.h"
 #include "core/device/tuning.h"
 
+#include <math.h>
+
 /* Short, for the table. */
 enum {
     AMD = FAMILY_AMD,
@@ -157,6 +159,8 @@ static double estimate_rows(const Call *call, const Gemm *given, const GpuTile *
     double used = gemm_step(&gemm, AXIS_K, OPERAND_B) == 1
                       ? LINE_BYTES
                       : (double)(tile->n * polyop_dtype_size(gemm.problem.b.dtype));
+    if (used < LINE_BYTES && tile->n == tile->own_n) /* no two invocations would share a line */
+        return INFINITY;
     int64_t steps = ceil_div(tiling.k_share, step_of(&gemm, tile)) + LAST_STEPS +
                     (tiling.splits > 1 ? MIN_SPLIT_STEPS : 0);
     return tile->cost * MAX(rounds * MAX(LINE_BYTES / used, 1), 1) * (double)steps;

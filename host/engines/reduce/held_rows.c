@@ -9,10 +9,11 @@ HeldRows held_rows_plan(const Call *call, AxisView view)
     static const uint32_t teams[] = {16, 64, 128, 256};
     if (!call_ok(call) || view.inner != 1 || view.axis <= teams[0])
         return (HeldRows){0};
-    uint32_t vectors = device_family(call->device) == FAMILY_MALI ? 2 : 8;
+    uint32_t most = device_family(call->device) == FAMILY_MALI ? 2 : 8;
     for (size_t i = 0; i < COUNT_OF(teams) && teams[i] <= device_max_team(call); i++)
-        if (view.axis <= (int64_t)teams[i] * vectors * 4)
-            return (HeldRows){work_teams(view.outer, teams[i]), (uint32_t)view.axis, vectors,
-                              device_subgroup(call)};
+        for (uint32_t vectors = MIN(most, 4u); vectors <= most; vectors *= 2)
+            if (view.axis <= (int64_t)teams[i] * vectors * 4)
+                return (HeldRows){work_teams(view.outer, teams[i]), (uint32_t)view.axis, vectors,
+                                  device_subgroup(call)};
     return (HeldRows){0};
 }
