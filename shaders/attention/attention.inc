@@ -26,6 +26,13 @@
 #define GPU_UNROLL UNROLL
 #endif
 
+/* For an index that is no constant, with which Clang would take a GPU's vector through memory. */
+#if GLSL || CPU_SHAPE
+#define lane_at(vector, index) lane(vector, index)
+#else
+#define lane_at(vector, index) sum_of_lanes(where(is_equal(lane_numbers, to_real(index)), vector, 0.0))
+#endif
+
 #define PREFETCH_ROW(NAME, start, length) \
     NO_UNROLL for (uint at = 0u; at < (length); at += 64u / TYPE_BYTES(T_TYPE)) \
         prefetch_element(NAME, (start) + at)

@@ -105,5 +105,6 @@ void write_in_line(Run lanes, Line across, realv value)
         return;
     }
     FOR_EVERY_LANE(l)
-        store(c, at + lanes.offsets[l], lane(value, min(l, lanes.count - 1u)));
+        if (l < lanes.count)
+            store(c, at + lanes.offsets[l], lane(value, l));
 }
