@@ -69,7 +69,12 @@ realv logistic_slope(realv x)
 realv gaussian(realv x, real scale, realv lift)
 {
     realv size = min_keeping_nan(fabs(x), splat(GAUSSIAN_END));
+#if GLSL
     PRECISE realv coarse = rint(size * 128.0) * (1.0 / 128.0);
+#else
+    real shifter = REAL_TYPE == FLOAT64 ? 52776558133248.0 : 98304.0; /* its last bit is 1 / 128 */
+    realv coarse = (size + shifter) - shifter;
+#endif
     PRECISE realv square = size * size;
     PRECISE realv lost = (coarse * coarse - square) + (size - coarse) * (size + coarse);
     return exp_of_negative(lift - scale * square) * (1.0 - scale * lost);

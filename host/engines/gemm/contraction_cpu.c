@@ -111,6 +111,11 @@ static void choose_tile(const Call *call, int64_t n, int lanes, CpuChoice *choic
         choice->tile_vectors /= 2;
     choice->tile_rows =
         choice->tile_vectors == (has_32_registers ? 4 : 2) ? WIDE_TILE_ROWS : NARROW_TILE_ROWS;
+    /* A tile one vector wide loads something for each multiplication. */
+    if (vectors == 3 && device_has_wide_invocations(call)) {
+        choice->tile_vectors = 3;
+        choice->tile_rows = has_32_registers ? NARROW_TILE_ROWS : NARROW_TILE_ROWS / 2;
+    }
     choice->panels = ceil_div(vectors, choice->tile_vectors);
 }
 
@@ -120,10 +125,8 @@ static GemmTiling choose_blocks(const Call *call, const Gemm *gemm, CpuChoice *c
     /* Under Vulkan, an invocation has neither the private memory nor the loop budget for a block.
      */
     bool blocked = call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
-    choice->depth = blocked
-                        ? MIN(SLAB_FLOATS / choice->tile_vectors / device_lanes(call, TYPE_FLOAT32),
-                              4 * MIN_SLAB_DEPTH)
-                        : MIN_SLAB_DEPTH;
+    int64_t most = SLAB_FLOATS / choice->tile_vectors / device_lanes(call, TYPE_FLOAT32);
+    choice->depth = MIN_SLAB_DEPTH * (blocked ? clamp(most / MIN_SLAB_DEPTH, 1, 4) : 1);
     choice->max_block_rows = blocked ? BLOCK_ROWS : choice->tile_rows;
     choice->max_block_vectors = blocked ? BLOCK_VECTORS : choice->tile_vectors;
 
