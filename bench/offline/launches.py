@@ -56,7 +56,7 @@ NETWORKS = (
 
 def count_here(file: Path) -> dict[str, int]:
     model = polyop.Model(file, float16=True)
-    x = np.ones([int(size) for size in model.inputs[0].shape or ()], np.float32)
+    x = np.ones([int(size or 1) for size in model.inputs[0].shape or ()], np.float32)
     for _ in range(WARM_UPS):
         model.run(x)
     before = model.device.kernel_stats().launches

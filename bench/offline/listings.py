@@ -17,7 +17,8 @@ def loops_in(listing: str) -> Iterator[list[str]]:
 
 def count_amd(loop: Sequence[str]) -> tuple[int, int]:
     alu = [line for line in loop if line.startswith("v_")]
-    return sum(bool(re.match(r"v_(fmac?|ma[cd]|fma_mix|dual_fmac)_f32", line)) for line in alu), len(alu)
+    multiply_add = re.compile(r"v_(fmac?|ma[cd]|fma_mix|dual_fmac)_f32")
+    return sum(bool(multiply_add.match(line)) for line in alu), len(alu)
 
 
 def count_intel(loop: Sequence[str]) -> tuple[int, int]:

@@ -19,7 +19,11 @@ from matrix.workspace import ROOT, Workspace
 
 # How a and b are fetched, and how they lie along k: GemmFetch and GemmDepth in shaders/gemm/.
 LAYOUTS = {"gemm": (3, 1, 0, 0), "conv last": (3, 3, 2, 0), "conv first": (3, 0, 0, 2)}
-MATRIX_LAYOUTS = {"linear": (3, 3, 0, 0), "gemm": LAYOUTS["gemm"], "conv last": LAYOUTS["conv last"]}
+MATRIX_LAYOUTS = {
+    "linear": (3, 3, 0, 0),
+    "gemm": LAYOUTS["gemm"],
+    "conv last": LAYOUTS["conv last"],
+}
 THIN_LAYOUTS = {"linear": (3, 3, 0, 0), "gemm": (3, 1, 0, 0)}
 KERNELS = {
     "SLABS": "gemm_gpu",

@@ -27,7 +27,9 @@ STATISTICS = {
 class Compiler:
     def __init__(self, workspace: Workspace, family: str) -> None:
         self.family = family
-        self.command = [str(workspace.program("compile_pipelines.c", "cc", *LIBRARY_PART, "-lvulkan"))]
+        self.command = [
+            str(workspace.program("compile_pipelines.c", "cc", *LIBRARY_PART, "-lvulkan"))
+        ]
         self.environment = vulkan_driver("radeon") | {
             "RADV_FORCE_FAMILY": family,
             "RADV_DEBUG": "nocache",

@@ -35,7 +35,11 @@ def download(folder: Path, packages: Sequence[str], foreign_architecture: str = 
     (folder / "status").touch()
     own = {"Etc::SourceList": "sources", "Etc::SourceParts": "lists/partial"}
     own |= {"State::Lists": "lists", "State::status": "status", "Cache": "."}
-    apt = ["apt-get", "-qq", *(f"-oDir::{setting}={folder / name}" for setting, name in own.items())]
+    apt = [
+        "apt-get",
+        "-qq",
+        *(f"-oDir::{setting}={folder / name}" for setting, name in own.items()),
+    ]
     fetch = ["download"]
     if foreign_architecture:
         apt += [f"-oAPT::Architecture{s}={foreign_architecture}" for s in ("", "s")]

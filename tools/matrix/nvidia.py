@@ -20,12 +20,14 @@ STATISTICS = {
 def version() -> str:
     if not shutil.which("ptxas"):
         raise CannotRunError("ptxas is in NVIDIA's CUDA toolkit; put it on the PATH")
-    return "ptxas " + re.findall(r"V[\d.]+", output_of(["ptxas", "--version"]))[0]
+    numbers = re.findall(r"V[\d.]+", output_of(["ptxas", "--version"]))
+    return f"ptxas {numbers[0]}"
 
 
 def compile_variant(workspace: Workspace, variant: Variant, device: str) -> Compiled:
     clang = ["clang", "-cl-std=CL1.2", "-w", "-O3", "-S", "--target=nvptx64--nvidiacl"]
-    clang += ["-march=sm_80", "-include", "opencl-c.h", "-cl-no-stdinc", "-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(BUILT_INS)]
+    clang += ["-march=sm_80", "-include", "opencl-c.h", "-cl-no-stdinc"]
+    clang += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(BUILT_INS)]
     clang += [f"-D{name}={value}" for name, value in variant.constants]
     with tempfile.TemporaryDirectory() as folder:
         ptx, source = Path(folder, "kernel.ptx"), workspace.opencl_folder / f"{variant.kernel}.cl"

@@ -49,8 +49,9 @@ static void choose_fetches(const Gemm *gemm, GpuChoice *choice)
     choice->b_fetch = choose_fetch(gemm, tile, OPERAND_B, AXIS_N, true);
     bool is_small = tile->method == BY_SLABS && tile->own_m * tile->own_n <= 16;
     bool is_one_by_elements = !is_by_vectors(choice->b_fetch) || !is_by_vectors(choice->a_fetch);
-    if (tile->method == BY_FEW_ROWS ? !is_by_vectors(choice->b_fetch)
-                                    : is_small && is_one_by_elements && gemm_has_plain_depth(gemm)) {
+    if (tile->method == BY_FEW_ROWS
+            ? !is_by_vectors(choice->b_fetch)
+            : is_small && is_one_by_elements && gemm_has_plain_depth(gemm)) {
         choice->a_fetch = choose_fetch(gemm, tile, OPERAND_A, AXIS_M, false);
         choice->b_fetch = choose_fetch(gemm, tile, OPERAND_B, AXIS_N, false);
     }

@@ -37,7 +37,9 @@ def test_slices_of_one_product_are_not_copied(driver):
     assert steps[1][1] == 1
 
 
-@pytest.mark.parametrize(("axis", "heads"), [(1, (1, -1, 2, 8)), (2, (2, 6, 1, -1)), (0, (2, -1, 2, 4))])
+@pytest.mark.parametrize(
+    ("axis", "heads"), [(1, (1, -1, 2, 8)), (2, (2, 6, 1, -1)), (0, (2, -1, 2, 4))]
+)
 @pytest.mark.parametrize("outputs", ["y", "y, r, z"])
 def test_slices_that_no_view_can_reshape_or_that_others_read(driver, axis, heads, outputs):
     body = f"m = Tanh(x) p, r, s = Split<axis={axis}, num_outputs=3>(m) z = Relu(s) {HEADS}"
