@@ -19,6 +19,8 @@ void execute_node(Context *c, const Node *node)
     c->slices_in_place = false;
     if (!c->fuses)
         watch_results(c, &node->precision, node);
+    else
+        watch_fused_results(c, node);
     for (int i = 0; i < node->output_count; i++)
         if (is_wanted(c, i) && !node->outputs[i]->value)
             UNSUPPORTED(c, "its output %d is not supported", i);
@@ -59,20 +61,10 @@ static int execute_fused(Context *c, const Step *step)
 static void compute_result(Context *c, const Step *step)
 {
     const Node *last = step->nodes[step->node_count - 1];
-    NodePrecision precision = last->precision;
-    for (int i = 0; i < step->node_count; i++)
-        precision.can_overflow |= step->nodes[i]->precision.can_overflow;
     Frame frame = frame_begin(c);
-    for (int i = 0; i < last->output_count; i++) {
-        Value *value = last->outputs[i] ? last->outputs[i]->value : NULL;
-        if (!value || !value->formula)
-            continue;
-        if (precision.is_half && precision.can_overflow)
-            value->formula->measure =
-                watch_delegate(c, last->outputs[i], value->dtype, value->formula->stored);
-        value_compute(c, value);
-    }
-    watch_results(c, &precision, last);
+    for (int i = 0; i < last->output_count; i++)
+        if (last->outputs[i] && last->outputs[i]->value)
+            value_compute(c, last->outputs[i]->value);
     frame_end(c, frame);
 }
 

@@ -77,6 +77,7 @@ static bool awaits_measuring(const Context *c, const Slot *slot)
 {
     const Value *value = slot ? slot->value : NULL;
     return value && value->dtype == TYPE_FLOAT32 && !value->items && slot->precision.record &&
+           !(value->formula && value->formula->measure.records) &&
            c->watch->records[slot->precision.record].sighting == UNSEEN;
 }
 
@@ -95,6 +96,30 @@ Measure watch_delegate(Context *c, const Slot *slot, DataType dtype, DataType st
         return (Measure){0};
     c->watch->records[number] = (Record){.sighting = SEEN_HALF, .is_on_device = true};
     return (Measure){c->watch->on_device, number};
+}
+
+static bool step_can_overflow(const Step *step)
+{
+    bool can = false;
+    for (int i = 0; i < step->node_count; i++)
+        can |= step->nodes[i]->precision.can_overflow;
+    return can;
+}
+
+void watch_fused_results(Context *c, const Node *node)
+{
+    for (int i = 0; c->watch && i < node->output_count; i++) {
+        const Slot *slot = node->outputs[i];
+        Formula *formula = slot && slot->value ? slot->value->formula : NULL;
+        if (!formula || formula->measure.records || !step_can_overflow(node->step))
+            continue;
+        formula->measure = watch_delegate(c, slot, slot->value->dtype, formula->stored);
+        /* The node's own product, before its bias. */
+        Formula *product = formula->rests_on ? formula->rests_on->formula : NULL;
+        if (product && !product->measure.records)
+            product->measure = formula->measure;
+    }
+    watch_results(c, &node->precision, node);
 }
 
 /* `converted` may be NULL. */
@@ -131,11 +156,8 @@ Value *watch_read(Context *c, const Slot *slot, bool is_half)
     Value *value = slot->value;
     if (!c->watch || value->dtype != TYPE_FLOAT32 || value->items)
         return value;
-    if (value->formula && is_stored_as_half(value) != is_half) { /* a chain has one precision */
-        if (!is_half)
-            value->formula->measure = watch_delegate(c, slot, value->dtype, value->formula->stored);
+    if (value->formula && is_stored_as_half(value) != is_half) /* a chain has one precision */
         value_compute(c, value);
-    }
     bool is_narrowed = is_half && value->tensor && !is_stored_as_half(value);
     Tensor narrowed = NULL;
     if (awaits_measuring(c, slot) &&
@@ -173,7 +195,7 @@ static void fetch_records(Context *c, const Program *program)
         Record *record = &c->watch->records[i];
         uint32_t bits = found[i].above_largest - 1;
         if (record->is_on_device && found[i].above_largest == 0) {
-            *record = (Record){UNSEEN};
+            *record = (Record){.sighting = UNSEEN};
         } else if (record->is_on_device) {
             memcpy(&record->sizes.largest, &bits, sizeof bits);
             record->sizes.has_special = found[i].has_special;

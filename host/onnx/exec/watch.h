@@ -19,6 +19,9 @@ Tensor *watch_tensor(Watch *watch);
 void watch_enter(Context *c, const NodePrecision *precision, const Node *first);
 /* After that, for the node whose results it gave. */
 void watch_results(Context *c, const NodePrecision *precision, const Node *last);
+/* The same within a step that fuses. A formula is measured if it is ever stored, since a later node
+ * of the step, such as Clip, could hide its overflow. */
+void watch_fused_results(Context *c, const Node *node);
 
 /* For one who is about to store a slot's value, of that type and with elements, and whose kernel
  * can measure it on the way. It is then not measured again. */

@@ -227,9 +227,9 @@ static bool operands_allow_half(Operation operation, Role role)
                          (!multiplies || size_fits_half(operand->sizes.smallest));
             any_is_half |= role == ROLE_MOVE && weight_may_be_stored_half(operand);
         } else {
-            /* A model's input that skips a few layers is narrowed, as it was for them. */
-            all_allow &=
-                is_product || operand->is_half || (node_is(node, "Add") && !slot->producer);
+            /* A model's input that skips a few layers is narrowed, if it was for them. */
+            bool is_residual = node_is(node, "Add") && !slot->producer && operand->record;
+            all_allow &= is_product || operand->is_half || is_residual;
             any_is_half |= operand->is_half;
         }
     }

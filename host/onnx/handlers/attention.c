@@ -115,11 +115,22 @@ static void attention(Context *c)
     give(c, 2, value);
 }
 
-static Tensor rotation_table(Context *c, int index, int64_t pairs, DataType dtype)
+/* Its second axis is the tokens', and may be 1. */
+static Value *for_each_token(Context *c, Value *value, const Value *x)
+{
+    Shape shape = value->shape;
+    shape.dims[1] = x->shape.dims[2];
+    return shape.ndim > 1 && value->shape.dims[1] == 1 && shape.dims[1] != 1
+               ? value_broadcast(c, value, shape)
+               : value;
+}
+
+static Tensor rotation_table(Context *c, int index, int64_t pairs, const Value *x)
 {
     int rank = optional_input(c, 3) ? 2 : 3;
     Value *table = value_narrow(c, input_of_rank(c, index, rank, rank), rank - 1, 0, pairs);
-    return tensor_natural(c, value_cast(c, table, dtype));
+    table = rank == 3 ? for_each_token(c, table, x) : table;
+    return tensor_natural(c, value_cast(c, table, x->dtype));
 }
 
 static void rotary_embedding(Context *c)
@@ -134,11 +145,11 @@ static void rotary_embedding(Context *c)
                                    .interleaved = int_attribute(c, "interleaved", 0),
                                    .heads_last = value_lies_in(x, HEADS_LAST)};
     Order order = options.heads_last ? HEADS_LAST : NATURAL_ORDER;
-    Tensor rows = tensor_with_gaps(c, x, order),
-           cosines = rotation_table(c, 1, rotated / 2, x->dtype),
-           sines = rotation_table(c, 2, rotated / 2, x->dtype), y = NULL;
-    check(c, polyop_rotary_embedding(rows, cosines, sines, tensor_natural(c, optional_input(c, 3)),
-                                     &options, &y));
+    Tensor rows = tensor_with_gaps(c, x, order), cosines = rotation_table(c, 1, rotated / 2, x),
+           sines = rotation_table(c, 2, rotated / 2, x), y = NULL;
+    Value *positions = optional_input(c, 3) ? for_each_token(c, input(c, 3), x) : NULL;
+    check(c, polyop_rotary_embedding(rows, cosines, sines, tensor_natural(c, positions), &options,
+                                     &y));
     give_like_first_input(c, value_of(c, y, x->dtype, order));
 }
 

@@ -44,3 +44,14 @@ def test_slices_of_one_product_are_not_copied(driver):
 def test_slices_that_no_view_can_reshape_or_that_others_read(driver, axis, heads, outputs):
     body = f"m = Tanh(x) p, r, s = Split<axis={axis}, num_outputs=3>(m) z = Relu(s) {HEADS}"
     check(driver, body, {"x": normal(6, 6, 48)}, {"heads": ints(*heads)}, outputs=outputs, opset=23)
+
+
+@pytest.mark.parametrize("tables", ["cos, sin, at", "first_cos, first_sin"])
+def test_one_angle_may_serve_all_tokens(driver, tables):
+    x, cos, sin = normal(2, 2, 3, 8), normal(5, 4), normal(5, 4)
+    weights = {"cos": cos, "sin": sin, "at": ints(0).reshape(1, 1)}
+    weights |= {"first_cos": cos[None, :1], "first_sin": sin[None, :1]}
+    model = build(f"y = RotaryEmbedding(x, {tables})", {"x": x}, weights, opset=23)
+    a, b = x[..., :4], x[..., 4:]
+    expected = np.concatenate([a * cos[0] - b * sin[0], a * sin[0] + b * cos[0]], 3)
+    assert_agree([polyop.Model(model.SerializeToString(), driver)(x)], [expected])

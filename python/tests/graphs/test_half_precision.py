@@ -92,6 +92,34 @@ def test_what_does_not_fit_runs_again_and_is_remembered(driver, size, body):
     assert check_half(driver, body, {"x": np.full((4, 64), size, f32)}, weights)[1] == 2
 
 
+@pytest.mark.parametrize(
+    "product",
+    [
+        "p = MatMul(x, vector)",
+        "m = MatMul(x, column) p = Add(m, row)",
+        "m = Gemm(x, column, small) p = Add(m, row)",
+        "m = MatMul(x, column) r = Relu(m) p = Add(r, row)",
+        "m = MatMul(x, square) t = Transpose(m) p = Add(t, m)",
+        "m = MatMul(x, square) a = Add(m, x) b = Max(a, row) d = Sub(b, column) p = Max(d, square)",
+        "i = Reshape(x, image) p = Conv<pads=[1, 1, 1, 1]>(i, filter)",
+        "i = Reshape(x, image) p = Conv<group=64>(i, depthwise)",
+    ],
+)
+def test_a_later_node_of_the_step_hides_no_overflow(driver, product):
+    shapes = {"vector": 64, "column": (64, 1), "row": 64, "square": (64, 64)}
+    weights = {name: np.ones(shape, f32) for name, shape in shapes.items()}
+    weights |= {"filter": np.ones((64, 64, 3, 3), f32), "depthwise": np.ones((64, 1, 7, 7), f32)}
+    weights |= {"small": f32([1e-3]), "high": 30000.0, "image": ints(1, 64, 8, 8)}
+    body = f"{product} s = Mul(p, small) y = Min(s, high)"
+    check_half(driver, body, {"x": np.full((64, 64), 2000, f32)}, weights)
+
+
+def test_an_input_that_is_only_added_stays_wide(driver):
+    body = "p = MatMul(x, w) a = Add(p, far) y = LayerNormalization(a, g)"
+    inputs = {"x": normal(4, 300), "far": 2000 + normal(4, 300)}
+    check_half(driver, body, inputs, {"w": WIDE, "g": np.ones(300, f32)})
+
+
 def test_only_the_part_that_overflowed_stays_wide(driver):
     weights = {
         "large": np.full((64, 64), 40, f32),
