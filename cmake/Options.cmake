@@ -6,8 +6,10 @@ if(NOT POLYOP_VULKAN AND NOT POLYOP_OPENCL)
 endif()
 option(POLYOP_INSTALL "Add the rules for cmake --install" ${is_top_level})
 option(POLYOP_WERROR "Treat warnings as errors" OFF)
-option(POLYOP_FETCH_GLSLC "Have micromamba install a glslc for matrix units, if need be"
-       ${is_top_level})
+if(POLYOP_VULKAN)
+  option(POLYOP_FETCH_GLSLC "Have micromamba install a glslc for matrix units, if need be"
+         ${is_top_level})
+endif()
 set(POLYOP_SPIRV_DIR "" CACHE PATH "Where compiled shaders are kept, for several builds to share")
 
 set(can_hide_symbols OFF)
