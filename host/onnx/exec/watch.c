@@ -75,8 +75,8 @@ static void measure(Context *c, const Slot *slot, Tensor *narrowed)
 
 static bool awaits_measuring(const Context *c, const Slot *slot)
 {
-    const Value *value = slot ? slot->value : NULL;
-    return value && value->dtype == TYPE_FLOAT32 && !value->items && slot->precision.record &&
+    const Value *value = slot->value;
+    return value->dtype == TYPE_FLOAT32 && !value->items && slot->precision.record &&
            !(value->formula && value->formula->measure.records) &&
            c->watch->records[slot->precision.record].sighting == UNSEEN;
 }
@@ -84,7 +84,7 @@ static bool awaits_measuring(const Context *c, const Slot *slot)
 void watch_results(Context *c, const NodePrecision *precision, const Node *last)
 {
     for (int i = 0; precision->is_half && precision->can_overflow && i < last->output_count; i++)
-        if (awaits_measuring(c, last->outputs[i]))
+        if (last->outputs[i] && last->outputs[i]->value && awaits_measuring(c, last->outputs[i]))
             measure(c, last->outputs[i], NULL);
 }
 
@@ -108,7 +108,9 @@ static bool step_can_overflow(const Step *step)
 
 void watch_fused_results(Context *c, const Node *node)
 {
-    for (int i = 0; c->watch && i < node->output_count; i++) {
+    if (!c->watch)
+        return;
+    for (int i = 0; i < node->output_count; i++) {
         const Slot *slot = node->outputs[i];
         Formula *formula = slot && slot->value ? slot->value->formula : NULL;
         if (!formula || formula->measure.records || !step_can_overflow(node->step))
