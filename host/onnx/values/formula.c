@@ -176,6 +176,17 @@ static bool is_short_enough(Context *c, const Value *value)
            (device.max_bindings >= AMPLE_BINDINGS && bytes <= 2 * device.max_binding_bytes);
 }
 
+/* A chain holds such numbers in its program, and with no tensor would have no device to run on. */
+static bool has_only_host_scalars(const Formula *formula)
+{
+    bool has = formula->operation != CHAIN_END;
+    for (int i = 0; i < 3; i++) {
+        const Value *operand = formula->operands[i];
+        has &= !operand || (operand->numbers && value_count(operand) == 1);
+    }
+    return has;
+}
+
 Value *value_of_formula(Context *c, Formula formula, DataType dtype, Shape shape, Order order)
 {
     Value *value = value_create(c, dtype, shape, order);
@@ -194,7 +205,8 @@ Value *value_of_formula(Context *c, Formula formula, DataType dtype, Shape shape
     for (int i = 0; i < 3; i++)
         note_type(own, value_retain(own->operands[i]));
     own->is_costly = is_costly(value);
-    if (c->fuses && value_count(value) > 0 && suits_chains(value) && is_short_enough(c, value)) {
+    if (c->fuses && value_count(value) > 0 && suits_chains(value) && is_short_enough(c, value) &&
+        !has_only_host_scalars(own)) {
         join_operands(c, value);
     } else {
         compute_operands(c, own);

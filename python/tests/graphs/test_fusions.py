@@ -173,3 +173,11 @@ def test_a_failed_first_run_leaves_the_weights_sound(driver):
     with pytest.raises(polyop.InvalidArgumentError, match="is 9"):
         loaded(ints(1, 9))
     assert_agree(loaded.run(inputs).values(), reference(model, inputs))
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_a_chain_on_numbers_that_the_host_knows(driver, length):
+    body = """n = Size(x) r = Range(zero, n, one) f = Cast<to=1>(r) a = Add(f, two)
+              l = Log(a) t = Tanh(l) y = Mul(t, two)"""
+    weights = {"zero": np.int64(0), "one": np.int64(1), "two": 2.0}
+    check(driver, body, {"x": normal(length)}, weights)
