@@ -10,33 +10,16 @@ import polyop
 import torch
 
 from bench.networks import exported
-from bench.operation import Draw, Operation, PolyopCall, Tensors, TorchCall, Work
+from bench.operation import Draw, Operation, PolyopCall, Tensors, TorchCall, Work, Wrapper
 
 HALF = torch.finfo(torch.float16)
 
 
-@dataclass
-class InHalf(Operation):
-    operation: Operation
+class InHalf(Wrapper):
     tolerance = 4 * HALF.eps  # each side rounds its result, and PyTorch some partial sums too
 
-    def __post_init__(self) -> None:
-        self.layout = self.operation.layout
-
-    def __str__(self) -> str:
-        return str(self.operation)
-
     def inputs(self, draw: Draw) -> Tensors:
-        return [x.clamp(HALF.min, HALF.max).half() for x in self.operation.inputs(draw)]
-
-    def work(self, inputs: Tensors, outputs: Tensors) -> Work:
-        return self.operation.work(inputs, outputs)
-
-    def torch_call(self, inputs: Tensors) -> TorchCall:
-        return self.operation.torch_call(inputs)
-
-    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
-        return self.operation.polyop_call(inputs)
+        return [x.clamp(HALF.min, HALF.max).half() for x in super().inputs(draw)]
 
 
 @dataclass

@@ -106,3 +106,26 @@ class Operation(ABC):
         """The largest error in an output, as a share of its largest element."""
         error = _largest(result.float() - expected.float())
         return float(error / _largest(expected)) if error else 0
+
+
+class Wrapper(Operation):
+    """Another operation, but for what a subclass changes."""
+
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+        self.layout = operation.layout
+
+    def __str__(self) -> str:
+        return str(self._operation)
+
+    def inputs(self, draw: Draw) -> Tensors:
+        return self._operation.inputs(draw)
+
+    def work(self, inputs: Tensors, outputs: Tensors) -> Work:
+        return self._operation.work(inputs, outputs)
+
+    def torch_call(self, inputs: Tensors) -> TorchCall:
+        return self._operation.torch_call(inputs)
+
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        return self._operation.polyop_call(inputs)

@@ -8,7 +8,7 @@ from typing import Any
 import polyop
 import torch
 
-from bench.operation import Draw, Layout, Operation, PolyopCall, Tensors, TorchCall, Work
+from bench.operation import Draw, Layout, Operation, PolyopCall, Tensors, TorchCall, Work, Wrapper
 
 Function = Callable[..., Any]
 
@@ -79,25 +79,10 @@ class Backward(Operation):
         return partial(self.in_polyop, inputs[0], *self.saved(*inputs[1:]))
 
 
-class Random(Operation):
+class Random(Wrapper):
     """Wraps an operation whose generators differ, so that only statistics can agree."""
 
     tolerance = 0.01
-
-    def __init__(self, operation: Operation) -> None:
-        self._operation = operation
-
-    def inputs(self, draw: Draw) -> Tensors:
-        return self._operation.inputs(draw)
-
-    def work(self, inputs: Tensors, outputs: Tensors) -> Work:
-        return self._operation.work(inputs, outputs)
-
-    def torch_call(self, inputs: Tensors) -> TorchCall:
-        return self._operation.torch_call(inputs)
-
-    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
-        return self._operation.polyop_call(inputs)
 
     def deviation(self, result: torch.Tensor, expected: torch.Tensor) -> float:
         ours, theirs = (
