@@ -54,6 +54,8 @@ EACH_WIDTH(FOR_HALVES, global) EACH_WIDTH(FOR_HALVES, private)
 OF_VALUES size_t get_local_id(uint);
 OF_VALUES size_t get_group_id(uint); OF_VALUES size_t get_num_groups(uint);
 OVERLOADED __attribute__((convergent)) void barrier(cl_mem_fence_flags);
+OF_VALUES int get_image_width(read_only image1d_buffer_t);
+OF_MEMORY uint4 read_imageui(read_only image1d_buffer_t, int);
 OVERLOADED uint atomic_add(volatile global uint *, uint);
 OVERLOADED uint atomic_min(volatile global uint *, uint);
 OVERLOADED uint atomic_max(volatile global uint *, uint);
@@ -118,7 +120,7 @@ typedef WIDE(int) maskv;
         uint length = args.item_count / runs, longer_runs = args.item_count % runs;                \
         uint item = own_run * length + min(own_run, longer_runs);                                  \
         NO_UNROLL for (uint end = item + length + (own_run < longer_runs); item < end; item++)     \
-            run(context, item);                                                                    \
+            run(CONTEXT, item);                                                                    \
     }                                                                                              \
     KERNEL
 #define RUN_ITEMS run_items(*context, args, get_num_groups(0), get_group_id(0));
@@ -133,7 +135,7 @@ typedef WIDE(int) maskv;
 /* A spare team repeats the last item, as its group's barriers wait for it. */
 #define RUN_ITEMS                                                                                  \
     if (team_is_live || (TEAM > 1 && TEAM < GROUP_SIZE))                                           \
-        run(context, min(own_item, args.item_count - 1u));
+        run(CONTEXT, min(own_item, args.item_count - 1u));
 #endif
 
 typedef struct {
@@ -368,6 +370,8 @@ FUNCTION void store_masked(global uchar *at, uint count, float16 value)
             return to_realv(WIDE(as_float)(WIDE(convert_uint)(AS(ushort_pack, at)) << 16));        \
         else if (NAME##_type == UINT8 || NAME##_type == BOOL)                                      \
             return to_realv(AS(uchar_pack, at));                                                   \
+        else if (NAME##_type == INT8)                                                              \
+            return to_realv(AS(char_pack, at));                                                    \
         else if (NAME##_type == INT32)                                                             \
             return to_realv(AS(int_pack, at));                                                     \
         else                                                                                       \

@@ -15,11 +15,6 @@ file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 
 # The objects are a target of their own so that white-box tests can reach what the library hides.
 add_library(polyop_objects OBJECT EXCLUDE_FROM_ALL ${sources})
-if(polyop_matrix_glslc)
-  target_compile_definitions(polyop_objects PRIVATE POLYOP_COOPERATIVE_MATRICES)
-else()
-  list(FILTER templates EXCLUDE REGEX "${polyop_matrix_templates}")
-endif()
 polyop_add_kernels(polyop_objects ${templates})
 target_include_directories(polyop_objects PUBLIC ${PROJECT_SOURCE_DIR}/include
                                                  ${CMAKE_CURRENT_SOURCE_DIR})

@@ -36,10 +36,17 @@ typedef struct BackendBuffer BackendBuffer;
 typedef struct BackendKernel BackendKernel;
 typedef struct BackendSequence BackendSequence;
 
-/* A subgroup multiplies float16 matrices, m by k and k by n, into float32 sums. 0: it cannot. */
+/* A subgroup multiplies matrices, m by k and k by n, into 32-bit sums. 0: it cannot. */
 typedef struct {
     uint32_t m, n, k, subgroup_size;
 } MatrixUnits;
+
+typedef struct {
+    MatrixUnits float16, bfloat16, int8;
+    /* VK_NV_cooperative_matrix2: a team of so many multiplies float16 matrices as one, whose sides
+     * are multiples of 64, 64 and 32. The driver then keeps some of the shared memory. */
+    uint32_t team, reserved_shared_bytes;
+} MatrixSupport;
 
 typedef struct {
     PolyopDeviceProperties properties; /* all but struct_size, selector and kernels */
@@ -48,8 +55,13 @@ typedef struct {
     /* The least size of a subgroup, all of which are full and can shuffle. A power of two, or 0
      * without shuffles. */
     uint32_t subgroup;
-    bool storage16; /* Vulkan: 16-bit stores are enabled */
-    MatrixUnits matrix_units;
+    bool storage16;    /* Vulkan: 16-bit stores are enabled */
+    bool dot_products; /* Vulkan: those of four bytes are enabled */
+    /* OpenCL: the most quads in an image of a buffer; and the size, 8 or 16, of subgroups that have
+     * Intel's block reads. Each is 0 without them. */
+    size_t image_quads;
+    uint32_t block_subgroup;
+    MatrixSupport matrices;
 } BackendInfo;
 
 typedef struct {
@@ -92,7 +104,8 @@ typedef struct {
  *
  * OpenCL: the entry point is `name`, and constants are defined as macros with plain decimal
  * values. Each binding is two arguments, a global pointer and a ulong offset in bytes, split into
- * a uint2 (low word first); the parameters follow as one struct.
+ * a uint2 (low word first); the parameters follow as one struct. Last comes the whole buffer of
+ * image_binding, as far as an image of quads can reach.
  *
  * All that a spec points to lasts as long as the kernel, but for the array of constants. */
 typedef struct {
@@ -104,6 +117,7 @@ typedef struct {
     int constant_count;
     int binding_count;
     uint32_t written_bindings; /* bit i: binding i may be written */
+    int image_binding;         /* 1 + its number, or 0 */
     size_t parameter_bytes;
     uint32_t group_size; /* workgroups are one-dimensional */
     bool uses_matrix_units;

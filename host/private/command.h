@@ -13,7 +13,8 @@ typedef struct {
     Status (*peak_copy)(const char *function, Tensor source, Tensor target);
 
     Error (*device_advice)(PolyopBackend api);
-    bool lacks_matrix_kernels; /* it has Vulkan, but its shader compiler was too old for them */
+    /* It has Vulkan, but its shader compiler was too old for them. */
+    bool (*lacks_matrix_kernels)(DataType dtype);
 } CommandInterface;
 
 POLYOP_API const CommandInterface *polyop_command_interface(int version);

@@ -18,6 +18,7 @@
 #include <polyop/normalization.h>
 #include <polyop/optimizer.h>
 #include <polyop/pooling.h>
+#include <polyop/quantized.h>
 #include <polyop/rearrange.h>
 #include <polyop/recording.h>
 #include <polyop/recurrent.h>

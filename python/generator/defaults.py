@@ -57,6 +57,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "lp_norm_*": {"p": 2.0},
     # Here a wrong guess would give other numbers, and no error.
     "dropout_forward batch_norm_forward": {"is_train": REQUIRED},
+    "quantized_*": {
+        **optional("a_scale a_zero_point input_scale input_zero_point bias"),
+        **optional("b_scale b_zero_point filter_scale filter_zero_point"),
+        "dtype": "float32",
+    },
+    "quantized_matmul": {"transpose_b": False},
     # Pooling, convolution and products
     "pool* conv*": {"stride": 1, "padding": 0, "dilation": 1},
     "pool*": {"ceil_mode": False, "exclusive": True, "adaptive": False},

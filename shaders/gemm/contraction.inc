@@ -1,7 +1,7 @@
 /* Addressing for the GEMM engine; see engines/gemm/contraction.h. An operand's element lies at the sum of one
  * offset for each of its axes. A map gives that offset: the index times a stride, or for several levels
- * what `tables` says. In the CPU shape that has each offset. In the GPU shape it has quads: the bounds of a
- * and of b, and then for each such map (stride, position's stride, count of jumps) and its jumps. */
+ * what `tables` says. With HAS_TABLES that has each offset. Otherwise it has quads: those of TableQuad, and
+ * then for each such map (stride, position's stride, count of jumps) and its jumps. */
 @include lib/transpose.inc
 @enum ContractionMap MAP_A_BATCH MAP_A_M MAP_A_K MAP_B_BATCH MAP_B_N MAP_B_K
 @enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N
@@ -9,6 +9,8 @@
 @define DEPTH_JUMPS 3 /* a map of k has this many, some of which may be nothing */
 /* Whether an operand's k is one stride, or several levels, or those and Bounds too. */
 @enum GemmDepth DEPTH_PLAIN DEPTH_NESTED DEPTH_BOUNDED
+/* (origin, extents, guards, offset) for a and for b, and (m, n, k, c's offset). */
+@enum TableQuad QUAD_OF_A QUAD_OF_B QUAD_OF_SIZES QUAD_OF_FIRST_MAP
 @read uint tables?
 @param uint maps[MAP_COUNT], uint flags, uint a_offset, uint b_offset, uint c_offset
 @param uint m, uint n
@@ -18,6 +20,24 @@
 #else
 #define FOR_EVERY_LANE(l) FOR_EACH_LANE(l, LANES)
 #endif
+
+/* These two share a word with the maps' bits, so that the parameters fit in push constants. */
+@define GEMM_FLAG_ACCUMULATE 0x10000u
+@define GEMM_FLAG_BIAS_ALONG_N 0x20000u
+#define HAS_FLAG(flag) ((args.flags & flag) != 0u)
+
+#ifndef HAS_TABLES
+#define HAS_TABLES (CPU_SHAPE != 0u)
+#endif
+/* See gemm/phases.inc. */
+#ifndef IS_PHASED
+#define IS_PHASED false
+#define first_table_quad 0u
+#endif
+#define table_quad(i) load_uint4(tables, first_table_quad + (i))
+#define size_m (IS_PHASED ? table_quad(QUAD_OF_SIZES).x : args.m)
+#define size_n (IS_PHASED ? table_quad(QUAD_OF_SIZES).y : args.n)
+#define size_k (IS_PHASED ? table_quad(QUAD_OF_SIZES).z : args.k)
 
 #define IS_TABLED(map) ((args.flags >> (map) & 1u) != 0u)
 
@@ -37,17 +57,17 @@ uint2 jumped(uint4 jump, uint index)
 /* A map's first quad, also if it is only a stride. */
 uint4 head_of(uint map)
 {
-    return CPU_SHAPE == 0u && IS_TABLED(map) ? load_uint4(tables, args.maps[map]) : make_uint4(args.maps[map], 0u, 0u, 0u);
+    return !HAS_TABLES && IS_TABLED(map) ? table_quad(args.maps[map]) : make_uint4(args.maps[map], 0u, 0u, 0u);
 }
 
 uint offset_of(uint map, uint index)
 {
-    if (CPU_SHAPE != 0u)
+    if (HAS_TABLES)
         return IS_TABLED(map) ? load_uint(tables, args.maps[map] + index) : index * args.maps[map];
     uint4 head = head_of(map);
     uint offset = index * head.x;
     NO_UNROLL for (uint i = 1u; i <= head.z; i++)
-        offset += jumped(load_uint4(tables, args.maps[map] + i), index).x;
+        offset += jumped(table_quad(args.maps[map] + i), index).x;
     return offset;
 }
 
@@ -62,9 +82,9 @@ LaneOffsets offsets_of(uint map, uint first, uint count)
     LaneOffsets offsets;
     uint4 head = head_of(map);
     FOR_EVERY_LANE(l)
-        offsets.at[l] = CPU_SHAPE != 0u ? offset_of(map, first + min(l, count - 1u)) : (first + min(l, count - 1u)) * head.x;
+        offsets.at[l] = HAS_TABLES ? offset_of(map, first + min(l, count - 1u)) : (first + min(l, count - 1u)) * head.x;
     NO_UNROLL for (uint i = 1u; i <= head.z; i++) {
-        uint4 jump = load_uint4(tables, args.maps[map] + i);
+        uint4 jump = table_quad(args.maps[map] + i);
         FOR_EVERY_LANE(l)
             offsets.at[l] += jumped(jump, first + min(l, count - 1u)).x;
     }

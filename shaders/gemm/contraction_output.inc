@@ -7,11 +7,6 @@
 @write any c
 @param uint c_split_stride, real activation_a, real activation_b
 
-/* These two share a word with the maps' bits, so that the parameters fit in push constants. */
-@define GEMM_FLAG_ACCUMULATE 0x10000u
-@define GEMM_FLAG_BIAS_ALONG_N 0x20000u
-#define HAS_FLAG(flag) ((args.flags & flag) != 0u)
-
 /* On a CPU, all long formulas but a transformer's are left to a last kernel; see gemm_run_passes. */
 #ifndef ACTIVATE
 #define ACTIVATE(kind, x, a, b, c) (kind == ACTIVATION_GELU ? gelu(x) : piecewise_activation(kind, x, a, b, c))
@@ -24,7 +19,7 @@ struct Output {
 Output output_of(uint batch, uint split)
 {
     Output start;
-    start.c = args.c_offset + offset_of(MAP_C_BATCH, batch) + split * args.c_split_stride;
+    start.c = offset_of(MAP_C_BATCH, batch) + (IS_PHASED ? table_quad(QUAD_OF_SIZES).w : args.c_offset + split * args.c_split_stride);
     start.bias = offset_of(MAP_BIAS_BATCH, batch);
     return start;
 }

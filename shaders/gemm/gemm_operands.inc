@@ -1,6 +1,5 @@
 /* The operands of the GPU-shaped GEMMs, whose teams each compute TILE_M by TILE_N results. a and b are
  * fetched alike, so b's columns are called rows here too. */
-#define ACTIVATE(kind, x, a, b, c) activate(kind, x, a, b, c)
 @include gemm/contraction_tiles.inc
 /* Whether memory runs along the rows or along k, and whether the host found whole vectors there. */
 @enum GemmFetch FETCH_ROWS FETCH_ROW_VECTORS FETCH_DEPTH FETCH_DEPTH_VECTORS
@@ -22,11 +21,21 @@
 #define load_quad(NAME, i) AS(uint4, ELEMENT(NAME, i))
 #define load_half_quad(NAME, i) AS(uint2, ELEMENT(NAME, i))
 #endif
+#ifndef load_quad_of_b
+#define load_quad_of_b(i) load_quad(b, i)
+#define load_half_quad_of_b(i) load_half_quad(b, i)
+#endif
+/* What lies outside an operand's bounds, and what a word becomes before it is multiplied, which undoes itself. */
+#ifndef outside_word
+#define outside_word(is_a) 0u
+#define as_factors(is_a, words) (words)
+#endif
+#define four_of(word) make_uint4(word, word, word, word)
 
 /* (origin, extents, guards) */
 uint4 bounds_of(bool is_a)
 {
-    return IS_BOUNDED(is_a) ? load_uint4(tables, is_a ? 0u : 1u) : make_uint4(0u, 0u, 0u, 0u);
+    return IS_BOUNDED(is_a) ? table_quad(is_a ? QUAD_OF_A : QUAD_OF_B) : make_uint4(0u, 0u, 0u, 0u);
 }
 
 /* Only then does taking the extents away clear every guard, each of which was set. */
@@ -39,17 +48,18 @@ bool is_inside(bool is_a, uint4 bounds, uint2 place)
  * `length`: such rows are never stored, and such k are zeroed. */
 uint row_index(bool is_a, Tile tile, uint row, uint length)
 {
-    uint last = (is_a ? args.m : args.n) - (FETCH(is_a) == FETCH_ROW_VECTORS ? length : 1u);
+    uint last = (is_a ? size_m : size_n) - (FETCH(is_a) == FETCH_ROW_VECTORS ? length : 1u);
     return min((is_a ? tile.m : tile.n) * TILE_ROWS(is_a) + row, last);
 }
 
 uint2 first_place(bool is_a, Tile tile)
 {
-    return make_uint2((is_a ? args.a_offset : args.b_offset) + offset_of(is_a ? MAP_A_BATCH : MAP_B_BATCH, tile.batch), bounds_of(is_a).x);
+    uint offset = IS_PHASED ? table_quad(is_a ? QUAD_OF_A : QUAD_OF_B).w : is_a ? args.a_offset : args.b_offset;
+    return make_uint2(offset + offset_of(is_a ? MAP_A_BATCH : MAP_B_BATCH, tile.batch), bounds_of(is_a).x);
 }
 
 /* Sets places[i], for every `step`-th i below `count`, to the place of the tile's row `row`, which is written
- * in terms of i. One loop over the jumps serves all: with one for each, lavapipe compiles for minutes. */
+ * in terms of i. One loop over the jumps serves all. */
 #define PLACE_ROWS(places, count, step, is_a, tile, row, length) { \
     uint row_map = (is_a) ? MAP_A_M : MAP_B_N; \
     uint4 head = head_of(row_map); \
@@ -57,7 +67,7 @@ uint2 first_place(bool is_a, Tile tile)
     UNROLL for (uint i = 0u; i < (count); i += (step)) \
         places[i] = origin + strided_place(head, row_index(is_a, tile, row, length)); \
     NO_UNROLL for (uint level = 1u; level <= head.z; level++) { \
-        uint4 jump = load_uint4(tables, args.maps[row_map] + level); \
+        uint4 jump = table_quad(args.maps[row_map] + level); \
         UNROLL for (uint i = 0u; i < (count); i += (step)) \
             places[i] += jumped(jump, row_index(is_a, tile, row, length)); \
     } \
@@ -72,13 +82,13 @@ DepthMap depth_map(bool is_a)
     DepthMap found;
     uint map = args.maps[is_a ? MAP_A_K : MAP_B_K];
     UNROLL for (uint i = 0u; i <= DEPTH_JUMPS; i++)
-        found.quads[i] = DEPTH_OF(is_a) == DEPTH_PLAIN ? make_uint4(map, 0u, 0u, 0u) : load_uint4(tables, map + i);
+        found.quads[i] = DEPTH_OF(is_a) == DEPTH_PLAIN ? make_uint4(map, 0u, 0u, 0u) : table_quad(map + i);
     return found;
 }
 
 uint2 k_place_in(DepthMap map, bool is_a, uint k, uint length)
 {
-    uint index = min(k, args.k - (FETCH(is_a) == FETCH_DEPTH_VECTORS ? length : 1u));
+    uint index = min(k, size_k - (FETCH(is_a) == FETCH_DEPTH_VECTORS ? length : 1u));
     uint2 place = strided_place(map.quads[0], index);
     UNROLL for (uint i = 1u; i <= DEPTH_JUMPS; i++)
         if (DEPTH_OF(is_a) != DEPTH_PLAIN)

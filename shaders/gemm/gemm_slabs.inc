@@ -20,6 +20,7 @@
 struct Fetcher {
     uint2 rows[32], depths[8];
     uint4 quads[4], bounds;
+    uint outside;
 };
 
 uint quad_row(bool is_a, uint quad)
@@ -55,7 +56,7 @@ uint4 gather_quad(Fetcher fetcher, bool is_a, uint quad)
     uint2 bits[PER_QUAD];
     UNROLL for (uint i = 0u; i < PER_QUAD; i++) {
         uint2 place = fetcher.rows[quad * QUAD_ROWS(is_a) + i % QUAD_ROWS(is_a)] + fetcher.depths[i / QUAD_ROWS(is_a)];
-        bits[i] = make_uint2(0u, 0u);
+        bits[i] = make_uint2(fetcher.outside, 0u);
         if (is_inside(is_a, fetcher.bounds, place))
             bits[i] = is_a ? load_bits(a, place.x) : load_bits(b, place.x);
     }
@@ -72,7 +73,7 @@ uint2 fetch_half_quad(Fetcher fetcher, bool is_a, uint2 place)
 {
     uint2 bits = make_uint2(0u, 0u);
     if (is_inside(is_a, fetcher.bounds, place))
-        bits = is_a ? load_half_quad(a, place.x) : load_half_quad(b, place.x);
+        bits = is_a ? load_half_quad(a, place.x) : load_half_quad_of_b(place.x);
     return bits;
 }
 
@@ -84,9 +85,9 @@ Fetcher fetch(Fetcher fetcher, bool is_a)
         if (!IN_VECTORS(is_a)) {
             fetcher.quads[quad] = gather_quad(fetcher, is_a, quad);
         } else if (QUADS_ALONG_K(is_a) || ROWS_IN_QUAD == PER_QUAD) {
-            fetcher.quads[quad] = make_uint4(0u, 0u, 0u, 0u);
+            fetcher.quads[quad] = four_of(fetcher.outside);
             if (is_inside(is_a, fetcher.bounds, place))
-                fetcher.quads[quad] = is_a ? load_quad(a, place.x) : load_quad(b, place.x);
+                fetcher.quads[quad] = is_a ? load_quad(a, place.x) : load_quad_of_b(place.x);
         } else {
             uint2 first = fetch_half_quad(fetcher, is_a, place), second = fetch_half_quad(fetcher, is_a, row + fetcher.depths[1]);
             fetcher.quads[quad] = make_uint4(first.x, first.y, second.x, second.y);
@@ -117,14 +118,16 @@ Fetcher fetch_last_slab(bool is_a, Tile tile)
         fetcher.quads[i / 8u] = make_uint4(0u, 0u, 0u, 0u);
     }
     fetcher.bounds = bounds_of(is_a);
+    fetcher.outside = outside_word(is_a);
     PLACE_ROWS(fetcher.rows, QUADS(is_a) * QUAD_ROWS(is_a), IN_VECTORS(is_a) ? QUAD_ROWS(is_a) : 1u, is_a, tile,
                quad_row(is_a, i / QUAD_ROWS(is_a)) + i % QUAD_ROWS(is_a), ROWS_IN_QUAD)
     UNROLL for (uint i = 0u; i < OWN_DEPTHS(is_a); i++)
         fetcher.depths[i] = k_place(is_a, last_slab(tile) + quad_k(is_a) + i, PER_QUAD);
     fetcher = fetch(fetcher, is_a);
     uint depth = tile.k_end - last_slab(tile);
+    uint4 kept = make_uint4(bits_within(is_a, 0u, depth), bits_within(is_a, 1u, depth), bits_within(is_a, 2u, depth), bits_within(is_a, 3u, depth));
     UNROLL for (uint quad = 0u; quad < QUADS(is_a); quad++)
-        fetcher.quads[quad] &= make_uint4(bits_within(is_a, 0u, depth), bits_within(is_a, 1u, depth), bits_within(is_a, 2u, depth), bits_within(is_a, 3u, depth));
+        fetcher.quads[quad] = as_factors(is_a, as_factors(is_a, fetcher.quads[quad]) & kept);
     return fetcher;
 }
 

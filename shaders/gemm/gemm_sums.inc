@@ -16,9 +16,9 @@ uint own_vector(bool is_a, uint i)
 }
 
 #define DECLARE_SUMS(sums) \
-    realv sums[SUM_COUNT]; \
+    Sums sums[SUM_COUNT]; \
     UNROLL for (uint i = 0u; i < SUM_COUNT; i++) \
-        sums[i] = splat(0.0)
+        sums[i] = NO_SUMS
 
 /* The sums move up after each row is written. Indexing them would put them in memory, and unrolling
  * would repeat the long code that writes. Mesa unrolls the loop over j only while it holds no other. */
@@ -26,14 +26,14 @@ uint own_vector(bool is_a, uint i)
     Output start = output_of(tile.batch, tile.split); \
     Run runs[THREAD_N]; \
     UNROLL for (uint j = 0u; j < THREAD_N; j++) { \
-        uint n = min(tile.n * TILE_N + own_vector(false, j) * 4u, args.n - 1u); \
-        runs[j] = run_at(start, true, n, args.n - n); \
+        uint n = min(tile.n * TILE_N + own_vector(false, j) * 4u, size_n - 1u); \
+        runs[j] = run_at(start, true, n, size_n - n); \
     } \
     NO_UNROLL for (uint row = 0u; row < 4u * THREAD_M; row++) { \
         uint m = tile.m * TILE_M + own_vector(true, row / 4u) * 4u + row % 4u; \
-        Line across = line_at(start, true, min(m, args.m - 1u)); \
+        Line across = line_at(start, true, min(m, size_m - 1u)); \
         UNROLL for (uint j = 0u; j < THREAD_N; j++) \
-            if (m < args.m && tile.n * TILE_N + own_vector(false, j) * 4u < args.n) \
+            if (m < size_m && tile.n * TILE_N + own_vector(false, j) * 4u < size_n) \
                 write_in_line(runs[j], across, sums[j]); \
         UNROLL for (uint i = THREAD_N; i < SUM_COUNT; i++) \
             sums[i - THREAD_N] = sums[i]; \

@@ -213,7 +213,7 @@ START_TEST(a_kernel_for_a_cpu_under_opencl_needs_no_glsl)
 {
     make_tree();
     assert_generates(
-        "@kernel ranks\n@types f32\n@cpu_opencl\n"
+        "@kernel ranks\n@types f32\n@opencl\n"
         "@write uint y\nvoid run(uint item) { store_uint(y, item, sizeof(size_t)); }\n");
     ck_assert(!exists("out/ranks.f32.spv") && exists("out/ranks.cl"));
     ck_assert_ptr_null(strstr(contents_of("out/sample.c"), ".spirv"));

@@ -63,7 +63,7 @@ static void check_modules(int type)
         Blob code = code_unpack(&kernels[i]->spirv[type][0]);
         Census before = census_of(code.data, code.bytes);
         free(code.data);
-        Census strong = adapted(kernels[i], type, (ModuleFeatures){true, true, true});
+        Census strong = adapted(kernels[i], type, (ModuleFeatures){true, true, true, true});
         Census weak = adapted(kernels[i], type, (ModuleFeatures){0});
         EXPECT(before.open_array_lengths > 0 && strong.open_array_lengths == 0);
         EXPECT(strong.float_controls == 2 && weak.float_controls == 0);

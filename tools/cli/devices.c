@@ -117,10 +117,13 @@ static void print_advice(int device_count)
         Error advice = library->device_advice((PolyopBackend)api);
         print_note(advice.text);
     }
-    if (library && library->lacks_matrix_kernels)
-        print_note("this build cannot use matrix units, so float16 products, convolutions and "
-                   "attention are slower on GPUs that have them. Build it again with a newer "
-                   "glslc (-DPOLYOP_GLSLC=PATH), or with micromamba on the PATH");
+    if (library && library->lacks_matrix_kernels(POLYOP_TYPE_BFLOAT16))
+        printf(
+            "Note: this build cannot use matrix units%s, so such products, convolutions and\n"
+            "      attention are slower on GPUs that have them. Build it again with a newer glslc\n"
+            "      (-DPOLYOP_GLSLC=PATH), or with micromamba on the PATH.\n",
+            library->lacks_matrix_kernels(POLYOP_TYPE_FLOAT16) ? " for the 8-bit and 16-bit types"
+                                                               : " for bfloat16");
     for (int i = 0; i < device_count; i++) {
         PolyopDeviceProperties device = {.struct_size = sizeof device};
         if (polyop_device_describe(i, &device) == POLYOP_STATUS_SUCCESS && !device.special_values)

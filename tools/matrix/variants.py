@@ -86,7 +86,7 @@ def kernel_names(workspace: Workspace) -> list[str]:
     """From the templates, as the build's folder may still hold kernels that are gone. Those that
     need an extension are left to a row of their own, and no GPU runs those for a CPU's OpenCL."""
     templates = (path.read_text() for path in (ROOT / "shaders").glob("*/*.kernel"))
-    text = "".join(it for it in templates if not re.search(r"\n@(extension|cpu_opencl)\b", it))
+    text = "".join(it for it in templates if not re.search(r"\n@(extension|opencl)\b", it))
     names = re.findall(r"^@kernel +(\w+)", text, re.MULTILINE)
     twins = (f"{name}_twin" for name in names)
     return sorted(

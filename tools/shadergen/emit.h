@@ -15,6 +15,8 @@ typedef struct {
 
 bool variant_is_needed(const Kernel *kernel, Variant variant);
 
+/* The first lines of the next. */
+Text emit_glsl_requirements(const Kernel *kernel, Variant variant);
 Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude);
 
 /* One text for all types. */

@@ -98,14 +98,21 @@ static bool fits_push_constants(const Kernel *kernel, int type)
     return bytes <= BACKEND_PUSH_CONSTANT_BYTES;
 }
 
+Text emit_glsl_requirements(const Kernel *kernel, Variant variant)
+{
+    Text out = {0};
+    text_print(&out, "#version 450\n");
+    FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
+        if (!extension->type || strcmp(extension->type, type_names[variant.type]) == 0)
+            text_print(&out, "#extension %s : require\n", extension->name);
+    return out;
+}
+
 Text emit_glsl(const Kernel *kernel, Variant variant, const char *prelude)
 {
     static const DataType dtypes[KERNEL_TYPE_COUNT] = {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_BFLOAT16,
                                                        TYPE_FLOAT64};
-    Text out = {0};
-    text_print(&out, "#version 450\n");
-    FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
-        text_print(&out, "#extension %s : require\n", extension->name);
+    Text out = emit_glsl_requirements(kernel, variant);
     emit_types(&out);
     text_print(&out, "#define T_TYPE %d\n#define STORAGE16 %d\n#line 1 \"%s\"\n%s",
                dtypes[variant.type], variant.storage16, GLSL_PRELUDE, prelude);
@@ -145,7 +152,8 @@ static void emit_opencl_entry_point(Text *out, const Kernel *kernel)
     text_print(out, "ENTRY_POINT polyop_%s(", kernel->name);
     FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
         text_print(out, "global uchar *%s_data, uint2 %s_offset, ", buffer->name, buffer->name);
-    text_print(out, "Parameters parameters)\n{\n");
+    text_print(out, "Parameters parameters%s)\n{\n",
+               kernel->image ? ", read_only image1d_buffer_t image" : "");
     FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED) {
         mark_line(out, array);
         text_print(out, "    local %s %s_array[%s];\n", array->type, array->name, array->value);
@@ -155,6 +163,8 @@ static void emit_opencl_entry_point(Text *out, const Kernel *kernel)
         text_print(out, ", %s_data + BYTE_OFFSET(%s_offset)", buffer->name, buffer->name);
     FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)
         text_print(out, ", %s_array", array->name);
+    if (kernel->image)
+        text_print(out, ", BYTE_OFFSET(%s_offset) / 16", kernel->image);
     text_print(out, "};\n    const Context *context = &whole_context;\n    RUN_ITEMS\n}\n");
 }
 
@@ -171,7 +181,12 @@ Text emit_opencl(const Kernel *kernel, const char *prelude)
         text_print(&out, "    global uchar *%s_data;\n", buffer->name);
     FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)
         text_print(&out, "    local %s *%s_array;\n", array->type, array->name);
-    text_print(&out, "} Context;\n");
+    /* No struct can hold an image. */
+    text_print(&out,
+               "%s} Context;\n#define CONTEXT context%s\n"
+               "#define CONTEXT_PARAMETERS const Context *context%s\n",
+               kernel->image ? "    size_t first_texel;\n" : "", kernel->image ? ", image" : "",
+               kernel->image ? ", read_only image1d_buffer_t image" : "");
 
     emit_accessors(&out, kernel);
     FOR_EACH_DECLARED (array, kernel, DECLARE_SHARED)

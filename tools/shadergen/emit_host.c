@@ -101,15 +101,18 @@ static void emit_kernel_info(Text *out, const Kernel *kernel, const KernelCode *
     if (code->opencl.length > 0)
         text_print(&modules, "    .opencl = %s,\n",
                    pack_source(out, format_string("%s_opencl", kernel->name), code->opencl.data));
-    for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
-        for (int storage16 = 0; storage16 < 2; storage16++) {
-            if (code->spirv[type][storage16].length == 0)
-                continue;
-            const char *name = format_string("%s_%s_%d", kernel->name, type_names[type], storage16);
-            text_print(&modules, "    .spirv[%d][%d] = %s,\n", type, storage16,
-                       pack_module(out, name, &code->spirv[type][storage16]));
-        }
+    Text built[2 * KERNEL_TYPE_COUNT];
+    const char *packed[2 * KERNEL_TYPE_COUNT];
+    int places[2 * KERNEL_TYPE_COUNT], count = 0;
+    for (int place = 0; place < 2 * KERNEL_TYPE_COUNT; place++) {
+        built[count] = code->spirv[place / 2][place % 2];
+        places[count] = place;
+        count += built[count].length > 0;
     }
+    if (count > 0)
+        pack_modules(out, format_string("%s_spirv", kernel->name), built, count, packed);
+    for (int i = 0; i < count; i++)
+        text_print(&modules, "    .spirv[%d][%d] = %s,\n", places[i] / 2, places[i] % 2, packed[i]);
     text_print(out, "%sconst KernelInfo %s_kernel = {\n    .name = \"%s\",\n",
                kernel->is_twin ? "static " : "", kernel->name, kernel->name);
     if (kernel->twin)
@@ -121,13 +124,14 @@ static void emit_kernel_info(Text *out, const Kernel *kernel, const KernelCode *
         text_print(out, "%d, ", kernel->types[type]);
     text_print(out, "},\n    .buffers = (const KernelBuffer[]){\n");
     FOR_EACH_DECLARED (buffer, kernel, DECLARE_BUFFER)
-        text_print(out, "        {\"%s\", \"%s_type\", ELEMENTS_%s, %d, %d},\n", buffer->name,
+        text_print(out, "        {\"%s\", \"%s_type\", ELEMENTS_%s, %d, %d, %d},\n", buffer->name,
                    buffer->name,
                    buffer_has_any_type(buffer)         ? "ANY"
                    : strcmp(buffer->type, "real") == 0 ? "REAL"
                    : strcmp(buffer->type, "uint") == 0 ? "UINT"
                                                        : "T",
-                   buffer->written, buffer->optional);
+                   buffer->written, buffer->optional,
+                   kernel->image && strcmp(kernel->image, buffer->name) == 0);
     text_print(out, "    },\n    .constant_names = (const char *const[]){");
     FOR_EACH_DECLARED (constant, kernel, DECLARE_CONSTANT)
         text_print(out, "\"%s\", ", constant->name);

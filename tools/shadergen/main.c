@@ -58,18 +58,42 @@ static void lock_modules(const char *folder, const char *stem)
         close(file);
 }
 
-static bool run_glslc(char *glslc, char *source, char *module)
+static char *target_of(const Kernel *kernel)
 {
-    char *arguments[] = {glslc, "--target-env=vulkan1.1", "-O", "-Werror", source, "-o", module,
-                         NULL};
+    FOR_EACH_DECLARED (extension, kernel, DECLARE_EXTENSION)
+        if (strcmp(extension->name, "GL_NV_cooperative_matrix2") == 0)
+            return "--target-env=vulkan1.3"; /* it needs SPIR-V 1.6 */
+    return "--target-env=vulkan1.1";
+}
+
+static bool run_glslc(char *glslc, const Kernel *kernel, char *source, char *module, bool is_quiet)
+{
+    char *arguments[] = {glslc, target_of(kernel), "-O", "-Werror", source, "-o", module, NULL};
     pid_t child;
     int status;
-    if (posix_spawnp(&child, glslc, NULL, NULL, arguments, environ) != 0)
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (is_quiet)
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    if (posix_spawnp(&child, glslc, &actions, NULL, arguments, environ) != 0)
         fail((Place){"shadergen", 0}, "cannot run %s", glslc);
+    posix_spawn_file_actions_destroy(&actions);
     return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
-/* Compiles only if the GLSL has changed since the module was made. */
+static bool knows_extensions(char *glslc, const char *stem, const Kernel *kernel, Variant variant)
+{
+    char *path = format_string("%s.probe.comp", stem);
+    Text probe = emit_glsl_requirements(kernel, variant);
+    text_print(&probe, "void main() {}\n");
+    file_update(path, &probe);
+    bool knows = run_glslc(glslc, kernel, path, "/dev/null", true);
+    remove(path);
+    return knows;
+}
+
+/* Compiles only if the GLSL has changed since the module was made. Empty if the compiler is too old
+ * for the kernel's extensions. */
 static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, Variant variant,
                         const char *prelude)
 {
@@ -83,8 +107,12 @@ static Text build_spirv(char *glslc, const char *folder, const Kernel *kernel, V
         remove(module_path);
     if (file_read(module_path, &module) && module.length > 0)
         return module;
+    if (kernel_count(kernel, DECLARE_EXTENSION) > 0 &&
+        !knows_extensions(glslc, stem, kernel, variant))
+        return (Text){0};
     char *unfinished_path = format_string("%s.unfinished", stem);
-    if (!run_glslc(glslc, source_path, unfinished_path) || !file_read(unfinished_path, &module))
+    if (!run_glslc(glslc, kernel, source_path, unfinished_path, false) ||
+        !file_read(unfinished_path, &module))
         fail(kernel->place, "kernel '%s' does not compile as GLSL for %s", kernel->name,
              type_names[variant.type]);
     remove(unfinished_path);
@@ -101,7 +129,7 @@ static void build_kernel(const Options *options, const Kernel *kernel, const cha
         code->opencl = emit_opencl(kernel, opencl_prelude);
         file_update(format_string("%s/%s.cl", options->folder, kernel->name), &code->opencl);
     }
-    if (!options->spirv || kernel->is_for_cpu_opencl)
+    if (!options->spirv || kernel->is_for_opencl)
         return;
     for (int type = 0; type < KERNEL_TYPE_COUNT; type++) {
         for (int storage16 = 0; storage16 < 2; storage16++) {

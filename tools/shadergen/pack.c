@@ -6,7 +6,11 @@
 #include <string.h>
 #include <zlib.h>
 
-static const char *emit_deflated(Text *out, const char *name, const Text *bytes, size_t words)
+enum {
+    PIECE_BYTES = 1536
+};
+
+static const char *emit_deflated(Text *out, const char *name, const Text *bytes)
 {
     uLongf length = compressBound(bytes->length);
     Bytef *deflated = allocate_zeroed(length);
@@ -17,14 +21,14 @@ static const char *emit_deflated(Text *out, const char *name, const Text *bytes,
     for (size_t i = 0; i < length; i++)
         text_print(out, "%d,%s", deflated[i], i % 32 == 31 ? "\n" : "");
     text_print(out, "};\n");
-    return format_string("{%s, sizeof %s, %zu, %zu}", name, name, bytes->length, words);
+    return format_string("%s, sizeof %s, %zu", name, name, bytes->length);
 }
 
 const char *pack_source(Text *out, const char *name, const char *source)
 {
     Text bytes = {0};
     text_add(&bytes, source, strlen(source) + 1);
-    return emit_deflated(out, name, &bytes, 0);
+    return format_string("{%s, 0, 0, 0}", emit_deflated(out, name, &bytes));
 }
 
 static void add_number(Text *bytes, uint32_t number)
@@ -36,7 +40,7 @@ static void add_number(Text *bytes, uint32_t number)
     }
 }
 
-const char *pack_module(Text *out, const char *name, const Text *module)
+static Text as_differences(const Text *module)
 {
     size_t count = module->length / sizeof(uint32_t);
     const uint32_t *words = memcpy(allocate_zeroed(module->length), module->data, module->length);
@@ -55,5 +59,25 @@ const char *pack_module(Text *out, const char *name, const Text *module)
             *last = next[position];
         }
     }
-    return emit_deflated(out, name, &bytes, count);
+    return bytes;
+}
+
+void pack_modules(Text *out, const char *name, const Text *modules, int count,
+                  const char **initializers)
+{
+    Text *forms = allocate_zeroed((size_t)count * sizeof *forms), stream = {0};
+    for (int i = 0; i < count; i++)
+        forms[i] = as_differences(&modules[i]);
+    size_t pieces = forms[0].length / PIECE_BYTES + 1;
+    for (size_t piece = 0; piece < pieces; piece++) {
+        for (const Text *form = forms; form < forms + count; form++) {
+            size_t start = form->length * piece / pieces, end = form->length * (piece + 1) / pieces;
+            add_number(&stream, (uint32_t)(end - start));
+            text_add(&stream, form->data + start, end - start);
+        }
+    }
+    const char *array = emit_deflated(out, name, &stream);
+    for (int i = 0; i < count; i++)
+        initializers[i] = format_string("{%s, %zu, %d, %d}", array,
+                                        modules[i].length / sizeof(uint32_t), i, count);
 }

@@ -1,11 +1,12 @@
 /* Writing code as host/core/device/packed_code.h describes it. Each adds an array of that name to
- * `out`, and gives the initializer of its PackedCode. */
+ * `out`, and gives the initializer of each PackedCode. */
 #ifndef SHADERGEN_PACK_H
 #define SHADERGEN_PACK_H
 
 #include "text.h"
 
 const char *pack_source(Text *out, const char *name, const char *source);
-const char *pack_module(Text *out, const char *name, const Text *module);
+void pack_modules(Text *out, const char *name, const Text *modules, int count,
+                  const char **initializers);
 
 #endif

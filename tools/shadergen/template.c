@@ -211,14 +211,25 @@ static void parse_twin(Parser *parser, Cursor *cursor)
 static void parse_extension(Parser *parser, Cursor *cursor)
 {
     do {
-        declare(parser->kernel, cursor, DECLARE_EXTENSION, NULL);
+        Declaration *extension = declare(parser->kernel, cursor, DECLARE_EXTENSION, NULL);
+        if (accept(cursor, '('))
+            extension->type = take_until(cursor, ')', "a type and ')'");
     } while (accept(cursor, ','));
 }
 
-static void parse_cpu_opencl(Parser *parser, Cursor *cursor)
+static void parse_opencl(Parser *parser, Cursor *cursor)
 {
     (void)cursor;
-    parser->kernel->is_for_cpu_opencl = true;
+    parser->kernel->is_for_opencl = true;
+}
+
+static void parse_image(Parser *parser, Cursor *cursor)
+{
+    const Declaration *buffer = find_declaration(parser->kernel, take_word(cursor, "a buffer"));
+    if (!buffer || buffer->kind != DECLARE_BUFFER || buffer->written)
+        fail(cursor->place, "an image is of a buffer that is only read");
+    parser->kernel->image = buffer->name;
+    parser->kernel->is_for_opencl = true;
 }
 
 static void parse_shared(Parser *parser, Cursor *cursor)
@@ -280,8 +291,8 @@ static void parse_directive(Parser *parser, Cursor *cursor)
         {"kernel", parse_kernel}, {"types", parse_types},         {"include", parse_include},
         {"define", parse_define}, {"enum", parse_enum},           {"constant", parse_constant},
         {"shared", parse_shared}, {"read", parse_read},           {"write", parse_write},
-        {"param", parse_param},   {"extension", parse_extension}, {"cpu_opencl", parse_cpu_opencl},
-        {"twin", parse_twin},
+        {"param", parse_param},   {"extension", parse_extension}, {"opencl", parse_opencl},
+        {"twin", parse_twin},     {"image", parse_image},
     };
     const char *name = take_word(cursor, "a directive after '@'");
     for (size_t i = 0; i < sizeof directives / sizeof directives[0]; i++) {

@@ -37,7 +37,7 @@ typedef struct {
     DeclarationKind kind;
     Place place;
     const char *name;
-    const char *type;  /* as written; an enumerator's enum */
+    const char *type;  /* as written; an enumerator's enum; the one that needs an extension */
     const char *value; /* of a define or enumerator; a shared array's length */
     int length;        /* of a parameter array, else 0 */
     bool written, optional;
@@ -48,7 +48,8 @@ typedef struct Kernel {
     const char *name;
     Place place;
     bool types[KERNEL_TYPE_COUNT];
-    bool is_for_cpu_opencl;
+    bool is_for_opencl;
+    const char *image; /* the buffer that it also sees as one; or NULL */
     bool is_twin;
     const struct Kernel *twin; /* which comes before it in the template */
     Declaration declarations[MAX_DECLARATIONS];

@@ -122,7 +122,7 @@ void translate(Text *out, const char *code, Language language)
                    literal ? literal_endings[language] : "");
 
         if (opencl && token > tokens && is(token, "(") && names_function(tokens, token - 1))
-            text_print(out, "%s%s", token->at_file_scope ? "const Context *context" : "context",
+            text_print(out, "%s%s", token->at_file_scope ? "CONTEXT_PARAMETERS" : "CONTEXT",
                        is(token + 1, ")") ? "" : ", ");
     }
     text_print(out, "%s", copied);

@@ -101,6 +101,7 @@ void opencl_buffer_destroy(BackendDevice *handle, BackendBuffer *buffer)
     /* The pool destroys buffers to make room, and the memory is not free while work uses it. */
     Error kept_by_timeline;
     timeline_drain(&((OpenclDevice *)handle)->timeline, &kept_by_timeline);
+    opencl_drop_image((OpenclDevice *)handle, (cl_mem)buffer);
     opencl.clReleaseMemObject((cl_mem)buffer);
 }
 

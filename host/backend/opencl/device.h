@@ -17,6 +17,7 @@ typedef struct {
     cl_context context;
     cl_command_queue queue;
     uint64_t allocation_count;
+    struct BufferImage *images;
 
     Timeline timeline;
     cl_event slot_events[TIMELINE_SLOTS]; /* each submission's last command */
@@ -41,7 +42,7 @@ typedef struct {
     const char *name;
     cl_program program;
     cl_kernel entry;
-    int binding_count;
+    int binding_count, image_binding;
     size_t parameter_bytes;
     size_t group_size;
 } OpenclKernel;
@@ -84,6 +85,11 @@ Status opencl_zero(BackendDevice *handle, BufferRange range, Error *error);
 cl_int opencl_enqueue_copy(OpenclDevice *device, BufferRange to, BufferRange from, cl_event *event);
 cl_int opencl_enqueue_zero(OpenclDevice *device, BufferRange range, cl_event *event);
 
+/* images.c. A buffer's image is made when a kernel first wants it, and dropped before the buffer.
+ */
+cl_int opencl_image_of(OpenclDevice *device, cl_mem buffer, cl_mem *image);
+void opencl_drop_image(OpenclDevice *device, cl_mem buffer);
+
 /* kernels.c */
 Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const Blob *cached,
                             BackendKernel **created, bool *used_cache, Error *error);
@@ -93,8 +99,8 @@ Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
                        const BufferRange *bindings, const void *parameters, GroupGrid grid,
                        Error *error);
 
-cl_int opencl_set_arguments(const OpenclKernel *kernel, const BufferRange *bindings,
-                            const void *parameters);
+cl_int opencl_set_arguments(OpenclDevice *device, const OpenclKernel *kernel,
+                            const BufferRange *bindings, const void *parameters);
 cl_int opencl_enqueue_kernel(OpenclDevice *device, const OpenclKernel *kernel, GroupGrid grid,
                              cl_event *event);
 

@@ -129,6 +129,7 @@ Status opencl_kernel_create(BackendDevice *handle, const KernelSpec *spec, const
     }
     *kernel = (OpenclKernel){.name = spec->name,
                              .binding_count = spec->binding_count,
+                             .image_binding = spec->image_binding,
                              .parameter_bytes = spec->parameter_bytes,
                              .group_size = spec->group_size};
     Error first = {0};
@@ -177,8 +178,8 @@ void opencl_kernel_destroy(BackendDevice *handle, BackendKernel *kernel_handle)
     free(kernel);
 }
 
-cl_int opencl_set_arguments(const OpenclKernel *kernel, const BufferRange *bindings,
-                            const void *parameters)
+cl_int opencl_set_arguments(OpenclDevice *device, const OpenclKernel *kernel,
+                            const BufferRange *bindings, const void *parameters)
 {
     cl_int code = CL_SUCCESS;
     cl_uint argument = 0;
@@ -191,7 +192,14 @@ cl_int opencl_set_arguments(const OpenclKernel *kernel, const BufferRange *bindi
             code = opencl.clSetKernelArg(kernel->entry, argument++, sizeof words, &words);
     }
     if (!code && kernel->parameter_bytes)
-        code = opencl.clSetKernelArg(kernel->entry, argument, kernel->parameter_bytes, parameters);
+        code =
+            opencl.clSetKernelArg(kernel->entry, argument++, kernel->parameter_bytes, parameters);
+    if (!code && kernel->image_binding) {
+        cl_mem image;
+        code = opencl_image_of(device, (cl_mem)bindings[kernel->image_binding - 1].buffer, &image);
+        if (!code)
+            code = opencl.clSetKernelArg(kernel->entry, argument, sizeof(cl_mem), &image);
+    }
     return code;
 }
 
@@ -213,7 +221,7 @@ Status opencl_dispatch(BackendDevice *handle, BackendKernel *kernel_handle,
     Status status = timeline_begin_command(&device->timeline, error);
     if (status)
         return status;
-    cl_int code = opencl_set_arguments(kernel, bindings, parameters);
+    cl_int code = opencl_set_arguments(device, kernel, bindings, parameters);
     if (code)
         return opencl_fail(device, "clSetKernelArg", code, error);
 

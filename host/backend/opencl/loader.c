@@ -37,6 +37,7 @@ static const struct {
     ENTRY(clCreateBuffer),
     ENTRY(clCreateCommandQueue),
     ENTRY(clCreateContext),
+    ENTRY(clCreateImage),
     ENTRY(clCreateKernel),
     ENTRY(clCreateProgramWithBinary),
     ENTRY(clCreateProgramWithSource),
@@ -193,17 +194,19 @@ static void describe_driver(cl_platform_id platform, cl_device_id id,
              version);
 }
 
-/* Only Intel's shuffles exist in OpenCL C 1.2. Its compiler picks a size for each kernel. */
-static uint32_t subgroup_of(cl_device_id id)
+/* The least size from `lowest` on, or 0. Only Intel's subgroups exist in OpenCL C 1.2, and its
+ * compiler picks a size for each kernel. */
+static uint32_t subgroup_of(cl_device_id id, const char *extension, size_t lowest)
 {
     char extensions[16384] = "";
     size_t sizes[16] = {0}, least = 0;
     opencl.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
-    if (!strstr(extensions, "cl_intel_subgroups ") ||
+    if (!strstr(extensions, extension) ||
         opencl.clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL))
         return 0;
     for (size_t i = 0; i < COUNT_OF(sizes) && sizes[i]; i++)
-        least = least ? MIN(least, sizes[i]) : sizes[i];
+        if (sizes[i] >= lowest)
+            least = least ? MIN(least, sizes[i]) : sizes[i];
     return least & (least - 1) ? 0 : (uint32_t)least;
 }
 
@@ -236,8 +239,13 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
         cl_uint width = device_uint(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
         info.cpu_vector_floats = width >= 16 ? 16 : width >= 8 ? 8 : 4;
     } else if (info.properties.kind != POLYOP_DEVICE_OTHER) {
-        info.subgroup = subgroup_of(id);
+        info.subgroup = subgroup_of(id, "cl_intel_subgroups ", 1);
     }
+    uint32_t block_subgroup = subgroup_of(id, "cl_intel_subgroups_short", 8);
+    info.block_subgroup = block_subgroup <= 16 ? block_subgroup : 0;
+    if (device_uint(id, CL_DEVICE_IMAGE_SUPPORT))
+        opencl.clGetDeviceInfo(id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, sizeof info.image_quads,
+                               &info.image_quads, NULL);
     _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");
     device_text(id, CL_DEVICE_NAME, info.properties.name);
     describe_driver(platform, id, &info.properties);

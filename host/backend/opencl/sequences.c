@@ -29,7 +29,7 @@ static Status prepare(OpenclDevice *device, const Command *command, Entry *entry
     entry->kernel.entry = opencl.clCreateKernel(entry->kernel.program, entry->kernel.name, &code);
     if (code)
         return opencl_fail(device, "clCreateKernel", code, error);
-    code = opencl_set_arguments(&entry->kernel, command->ranges, command->data);
+    code = opencl_set_arguments(device, &entry->kernel, command->ranges, command->data);
     return code ? opencl_fail(device, "clSetKernelArg", code, error) : STATUS_SUCCESS;
 }
 

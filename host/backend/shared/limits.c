@@ -12,9 +12,11 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
     if (restrictions & POLYOP_RESTRICT_NO_STORAGE16)
         info->storage16 = false;
     if (restrictions & POLYOP_RESTRICT_NO_SUBGROUPS)
-        info->subgroup = 0;
+        info->subgroup = info->block_subgroup = 0;
     if ((restrictions & POLYOP_RESTRICT_NO_MATRIX_UNITS) || !info->subgroup)
-        info->matrix_units = (MatrixUnits){0};
+        info->matrices = (MatrixSupport){0};
+    if (restrictions & POLYOP_RESTRICT_NO_MATRIX_UNITS)
+        info->dot_products = false;
     if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
         properties->float64 = false;
     if ((restrictions & POLYOP_RESTRICT_SMALL_RANGE) &&

@@ -7,6 +7,8 @@
 
 enum {
     CAPABILITY_SHUFFLE = 65,
+    CAPABILITY_PACKED_BYTES = 6018,
+    CAPABILITY_DOT_PRODUCT = 6019,
     DECORATION_SPEC_ID = 1
 };
 
@@ -106,8 +108,17 @@ static bool adapt(Adapter *adapter, const uint32_t *in)
     case OP_CAPABILITY:
         adapter->uses.shuffles |= in[1] == CAPABILITY_SHUFFLE && adapter->has.shuffles;
         return (in[1] == CAPABILITY_SHUFFLE && !adapter->has.shuffles) ||
-               (in[1] == CAPABILITY_PRESERVE && !preserves);
-    case OP_EXTENSION: return !preserves && strcmp((const char *)(in + 1), PRESERVE_EXTENSION) == 0;
+               (in[1] == CAPABILITY_PRESERVE && !preserves) ||
+               ((in[1] == CAPABILITY_PACKED_BYTES || in[1] == CAPABILITY_DOT_PRODUCT) &&
+                !adapter->has.dot_products);
+    case OP_EXTENSION:
+        return (!preserves && strcmp((const char *)(in + 1), PRESERVE_EXTENSION) == 0) ||
+               (!adapter->has.dot_products &&
+                strcmp((const char *)(in + 1), "SPV_KHR_integer_dot_product") == 0);
+    case OP_S_DOT: /* type, result, the two words, their format */
+        if (!adapter->has.dot_products)
+            emit(adapter, OP_COPY_OBJECT, in + 1, 3);
+        return !adapter->has.dot_products;
     case OP_EXECUTION_MODE: return in[2] == MODE_PRESERVE && !preserves;
     case OP_DECORATE:
         if (in[2] == DECORATION_SPEC_ID)

@@ -11,6 +11,7 @@
 typedef struct {
     bool shuffles; /* without them, each becomes a copy of its operand */
     bool preserves_float32, preserves_float64; /* SignedZeroInfNanPreserve */
+    bool dot_products;                         /* as with shuffles */
 } ModuleFeatures;
 
 /* *features goes in as what the device has, and comes out as what the module uses of that. */

@@ -91,9 +91,12 @@ static Status query_extensions(VulkanAdapter *adapter, bool is_adopted, Details 
         adapter->portability_subset =
             vulkan_has_extension(extensions, count, PORTABILITY_SUBSET_EXTENSION);
         query_properties(adapter, extensions, count, details);
-        if (!is_adopted) /* an application cannot yet say that it has enabled them */
-            adapter->info.matrix_units =
-                vulkan_matrix_units(adapter->instance, adapter->physical, extensions, count);
+        if (!is_adopted) { /* an application cannot yet say that it has enabled them */
+            adapter->info.matrices =
+                vulkan_matrix_support(adapter->instance, adapter->physical, extensions, count);
+            /* The extension requires its one feature. */
+            adapter->info.dot_products = details->dot_products.sType != 0;
+        }
     }
     free(extensions);
     return result >= VK_SUCCESS                    ? STATUS_SUCCESS
@@ -208,7 +211,7 @@ static void describe_subgroups(VulkanAdapter *adapter, const Details *details)
         adapter->module_features.shuffles && !quirks.shuns_shuffles ? least : 0;
     adapter->needs_loop_exits = quirks.needs_loop_exits;
     if (quirks.shuns_matrix_units)
-        adapter->info.matrix_units = (MatrixUnits){0};
+        adapter->info.matrices = (MatrixSupport){0};
 }
 
 static void describe(VulkanAdapter *adapter, const Details *details)

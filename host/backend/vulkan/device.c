@@ -31,10 +31,9 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         .subgroupSizeControl = VK_TRUE,
         .computeFullSubgroups = VK_TRUE,
     };
-    const char *extensions[4 + MATRIX_EXTENSION_COUNT];
+    const char *extensions[5 + MAX_MATRIX_EXTENSIONS];
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-        .pNext = &storage16,
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
         .ppEnabledExtensionNames = extensions,
@@ -51,12 +50,20 @@ static Status create_logical_device(VulkanDevice *device, Error *error)
         storage16.pNext = &subgroups;
         extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
     }
-    MatrixFeatures matrix_features;
-    if (device->info.matrix_units.m) {
-        info.pNext = vulkan_matrix_features(&matrix_features, &storage16);
-        for (int i = 0; i < MATRIX_EXTENSION_COUNT; i++)
-            extensions[info.enabledExtensionCount++] = vulkan_matrix_extensions[i];
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_products = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
+        .pNext = &storage16,
+        .shaderIntegerDotProduct = VK_TRUE,
+    };
+    void *chain = &storage16;
+    if (device->info.dot_products) {
+        chain = &dot_products;
+        extensions[info.enabledExtensionCount++] = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
     }
+    MatrixFeatures matrices;
+    info.pNext = vulkan_matrix_features(&device->info.matrices, &matrices, chain);
+    for (uint32_t i = 0; i < matrices.extension_count; i++)
+        extensions[info.enabledExtensionCount++] = matrices.extensions[i];
 
     VkDevice created;
     Status status = vulkan_status(
@@ -82,8 +89,8 @@ static Status connect_to_driver(VulkanDevice *device, Error *error)
         status = vulkan_validation_create(&device->validation, &device->options, error);
         if (!status)
             status = vulkan_adapter_move(&device->adapter, device->validation.instance, error);
-        if (!status && device->info.matrix_units.m && !vulkan_layer_knows_matrices())
-            device->info.matrix_units = (MatrixUnits){0};
+        if (!status)
+            vulkan_matrices_for_layer(&device->info.matrices);
     }
     if (!status)
         status = create_logical_device(device, error);

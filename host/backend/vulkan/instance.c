@@ -104,7 +104,7 @@ static VkResult create_instance(const void *layer_settings, VkInstance *instance
         .pEngineName = "polyop",
         .engineVersion = VK_MAKE_API_VERSION(0, POLYOP_VERSION_MAJOR, POLYOP_VERSION_MINOR,
                                              POLYOP_VERSION_PATCH),
-        .apiVersion = VK_API_VERSION_1_1,
+        .apiVersion = VK_API_VERSION_1_3, /* the most that is used; 1.1 is enough */
     };
     const char *extensions[3];
     VkInstanceCreateInfo info = {

@@ -104,6 +104,7 @@ static Status create_module(VulkanDevice *device, const KernelSpec *spec, Module
 {
     ModuleFeatures features = device->adapter.module_features;
     features.shuffles = device->info.subgroup != 0;
+    features.dot_products = device->info.dot_products;
     Blob code;
     if (adapt_module(spec, &features, &code, error))
         return error->status;

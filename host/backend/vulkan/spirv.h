@@ -80,7 +80,8 @@ enum {
     OP_RETURN = 253,
     OP_RETURN_VALUE = 254,
     OP_UNREACHABLE = 255,
-    OP_GROUP_NON_UNIFORM_SHUFFLE_XOR = 346
+    OP_GROUP_NON_UNIFORM_SHUFFLE_XOR = 346,
+    OP_S_DOT = 4450
 };
 
 static inline uint32_t opcode_of(const uint32_t *instruction)

@@ -1,6 +1,7 @@
 #include "core/device/packed_code.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
@@ -42,6 +43,18 @@ static void sum_differences(const unsigned char *bytes, uint32_t *words, uint32_
     }
 }
 
+/* Moves the module's own pieces to the start. */
+static void gather_pieces(unsigned char *bytes, const PackedCode *code)
+{
+    const unsigned char *next = bytes, *end = bytes + code->inflated_bytes;
+    for (uint32_t turn = 0; next < end; turn++) {
+        uint32_t length = next_number(&next);
+        if (turn % code->module_count == code->module)
+            bytes = (unsigned char *)memmove(bytes, next, length) + length;
+        next += length;
+    }
+}
+
 Blob code_unpack(const PackedCode *code)
 {
     char *inflated = calloc(code->inflated_bytes, 1);
@@ -51,6 +64,7 @@ Blob code_unpack(const PackedCode *code)
                             (int)code->deflated_bytes);
     if (!code->spirv_words)
         return (Blob){inflated, code->inflated_bytes};
+    gather_pieces((unsigned char *)inflated, code);
     Blob module = {.bytes = code->spirv_words * sizeof(uint32_t)};
     if ((module.data = malloc(module.bytes)) != NULL)
         sum_differences((const unsigned char *)inflated, module.data, code->spirv_words);

@@ -2,7 +2,10 @@
  *
  * Each instruction is its opcode, its length and its operands. An operand is given as the step
  * from the same operand of the last instruction with that opcode, with the sign in the lowest bit.
- * All are written in groups of 7 bits, low first. That halves what deflating leaves. */
+ * All are written in groups of 7 bits, low first. That halves what deflating leaves.
+ *
+ * A kernel's modules are much alike, but deflate looks back only 32 KiB. So each is cut into as
+ * many pieces, and they take turns in one stream, each piece after its length. */
 #ifndef POLYOP_CORE_DEVICE_PACKED_CODE_H
 #define POLYOP_CORE_DEVICE_PACKED_CODE_H
 
@@ -12,6 +15,7 @@ typedef struct {
     const unsigned char *deflated; /* NULL if there is no such code */
     uint32_t deflated_bytes, inflated_bytes;
     uint32_t spirv_words; /* 0 for text, which ends in a NUL */
+    uint16_t module, module_count;
 } PackedCode;
 
 typedef struct {

@@ -119,13 +119,30 @@ static void add_parameter(Launch *launch, const void *data, size_t bytes)
     launch->spec.parameter_bytes += bytes;
 }
 
+static int form_of(DataType dtype)
+{
+    return dtype == TYPE_FLOAT32 ? 0 : dtype == TYPE_FLOAT16 ? 1 : dtype == TYPE_BFLOAT16 ? 2 : 3;
+}
+
+bool kernel_is_in_spirv(const KernelInfo *kernel, DataType dtype)
+{
+    return kernel->spirv[form_of(dtype)][0].deflated != NULL;
+}
+
+const MatrixUnits *device_matrix_units(const Call *call, DataType operands)
+{
+    const MatrixSupport *support = &call->device->info.matrices;
+    const MatrixUnits *units = operands == TYPE_FLOAT16    ? &support->float16
+                               : operands == TYPE_BFLOAT16 ? &support->bfloat16
+                               : operands == TYPE_INT8     ? &support->int8
+                                                           : NULL;
+    return units && units->m ? units : NULL;
+}
+
 static bool choose_code(Call *call, const KernelInfo *kernel, DataType dtype, Launch *launch)
 {
     const BackendInfo *info = &call->device->info;
-    int type = dtype == TYPE_FLOAT32    ? 0
-               : dtype == TYPE_FLOAT16  ? 1
-               : dtype == TYPE_BFLOAT16 ? 2
-                                        : 3;
+    int type = form_of(dtype);
     if (!dtype_in(dtype, TYPES_FLOATING) || !kernel->has_type[type])
         return call_fail(call, STATUS_INTERNAL_ERROR, "kernel %s has no %s form", kernel->name,
                          polyop_dtype_name(dtype));
@@ -170,6 +187,7 @@ static void bind_buffers(Call *call, const KernelInfo *kernel, DataType dtype, c
         if (buffer->elements == ELEMENTS_ANY)
             add_constant(launch, buffer->type_constant, has_type ? spans[i].dtype : dtype);
         launch->spec.written_bindings |= (uint32_t)buffer->written << i;
+        launch->spec.image_binding += buffer->is_image ? i + 1 : 0;
         launch->flags |= (uint32_t)present << i;
         if (present) {
             check_buffer(call, kernel, buffer, dtype, spans[i]);

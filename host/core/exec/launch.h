@@ -47,6 +47,8 @@ int device_long_lanes(const Call *call, DataType dtype);
 uint32_t device_max_team(const Call *call);
 /* For the constant SUBGROUP of lib/team.inc. */
 uint32_t device_subgroup(const Call *call);
+/* NULL if it has none for that type. */
+const MatrixUnits *device_matrix_units(const Call *call, DataType operands);
 /* The team to stride over a row of this many elements. */
 uint32_t device_team_for(const Call *call, DataType dtype, int64_t row_length);
 /* How many invocations keep the whole device busy. */
@@ -73,7 +75,7 @@ typedef enum {
 typedef struct {
     const char *name, *type_constant;
     ElementRule elements;
-    bool written, optional;
+    bool written, optional, is_image;
 } KernelBuffer;
 
 typedef struct KernelInfo {
@@ -87,6 +89,9 @@ typedef struct KernelInfo {
     const char *const *constant_names;
     int buffer_count, real_count, divisor_count, word_count, constant_count;
 } KernelInfo;
+
+/* False in a build whose shader compiler does not know the kernel's extensions. */
+bool kernel_is_in_spirv(const KernelInfo *kernel, DataType dtype);
 
 /* arguments holds the Spans, the reals as doubles, and then as 32-bit words the divisors, the other
  * parameters and the constants. dtype is the template's T. No items, no launch. */

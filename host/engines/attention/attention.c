@@ -5,9 +5,7 @@
 #include "core/exec/move.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
-#ifdef POLYOP_COOPERATIVE_MATRICES
 #include "kernels/attention_matrices.h"
-#endif
 
 #include <inttypes.h>
 #include <math.h>
@@ -125,10 +123,11 @@ static bool matrix_tiling(const Call *call, const Attention *problem, Tiling *ti
         MAX_SHARED_BYTES = 32 << 10 /* so that several teams share a compute unit */
     };
     const BackendInfo *info = &call->device->info;
-    const MatrixUnits *units = &info->matrix_units;
+    DataType dtype = problem->query.span.dtype;
+    const MatrixUnits *units = device_matrix_units(call, dtype);
     /* The kernel applies both scales after the product. */
     double scale = fabs(problem->query_scale * problem->scale);
-    if (!units->m || problem->query.span.dtype != TYPE_FLOAT16 || problem->depth == 0 ||
+    if (!units || !kernel_is_in_spirv(&attention_matrices_kernel, dtype) || problem->depth == 0 ||
         problem->depth > MAX_DEPTH || !(scale > 0x1p-64 && scale < 0x1p64) ||
         !lies_in_quads(&problem->query) || !lies_in_quads(&problem->key) ||
         !lies_in_quads(&problem->value))
@@ -255,8 +254,7 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
         launch_attention_rows(call, dtype, work,
                               &(AttentionRowsArgs){ARGUMENTS, .VECTORS = tiling->vectors,
                                                    .SUBGROUP = device_subgroup(call)});
-#ifdef POLYOP_COOPERATIVE_MATRICES
-    const MatrixUnits *units = &call->device->info.matrix_units;
+    const MatrixUnits *units = device_matrix_units(call, dtype);
     work.uses_matrix_units = true;
     if (tiling->method == BY_MATRIX_TILES)
         launch_attention_matrices(
@@ -265,7 +263,6 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
                                      .MATRIX_K = units->k, .ROWS = tiling->tile_rows,
                                      .KEYS = tiling->block_keys, .DEPTH = tiling->padded_depth,
                                      .COLUMNS = tiling->slice_columns});
-#endif
 #undef ARGUMENTS
 }
 

@@ -98,12 +98,12 @@ static void move_origin(int64_t *offset, Bounds *bounds, const Image *image, int
     bounds->origin += (uint32_t)by * (uint32_t)image->position[axis];
 }
 
-/* The image, such that positions lowest to highest can all be read, by a product with n columns. */
+/* The image, such that positions lowest to highest can all be read. */
 static Image image_reaching(Call *call, Span span, const Shape *shape, const int64_t lowest[3],
-                            const int64_t highest[3], int64_t groups, int64_t n)
+                            const int64_t highest[3], bool takes_bounds)
 {
     Image bounded = image_of(span, shape);
-    if (span_present(span) && contraction_takes_bounds(call, groups, n) &&
+    if (span_present(span) && takes_bounds &&
         set_bounds(&bounded, shape->ndim - 2, lowest, highest))
         return bounded;
     Shape padded = *shape;
@@ -125,7 +125,7 @@ static Image image_reaching(Call *call, Span span, const Shape *shape, const int
 
 /* The input, with its origin moved to the first window's corner. */
 static Image windowed_input(Call *call, const ConvPlan *plan, Span input, const Image *filter,
-                            const Image *output)
+                            const Image *output, bool is_integer)
 {
     const ConvGeometry *geometry = &plan->geometry;
     int64_t lowest[3] = {0}, highest[3] = {0};
@@ -134,8 +134,15 @@ static Image windowed_input(Call *call, const ConvPlan *plan, Span input, const 
         highest[i] = lowest[i] + (output->extent[i] - 1) * geometry->stride[i] +
                      (filter->extent[i] - 1) * geometry->dilation[i];
     }
-    Image image = image_reaching(call, input, &plan->input, lowest, highest, geometry->groups,
-                                 filter->outer / geometry->groups);
+    Image image = image_of(input, &plan->input);
+    if (!is_integer)
+        image = image_reaching(
+            call, input, &plan->input, lowest, highest,
+            contraction_takes_bounds(call, geometry->groups, filter->outer / geometry->groups));
+    else if (!set_bounds(&image, geometry->rank, lowest, highest))
+        call_fail(call, STATUS_NOT_SUPPORTED,
+                  "the padded image's coordinates need over 32 bits together, with one spare for "
+                  "each padded axis");
     for (int i = 0; i < geometry->rank && call_ok(call); i++)
         move_origin(&image.origin, &image.bounds, &image, i, lowest[i]);
     return image;
@@ -146,10 +153,11 @@ static void forward(Call *call, const ConvPlan *plan, Span input, Span filter,
 {
     const ConvGeometry *geometry = &plan->geometry;
     Image w = filter_of(filter, plan), y = image_of(output, &plan->output);
-    Image x = windowed_input(call, plan, input, &w, &y);
+    Image x = windowed_input(call, plan, input, &w, &y, epilogue.integers);
     int64_t outputs = w.outer / geometry->groups;
 
     Contraction c = {.a = x.span,
+                     .integers = epilogue.integers ? *epilogue.integers : (Quantization){0},
                      .b = filter,
                      .b_is_weight = true,
                      .c = output,
@@ -184,7 +192,7 @@ static void backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Spa
 {
     const ConvGeometry *geometry = &plan->geometry;
     Image w = filter_of(grad_filter, plan), y = image_of(grad_out, &plan->output);
-    Image x = windowed_input(call, plan, input, &w, &y);
+    Image x = windowed_input(call, plan, input, &w, &y, false);
     int64_t outputs = w.outer / geometry->groups;
 
     Contraction c = {
@@ -253,15 +261,24 @@ static bool phase_of(const ConvPlan *plan, int axis, int64_t first_tap, Phase *p
 typedef struct {
     const ConvPlan *plan;
     Image y, w, x;
+    Contraction waiting[CONTRACTIONS_AT_ONCE];
+    int waiting_count;
 } DataGradient;
+
+static void contract_waiting(Call *call, DataGradient *job)
+{
+    contract_together(call, job->waiting, job->waiting_count);
+    job->waiting_count = 0;
+}
 
 /* Each choice of one phase for every axis is one contraction. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each spatial axis
-static void contract_phases(Call *call, const DataGradient *job, int axis,
-                            const Contraction *so_far)
+static void contract_phases(Call *call, DataGradient *job, int axis, const Contraction *so_far)
 {
     if (axis >= MIN(job->plan->geometry.rank, 3)) {
-        contract(call, so_far);
+        job->waiting[job->waiting_count++] = *so_far;
+        if (job->waiting_count == CONTRACTIONS_AT_ONCE)
+            contract_waiting(call, job);
         return;
     }
     int64_t y_stride = job->y.stride[axis], w_stride = job->w.stride[axis],
@@ -333,8 +350,8 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
     if (!reaches_everything)
         fill_unreached(call, grad_in, &plan->input, epilogue);
 
-    Image y = image_reaching(call, grad_out, &plan->output, lowest, highest, plan->geometry.groups,
-                             w.channels);
+    Image y = image_reaching(call, grad_out, &plan->output, lowest, highest,
+                             contraction_takes_bounds(call, plan->geometry.groups, w.channels));
     int64_t outputs = w.outer / plan->geometry.groups;
     Contraction c = {.a = y.span,
                      .b = filter,
@@ -352,7 +369,9 @@ static void backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span 
     contraction_add(&c, AXIS_M, (Level){x.outer, {y.outer_stride, 0, x.outer_stride}});
     contraction_add(&c, AXIS_N, (Level){w.channels, {0, w.channel_stride, x.channel_stride, 1}});
     contraction_add(&c, AXIS_K, (Level){outputs, {y.channel_stride, w.outer_stride}});
-    contract_phases(call, &(DataGradient){plan, y, w, x}, 0, &c);
+    DataGradient job = {plan, y, w, x, .waiting_count = 0};
+    contract_phases(call, &job, 0, &c);
+    contract_waiting(call, &job);
 }
 
 void conv_by_contraction(Call *call, const ConvJob *job)

@@ -6,6 +6,7 @@
 
 #include "engines/elementwise/activation.h"
 #include "engines/elementwise/chain.h"
+#include "engines/gemm/contraction.h"
 
 /* One value for each of the `rank` spatial axes. */
 typedef struct {
@@ -27,11 +28,15 @@ typedef struct {
     Span bias;     /* one element for each channel of the result */
     Span residual; /* forward only: of the output's type and shape, added before the activation */
     Activation activation;
-    const ChainEnding *ending; /* what follows a piecewise one, if twins can do it; or NULL */
+    const ChainEnding *ending;    /* what follows a piecewise one, if twins can do it; or NULL */
+    const Quantization *integers; /* for conv_of_integers, which takes only this and the bias */
 } ConvEpilogue;
 
 void conv_forward(Call *call, const ConvPlan *plan, Span input, Span filter, ConvEpilogue epilogue,
                   Span output);
+/* Forward, of a dense image and filter of 8-bit integers. */
+void conv_of_integers(Call *call, const ConvPlan *plan, Span input, Span filter,
+                      ConvEpilogue epilogue, Span output);
 void conv_backward_data(Call *call, const ConvPlan *plan, Span grad_out, Span filter,
                         ConvEpilogue epilogue, Span grad_in);
 void conv_backward_filter(Call *call, const ConvPlan *plan, Span grad_out, Span input,

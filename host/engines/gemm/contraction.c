@@ -77,7 +77,9 @@ void contract(Call *call, const Contraction *contraction)
         return;
     ScratchMark mark = call_mark_scratch(call);
     call_count_multiply_adds(call, (double)(gemm.batches * gemm.m * gemm.n) * (double)gemm.k);
-    if (gemm.k == 0) {
+    if (contraction->integers.applies) {
+        gemm_of_integers(call, &gemm);
+    } else if (gemm.k == 0) {
         gemm_make_maps(call, &gemm);
         gemm_finish(call, &gemm, (Span){0}, 0);
     } else if (span_present(contraction->packed_b)) {
@@ -90,5 +92,26 @@ void contract(Call *call, const Contraction *contraction)
                (!gemm_directly(call, &gemm) && !gemm_by_library(call, &gemm))) {
         gemm_gpu_shape(call, &gemm);
     }
+    call_rewind_scratch(call, mark);
+}
+
+void contract_together(Call *call, const Contraction *contractions, int count)
+{
+    Gemm phases[CONTRACTIONS_AT_ONCE];
+    int busy = 0;
+    double multiply_adds = 0;
+    for (int i = 0; i < count; i++) {
+        Gemm *gemm = &phases[busy];
+        *gemm = gemm_describe(&contractions[i]);
+        multiply_adds += (double)(gemm->batches * gemm->m * gemm->n) * (double)gemm->k;
+        busy += gemm->batches * gemm->m * gemm->n > 0;
+    }
+    ScratchMark mark = call_mark_scratch(call);
+    if (call_ok(call) && busy > 1 && contraction_takes_bounds(call, phases->batches, phases->n) &&
+        gemm_gpu_phases(call, phases, busy))
+        call_count_multiply_adds(call, multiply_adds);
+    else
+        for (int i = 0; i < count; i++)
+            contract(call, &contractions[i]);
     call_rewind_scratch(call, mark);
 }

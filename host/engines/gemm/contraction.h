@@ -40,13 +40,35 @@ typedef struct {
 } Nest;
 
 /* Lets the windows of a convolution reach outside their image, where they read zeros. Only for the
- * GPU shape. A position is a word with a field for each axis that is overreached: its coordinate,
- * plus a guard bit above it, which a negative one clears. An element's is `origin` plus its levels'
- * strides of OPERAND_POSITION. */
+ * GPU shape, and for integers, which read their zero point. A position is a word with a field for
+ * each axis that is overreached: its coordinate, plus a guard bit above it, which a negative one
+ * clears. An element's is `origin` plus its levels' strides of OPERAND_POSITION. */
 typedef struct {
     uint32_t origin, extents, guards; /* no guards, no bounds */
     ContractionOperand operand;
 } Bounds;
+
+/* For 8-bit integers, c = (the sum of (a - a_zero)(b - b_zero), plus an int32 bias) a_scale
+ * b_scale, plus a floating bias. An int32 c takes no scales; an 8-bit one is that over c_scale,
+ * rounded, plus c_zero. Any span may be absent. a has one scale and one zero point; b has one, or
+ * one for each element of the bias, present or not.
+ *
+ * a and b are then words of four values of k, typed as float32, and their offsets and strides and
+ * k's extents count words. Nothing else is done to the results, and the bias is along n. */
+typedef struct {
+    bool applies;
+    uint32_t a_flips, b_flips; /* flips_of their types */
+    Span a_scale, a_zero, b_scale, b_zero;
+    double c_scale;
+    int c_zero;
+    bool rectifies;
+    Span row_sums, column_sums; /* the engine's own */
+} Quantization;
+
+static inline uint32_t flips_of(DataType dtype)
+{
+    return dtype == TYPE_UINT8 ? 0x80808080u : 0;
+}
 
 /* a and b have one floating type, but see contraction_a_type. c and the bias, which may be absent,
  * have that type or its `real`. No two results share an element of c, and the bias
@@ -61,6 +83,7 @@ typedef struct {
     const TwinArguments *chain; /* and after that, if not NULL; see engines/elementwise/chain.h */
     Nest axes[AXIS_COUNT];
     Bounds bounds;
+    Quantization integers;
     Span packed_b; /* see contraction_keep_b */
 } Contraction;
 
@@ -73,6 +96,13 @@ bool contraction_takes_bounds(const Call *call, int64_t batches, int64_t n);
 
 /* Its scratch memory is given back before it returns. */
 void contract(Call *call, const Contraction *contraction);
+
+/* Products with the same a, b and c, but for their offsets, extents and origins. On a GPU they
+ * share a launch where they can. */
+enum {
+    CONTRACTIONS_AT_ONCE = 16
+};
+void contract_together(Call *call, const Contraction *contractions, int count);
 
 /* For a finished description that will be run many times while b stays as it is: where kernels
  * want b rearranged, does that once, into scratch memory that the caller gives back. */

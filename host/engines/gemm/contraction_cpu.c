@@ -247,8 +247,8 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     const CpuChoice *choice = data;
     launch_gemm_cpu(
         call, gemm->problem.a.dtype, gemm_work(gemm, tiling),
-        &(GemmCpuArgs){GEMM_TILE_ARGUMENTS(gemm, tiling, pass), .a = gemm->problem.a,
-                       .a_block_skip = choice->a_block_skip,
+        &(GemmCpuArgs){GEMM_OUTPUT_ARGUMENTS(gemm), GEMM_TILE_ARGUMENTS(gemm, tiling, pass),
+                       .a = gemm->problem.a, .a_block_skip = choice->a_block_skip,
                        .b = choice->packs_b ? gemm->problem.b : choice->packed,
                        .PACKS_A = choice->packs_a, .PACKS_B = choice->packs_b,
                        .b_is_along_k = choice->packs_b && b_is_along_k(gemm),

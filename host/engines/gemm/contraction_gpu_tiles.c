@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "core/device/family.h"
 #include "core/device/tuning.h"
+#include "kernels/gemm_gpu_matrices.h"
+#include "kernels/gemm_integer_matrices.h"
 
 #include <math.h>
 
@@ -15,7 +17,8 @@ enum {
     MALI = FAMILY_MALI,
     SOFTWARE = FAMILY_SOFTWARE,
     UNKNOWN = FAMILY_UNKNOWN,
-    BUT_MALI = AMD | INTEL | NVIDIA | ADRENO | SOFTWARE | UNKNOWN
+    BUT_MALI = AMD | INTEL | NVIDIA | ADRENO | SOFTWARE | UNKNOWN,
+    EVERY = BUT_MALI | MALI
 };
 
 enum {
@@ -46,14 +49,20 @@ static const GpuTile tiles[] = {
     {"registers-4x4",       BY_REGISTERS, 4,   4,   4,  4,  0,  0, SOFTWARE, 3.0},
     {"registers-8x8",       BY_REGISTERS, 8,   8,   8,  8,  0,  0, SOFTWARE, 1.7},
     {"registers-16x16",     BY_REGISTERS, 16,  16,  16, 16, 0,  0, SOFTWARE, 1.0},
-    {"rows-1x4",            BY_FEW_ROWS,  1,   4,   1,  4,  0,  0, BUT_MALI | MALI, 1.0},
-    {"rows-1x16",           BY_FEW_ROWS,  1,   16,  1,  4,  0,  0, BUT_MALI | MALI, 1.0},
-    {"rows-1x64",           BY_FEW_ROWS,  1,   64,  1,  4,  0,  0, BUT_MALI | MALI, 1.0},
+    {"rows-1x4",            BY_FEW_ROWS,  1,   4,   1,  4,  0,  0, EVERY, 1.0},
+    {"rows-1x16",           BY_FEW_ROWS,  1,   16,  1,  4,  0,  0, EVERY, 1.0},
+    {"rows-1x64",           BY_FEW_ROWS,  1,   64,  1,  4,  0,  0, EVERY, 1.0},
     {"rows-4x16",           BY_FEW_ROWS,  4,   16,  4,  4,  0,  0, BUT_MALI, 1.5},
     {"rows-4x64",           BY_FEW_ROWS,  4,   64,  4,  4,  0,  0, BUT_MALI, 1.5},
     {"matrices-32x32",      BY_MATRICES,  32,  32,  2,  4,  64, 1, AMD | INTEL | NVIDIA, 0.6},
     {"matrices-64x64",      BY_MATRICES,  64,  64,  8,  4,  16, 2, AMD | INTEL | NVIDIA | ADRENO | UNKNOWN | MALI, 0.45},
     {"matrices-128x128",    BY_MATRICES,  128, 128, 8,  8,  16, 1, AMD | INTEL | NVIDIA, 0.3},
+    {"team-64x128",         BY_TEAM_MATRICES, 64,  128, 4, 8, 16, 1, 0, 0.3},
+    {"team-128x128",        BY_TEAM_MATRICES, 128, 128, 8, 8, 16, 1, 0, 0.2},
+    {"images-32x64x16",     BY_IMAGES,    32,  64,  4,  4,  16, 2, ADRENO, 1.9},
+    {"images-64x64x8",      BY_IMAGES,    64,  64,  8,  4,  8,  2, ADRENO, 1.3},
+    {"blocks-64x64",        BY_BLOCKS,    64,  64,  8,  4,  0,  0, INTEL, 1.1},
+    {"blocks-64x128",       BY_BLOCKS,    64,  128, 16, 4,  0,  0, INTEL, 0.9},
 };
 /* clang-format on */
 
@@ -64,23 +73,15 @@ static uint32_t gpu_tile_team(const GpuTile *tile)
 }
 
 /* Each line has a spare quad. */
-uint32_t gpu_tile_slab_quads(const GpuTile *tile, uint32_t rows, bool is_along_k)
+static uint32_t slab_quads(const GpuTile *tile, uint32_t rows, bool is_along_k)
 {
     return tile->buffers *
            (is_along_k ? rows * (tile->slab_words / 4 + 1) : 2 * tile->slab_words * (rows / 8 + 1));
 }
 
-static uint32_t matrix_slab_quads(const GpuTile *tile, uint32_t rows)
+static bool uses_matrix_units(const GpuTile *tile)
 {
-    return MAX(gpu_tile_slab_quads(tile, rows, true), gpu_tile_slab_quads(tile, rows, false));
-}
-
-/* The most shared memory that it takes, in units of 16 bytes. */
-static uint32_t gpu_tile_quads(const GpuTile *tile)
-{
-    if (tile->method == BY_MATRICES)
-        return matrix_slab_quads(tile, tile->m) + matrix_slab_quads(tile, tile->n);
-    return tile->buffers * tile->slab_words * (tile->m / 4 + tile->n / 4 + 1);
+    return tile->method == BY_MATRICES || tile->method == BY_TEAM_MATRICES;
 }
 
 /* How many invocations of a team share the k of one result. */
@@ -110,39 +111,97 @@ GemmTiling gpu_tile_tiling(const Call *call, const Gemm *gemm, const GpuTile *ti
     return tiling;
 }
 
-SubgroupGrid gpu_tile_subgroups(const GpuTile *tile, const MatrixUnits *units)
+MatrixLayout gpu_tile_layout(const Call *call, const Gemm *gemm, const GpuTile *tile,
+                             bool a_is_along_k, bool b_is_along_k)
 {
-    SubgroupGrid grid = {1, gpu_tile_team(tile) / units->subgroup_size};
-    while (grid.n >= 4 * grid.m)
-        grid = (SubgroupGrid){2 * grid.m, grid.n / 2};
-    return grid;
+    enum {
+        BAND_ROWS = 64 /* of a team's matrix: its float32 results must fit in shared memory */
+    };
+    MatrixLayout layout = {
+        tile->method == BY_MATRICES
+            ? *device_matrix_units(call, gemm_operand_type(gemm))
+            : (MatrixUnits){BAND_ROWS, tile->n, 2 * tile->slab_words, gpu_tile_team(tile)},
+        .subgroups_m = 1};
+    layout.subgroups_n = gpu_tile_team(tile) / layout.units.subgroup_size;
+    for (; layout.subgroups_n >= 4 * layout.subgroups_m; layout.subgroups_n /= 2)
+        layout.subgroups_m *= 2;
+    layout.shared_quads =
+        MAX(slab_quads(tile, tile->m, a_is_along_k) + slab_quads(tile, tile->n, b_is_along_k),
+            layout.subgroups_m * layout.units.m * (tile->n / 4 + 1));
+    return layout;
 }
 
-uint32_t gpu_tile_band_quads(const GpuTile *tile, const MatrixUnits *units)
+/* What a driver fetches by itself cannot be bound in parts. */
+static bool is_bound_whole(const Call *call, const Contraction *problem)
 {
-    return gpu_tile_subgroups(tile, units).m * units->m * (tile->n / 4 + 1);
+    return MAX(MAX(problem->a.range.bytes, problem->b.range.bytes), problem->c.range.bytes) <=
+           call->device->info.properties.max_binding_bytes;
 }
 
-static bool fits_matrix_units(const GpuTile *tile, const MatrixUnits *units, DataType dtype)
+static bool fits_matrix_units(const Call *call, const Gemm *gemm, const GpuTile *tile)
 {
-    if (dtype != TYPE_FLOAT16 || units->m == 0 || gpu_tile_team(tile) < units->subgroup_size)
+    DataType dtype = gemm_operand_type(gemm);
+    const MatrixUnits *units = device_matrix_units(call, dtype);
+    if (!units || gpu_tile_team(tile) < units->subgroup_size)
         return false;
-    SubgroupGrid grid = gpu_tile_subgroups(tile, units);
-    return tile->m % (grid.m * units->m) == 0 && tile->n % (grid.n * units->n) == 0 &&
-           2 * tile->slab_words % units->k == 0 &&
-           gpu_tile_band_quads(tile, units) <= gpu_tile_quads(tile);
+    if (tile->method == BY_TEAM_MATRICES)
+        return dtype == TYPE_FLOAT16 && is_bound_whole(call, &gemm->problem) &&
+               gpu_tile_team(tile) == call->device->info.matrices.team &&
+               kernel_is_in_spirv(&gemm_gpu_team_matrices_kernel, dtype);
+    MatrixLayout layout = gpu_tile_layout(call, gemm, tile, true, true);
+    return tile->m % (layout.subgroups_m * units->m) == 0 &&
+           tile->n % (layout.subgroups_n * units->n) == 0 &&
+           4 * tile->slab_words / polyop_dtype_size(dtype) % units->k == 0 &&
+           kernel_is_in_spirv(dtype == TYPE_INT8 ? &gemm_integer_matrices_kernel
+                                                 : &gemm_gpu_matrices_kernel,
+                              gemm->problem.b.dtype);
 }
 
-static bool fits(const Call *call, const Gemm *gemm, const GpuTile *tile)
+/* A block starts on a quad, and is one value of k for each invocation, or 16 in the 16-bit types.
+ */
+static bool fits_blocks(const Call *call, const Gemm *gemm)
 {
-    const BackendInfo *info = &call->device->info;
+    int64_t subgroup = call->device->info.block_subgroup;
+    int64_t step = gemm->problem.b.dtype == TYPE_FLOAT32 ? subgroup : 16;
+    return subgroup && gemm_has_vectors(gemm, OPERAND_A, AXIS_K, step) &&
+           (gemm_has_vectors(gemm, OPERAND_B, AXIS_K, step) ||
+            gemm_has_vectors(gemm, OPERAND_B, AXIS_N, 4)) &&
+           gemm_depth(gemm, OPERAND_B) != DEPTH_BOUNDED;
+}
+
+static bool suits_method(const Call *call, const Gemm *gemm, const GpuTile *tile)
+{
+    bool is_integer = gemm->problem.integers.applies;
+    bool is_narrow_float = !is_integer && gemm->problem.b.dtype != TYPE_FLOAT64;
+    switch (tile->method) {
+    case BY_SLABS: return true;
+    case BY_IMAGES: return is_narrow_float && call->device->info.image_quads > 0;
+    case BY_REGISTERS:
+        return is_integer ? tile->own_n == 4
+                          : tile->own_m * tile->own_n <= 64 ||
+                                call->device->info.properties.kind == POLYOP_DEVICE_CPU;
+    case BY_FEW_ROWS: return is_integer || gemm_has_plain_depth(gemm);
+    case BY_BLOCKS: return is_narrow_float && fits_blocks(call, gemm);
+    default: return fits_matrix_units(call, gemm, tile);
+    }
+}
+
+/* The most that it takes. */
+static uint32_t shared_bytes(const Call *call, const Gemm *gemm, const GpuTile *tile)
+{
+    uint32_t quads = tile->buffers * tile->slab_words * (tile->m / 4 + tile->n / 4 + 1);
+    for (int way = 0; way < 4 && uses_matrix_units(tile); way++)
+        quads = MAX(quads, gpu_tile_layout(call, gemm, tile, way & 1, way & 2).shared_quads);
     uint32_t place_quads = 2 * tile->buffers * tile->slab_words;
-    return gpu_tile_team(tile) <= device_max_team(call) &&
-           16 * (gpu_tile_quads(tile) + place_quads) <= info->properties.shared_memory_bytes &&
-           (tile->own_m * tile->own_n <= 64 || info->properties.kind == POLYOP_DEVICE_CPU) &&
-           (tile->method != BY_FEW_ROWS || gemm_has_plain_depth(gemm)) &&
-           (tile->method != BY_MATRICES ||
-            fits_matrix_units(tile, &info->matrix_units, gemm->problem.b.dtype));
+    return 16 * (quads + place_quads) + (tile->method == BY_TEAM_MATRICES
+                                             ? call->device->info.matrices.reserved_shared_bytes
+                                             : 0);
+}
+
+bool gpu_tile_fits(const Call *call, const Gemm *gemm, const GpuTile *tile)
+{
+    return gpu_tile_team(tile) <= device_max_team(call) && suits_method(call, gemm, tile) &&
+           shared_bytes(call, gemm, tile) <= call->device->info.properties.shared_memory_bytes;
 }
 
 /* Its time round its loop, counting lines of the cache of which it uses only a part. */
@@ -152,7 +211,7 @@ static double estimate_rows(const Call *call, const Gemm *given, const GpuTile *
         LINE_BYTES = 64,
         LAST_STEPS = 2 /* adding the slices up */
     };
-    Gemm gemm = given->m > given->n ? gemm_transposed(given) : *given;
+    Gemm gemm = gpu_tile_turns(given, tile) ? gemm_transposed(given) : *given;
     GemmTiling tiling = gpu_tile_tiling(call, &gemm, tile);
     double rounds =
         (double)gemm_work(&gemm, &tiling).items * ROWS_TEAM / (double)device_parallelism(call);
@@ -182,10 +241,11 @@ static double estimate(const Call *call, const Gemm *gemm, const GpuTile *tile)
 /* Whether it would run out of registers. A deep slab of single elements has too many addresses. */
 static bool spills(const Gemm *gemm, const GpuTile *tile)
 {
+    int64_t quad = 16 / (int64_t)polyop_dtype_size(gemm->problem.b.dtype);
     if (tile->slab_words > 16)
-        return !gemm_has_vectors(gemm, OPERAND_A, AXIS_K, 8) ||
-               !(gemm_has_vectors(gemm, OPERAND_B, AXIS_K, 8) ||
-                 gemm_has_vectors(gemm, OPERAND_B, AXIS_N, 8));
+        return !gemm_has_vectors(gemm, OPERAND_A, AXIS_K, quad) ||
+               !(gemm_has_vectors(gemm, OPERAND_B, AXIS_K, quad) ||
+                 gemm_has_vectors(gemm, OPERAND_B, AXIS_N, quad));
     return gemm->problem.b.dtype == TYPE_FLOAT64 && tile->own_m * tile->own_n > 32;
 }
 
@@ -201,7 +261,8 @@ static int usual_tile(const Call *call, const Gemm *gemm, uint64_t unfit, bool i
         if ((unfit >> i & 1) || (tile->method == BY_FEW_ROWS) != is_thin)
             continue;
         first_to_fit = first_to_fit < 0 ? i : first_to_fit;
-        if (!(tile->families & family) || spills(gemm, tile))
+        if (!(tile->families & family) || spills(gemm, tile) ||
+            (tile->method == BY_IMAGES && !gemm->problem.b_is_weight))
             continue;
         double cost = is_small ? 0 : estimate(call, gemm, tile);
         if (best < 0 || cost < least) {
@@ -219,10 +280,12 @@ const GpuTile *gpu_tile_for(Call *call, const Gemm *gemm, bool *is_generic)
                                .count = COUNT_OF(tiles)};
     for (int i = 0; i < question.count; i++) {
         names[i] = tiles[i].name;
-        question.unfit |= (uint64_t)!fits(call, gemm, &tiles[i]) << i;
+        question.unfit |= (uint64_t)!gpu_tile_fits(call, gemm, &tiles[i]) << i;
     }
-    bool is_thin = MIN(gemm->m, gemm->n) <= FEW_ROWS && gemm->k >= MIN_THIN_DEPTH &&
-                   gemm_has_plain_depth(gemm) && device_max_team(call) >= ROWS_TEAM;
+    bool is_thin = (gemm->problem.integers.applies
+                        ? gemm->m <= FEW_ROWS
+                        : MIN(gemm->m, gemm->n) <= FEW_ROWS && gemm_has_plain_depth(gemm)) &&
+                   gemm->k >= MIN_THIN_DEPTH && device_max_team(call) >= ROWS_TEAM;
     /* Less work than this is over before a launch is. */
     bool is_small =
         (double)(gemm->batches * gemm->m * gemm->n) * (double)gemm->k < (is_thin ? 0x1p14 : 0x1p20);

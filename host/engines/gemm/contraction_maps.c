@@ -2,6 +2,9 @@
 #include "engines/gemm/contraction_plan.h"
 
 #include "base/numbers.h"
+#include "kernels/gemm_gpu.names.h"
+
+#include <string.h>
 
 /* Three maps for each operand, in the order of ContractionMap. */
 static const ContractionAxis axis_of[MAP_COUNT] = {AXIS_BATCH, AXIS_M,     AXIS_K,     AXIS_BATCH,
@@ -81,38 +84,81 @@ static int write_jumps(Quad *quads, const Nest *nest, int map)
     return 1 + (axis_of[map] == AXIS_K ? DEPTH_JUMPS : jumps);
 }
 
-static void make_jumps(Call *call, Gemm *gemm, const Nest *nests)
+/* With is_spaced, each map has the same place whatever its levels are. Returns how many quads it
+ * has written. */
+static int64_t write_quads(Call *call, Gemm *gemm, const Nest *nests, bool is_spaced, Quad *quads)
 {
-    const Bounds *bounds = &gemm->problem.bounds;
-    Quad quads[OPERAND_C + MAP_COUNT * CONTRACTION_LEVELS] = {0};
+    const Contraction *problem = &gemm->problem;
+    const Bounds *bounds = &problem->bounds;
     quads[bounds->operand] = (Quad){{bounds->origin, bounds->extents, bounds->guards}};
-    int64_t count = OPERAND_C;
-    if (gemm->problem.axes[AXIS_K].count > 1 + DEPTH_JUMPS)
+    quads[QUAD_OF_A].words[3] = (uint32_t)problem->a_offset;
+    quads[QUAD_OF_B].words[3] = (uint32_t)problem->b_offset;
+    quads[QUAD_OF_SIZES] = (Quad){
+        {(uint32_t)gemm->m, (uint32_t)gemm->n, (uint32_t)gemm->k, (uint32_t)problem->c_offset}};
+    int64_t count = QUAD_OF_FIRST_MAP;
+    if (problem->axes[AXIS_K].count > 1 + DEPTH_JUMPS)
         call_fail(call, STATUS_INTERNAL_ERROR, "a product sums over too many levels");
     for (int map = 0; map < MAP_COUNT; map++) {
         if (gemm->tabled_maps >> map & 1) {
             gemm->maps[map] = (uint32_t)count;
-            count += write_jumps(quads + count, &nests[map], map);
+            int written = write_jumps(quads + count, &nests[map], map);
+            count += is_spaced ? CONTRACTION_LEVELS : written;
         }
     }
+    return count;
+}
+
+_Static_assert(QUAD_OF_FIRST_MAP + MAP_COUNT * CONTRACTION_LEVELS <= PHASE_QUADS, "all maps fit");
+
+static void upload_quads(Call *call, Gemm *gemm, const Quad *quads, int64_t count)
+{
     gemm->tables = call_scratch(call, TYPE_UINT32, 4 * count);
     call_upload(call, gemm->tables, quads);
+}
+
+static void find_nests(Gemm *gemm, Nest *nests)
+{
+    for (int map = 0; map < MAP_COUNT; map++) {
+        ContractionOperand operand = operand_for(map);
+        nests[map] = gemm_levels(gemm, axis_of[map], operand);
+        if (operand == OPERAND_BIAS && !span_present(gemm->problem.bias) &&
+            !gemm->problem.integers.applies)
+            nests[map] = (Nest){0};
+        bool is_in_matrix = operand < OPERAND_BIAS && axis_of[map] != AXIS_BATCH;
+        bool has_positions =
+            is_in_matrix && operand < OPERAND_C && gemm_depth(gemm, operand) == DEPTH_BOUNDED;
+        bool tabled = (nests[map].count > 1 || has_positions || (is_in_matrix && gemm->is_phase)) &&
+                      nest_length(&nests[map]) > 0;
+        gemm->maps[map] = (uint32_t)nests[map].levels[0].strides[operand];
+        gemm->tabled_maps |= (uint32_t)tabled << map;
+    }
 }
 
 void gemm_make_maps(Call *call, Gemm *gemm)
 {
     Nest nests[MAP_COUNT];
-    for (int map = 0; map < MAP_COUNT; map++) {
-        ContractionOperand operand = operand_for(map);
-        nests[map] = gemm_levels(gemm, axis_of[map], operand);
-        if (operand == OPERAND_BIAS && !span_present(gemm->problem.bias))
-            nests[map] = (Nest){0};
-        bool has_positions = operand < OPERAND_C && axis_of[map] != AXIS_BATCH &&
-                             gemm_depth(gemm, operand) == DEPTH_BOUNDED;
-        bool tabled = (nests[map].count > 1 || has_positions) && nest_length(&nests[map]) > 0;
-        gemm->maps[map] = (uint32_t)nests[map].levels[0].strides[operand];
-        gemm->tabled_maps |= (uint32_t)tabled << map;
+    find_nests(gemm, nests);
+    if (!gemm->tabled_maps)
+        return;
+    if (device_is_cpu_shaped(call) && !gemm->problem.integers.applies) {
+        make_tables(call, gemm, nests);
+        return;
     }
-    if (gemm->tabled_maps)
-        (device_is_cpu_shaped(call) ? make_tables : make_jumps)(call, gemm, nests);
+    Quad quads[PHASE_QUADS] = {0};
+    upload_quads(call, gemm, quads, write_quads(call, gemm, nests, false, quads));
+}
+
+bool gemm_make_phase_maps(Call *call, Gemm *phases, int count)
+{
+    Quad quads[CONTRACTIONS_AT_ONCE][PHASE_QUADS] = {0};
+    for (int i = 0; i < count; i++) {
+        Nest nests[MAP_COUNT];
+        find_nests(&phases[i], nests);
+        write_quads(call, &phases[i], nests, true, quads[i]);
+        if (phases[i].tabled_maps != phases->tabled_maps ||
+            memcmp(phases[i].maps, phases->maps, sizeof phases->maps) != 0)
+            return false;
+    }
+    upload_quads(call, phases, quads[0], count * (int64_t)PHASE_QUADS);
+    return true;
 }

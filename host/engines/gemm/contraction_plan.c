@@ -104,7 +104,8 @@ GemmDepth gemm_depth(const Gemm *gemm, ContractionOperand operand)
     const Bounds *bounds = &gemm->problem.bounds;
     if (gemm->bounds_both || (bounds->guards && bounds->operand == operand))
         return DEPTH_BOUNDED;
-    return gemm_levels(gemm, AXIS_K, operand).count > 1 ? DEPTH_NESTED : DEPTH_PLAIN;
+    return gemm->is_phase || gemm_levels(gemm, AXIS_K, operand).count > 1 ? DEPTH_NESTED
+                                                                          : DEPTH_PLAIN;
 }
 
 int64_t gemm_step(const Gemm *gemm, ContractionAxis axis, ContractionOperand operand)
@@ -115,7 +116,8 @@ int64_t gemm_step(const Gemm *gemm, ContractionAxis axis, ContractionOperand ope
 
 bool gemm_is_along_n(const Gemm *gemm)
 {
-    return gemm_step(gemm, AXIS_N, OPERAND_C) <= gemm_step(gemm, AXIS_M, OPERAND_C);
+    return gemm->problem.integers.applies ||
+           gemm_step(gemm, AXIS_N, OPERAND_C) <= gemm_step(gemm, AXIS_M, OPERAND_C);
 }
 
 bool gemm_has_vectors(const Gemm *gemm, ContractionOperand operand, ContractionAxis along,
@@ -161,7 +163,10 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits)
 {
     Gemm target = *gemm;
     Contraction *problem = &target.problem;
-    problem->c = call_scratch(call, dtype_real(problem->b.dtype),
+    const Quantization *integers = &gemm->problem.integers;
+    problem->integers = (Quantization){integers->applies, integers->a_flips, integers->b_flips,
+                                       .a_zero = integers->a_zero, .b_zero = integers->b_zero};
+    problem->c = call_scratch(call, integers->applies ? TYPE_INT32 : dtype_real(problem->b.dtype),
                               splits * gemm->batches * gemm->m * gemm->n);
     problem->c_offset = 0;
     problem->bias = problem->residual = (Span){0};
@@ -172,7 +177,7 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits)
     target.maps[MAP_C_BATCH] = (uint32_t)(gemm->m * gemm->n);
     target.maps[MAP_C_M] = along_n ? (uint32_t)gemm->n : 1;
     target.maps[MAP_C_N] = along_n ? 1 : (uint32_t)gemm->m;
-    target.tabled_maps &= (1u << MAP_C_BATCH) - 1;
+    target.tabled_maps &= ~(1u << MAP_C_BATCH | 1u << MAP_C_M | 1u << MAP_C_N);
     return target;
 }
 
@@ -205,5 +210,6 @@ void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, Gem
         target.problem.accumulate = pass > 0;
         launch_pass(call, &target, tiling, pass, choice);
     }
-    gemm_finish(call, gemm, target.problem.c, tiling->splits);
+    (gemm->problem.integers.applies ? gemm_finish_integers
+                                    : gemm_finish)(call, gemm, target.problem.c, tiling->splits);
 }

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t maps[MAP_COUNT]; /* a stride, or where a table or a list of jumps starts */
     uint32_t tabled_maps;
     bool bounds_both; /* a and b, whether they need it or not: such a kernel takes any product */
+    bool is_phase;    /* one of several in a launch; see shaders/gemm/phases.inc */
 } Gemm;
 
 uint32_t gemm_flags(const Gemm *gemm);
@@ -61,10 +62,15 @@ bool gemm_has_vectors(const Gemm *gemm, ContractionOperand operand, ContractionA
 /* Whether c's neighbours lie along n rather than along m. */
 bool gemm_is_along_n(const Gemm *gemm);
 
+static inline DataType gemm_operand_type(const Gemm *gemm)
+{
+    return gemm->problem.integers.applies ? TYPE_INT8 : gemm->problem.b.dtype;
+}
+
 static inline TuningProblem gemm_tuning_problem(const Gemm *gemm, Decision decision)
 {
     return (TuningProblem){
-        decision, gemm->problem.b.dtype, {gemm->batches, gemm->m, gemm->n, gemm->k}};
+        decision, gemm_operand_type(gemm), {gemm->batches, gemm->m, gemm->n, gemm->k}};
 }
 
 /* How an operand lies along k. */
@@ -77,6 +83,9 @@ static inline bool gemm_has_plain_depth(const Gemm *gemm)
 
 /* Fills in the maps, and writes their tables or their jumps. */
 void gemm_make_maps(Call *call, Gemm *gemm);
+/* The same for the phases of one launch, which the first then stands for. False, with nothing done
+ * on the device, if they would need different kernels. */
+bool gemm_make_phase_maps(Call *call, Gemm *phases, int count);
 
 /* How the work is cut. k is shared among `splits` items side by side, and if it is still too long
  * for an invocation, taken in several passes; partial results are then added up at the end. */
@@ -91,11 +100,10 @@ void gemm_split_k(const Call *call, const Gemm *gemm, int64_t wanted_splits, int
                   int64_t slices, GemmTiling *tiling);
 
 #define GEMM_TILE_ARGUMENTS(gemm, tiling, pass)                                                    \
-    GEMM_OUTPUT_ARGUMENTS(gemm), .m_tiles = (tiling)->m_tiles, .n_tiles = (tiling)->n_tiles,       \
-                                 .splits = (tiling)->splits, .k = (gemm)->k,                       \
-                                 .k_share = (tiling)->k_share,                                     \
-                                 .k_begin = (pass) * (tiling)->splits * (tiling)->k_share,         \
-                                 .c_split_stride = (gemm)->batches * (gemm)->m * (gemm)->n
+    .m_tiles = (tiling)->m_tiles, .n_tiles = (tiling)->n_tiles, .splits = (tiling)->splits,        \
+    .k = (gemm)->k, .k_share = (tiling)->k_share,                                                  \
+    .k_begin = (pass) * (tiling)->splits * (tiling)->k_share,                                      \
+    .c_split_stride = (gemm)->batches * (gemm)->m * (gemm)->n
 
 static inline Work gemm_work(const Gemm *gemm, const GemmTiling *tiling)
 {
@@ -113,6 +121,7 @@ Gemm gemm_into_partials(Call *call, const Gemm *gemm, int64_t splits);
 
 /* Adds up partial results and writes them to c, with the bias and the activation. */
 void gemm_finish(Call *call, const Gemm *gemm, Span partials, int64_t splits);
+void gemm_finish_integers(Call *call, const Gemm *gemm, Span partials, int64_t splits);
 
 /* Runs launch_pass for each pass, into c or, where k is cut or a CPU's activation is neither
  * piecewise nor GELU, through partial results. */
@@ -124,6 +133,8 @@ void gemm_run_passes(Call *call, const Gemm *gemm, const GemmTiling *tiling, Gem
 /* The providers. Those that return a bool may decline. */
 void gemm_cpu_shape(Call *call, const Gemm *gemm);
 void gemm_gpu_shape(Call *call, const Gemm *gemm);
+bool gemm_gpu_phases(Call *call, Gemm *phases, int count);
+void gemm_of_integers(Call *call, const Gemm *gemm);
 bool gemm_directly(Call *call, const Gemm *gemm);
 bool gemm_by_library(Call *call, const Gemm *gemm);
 
