@@ -54,8 +54,6 @@ EACH_WIDTH(FOR_HALVES, global) EACH_WIDTH(FOR_HALVES, private)
 OF_VALUES size_t get_local_id(uint);
 OF_VALUES size_t get_group_id(uint); OF_VALUES size_t get_num_groups(uint);
 OVERLOADED __attribute__((convergent)) void barrier(cl_mem_fence_flags);
-OF_VALUES int get_image_width(read_only image1d_buffer_t);
-OF_MEMORY uint4 read_imageui(read_only image1d_buffer_t, int);
 OVERLOADED uint atomic_add(volatile global uint *, uint);
 OVERLOADED uint atomic_min(volatile global uint *, uint);
 OVERLOADED uint atomic_max(volatile global uint *, uint);

@@ -30,6 +30,7 @@ KERNELS = {
     "REGISTERS": "gemm_gpu_registers",
     "FEW_ROWS": "gemm_gpu_rows",
     "MATRICES": "gemm_gpu_matrices",
+    "BLOCKS": "gemm_gpu_blocks",
 }
 # Where the library, by device_family, gives a vendor other constants than it gives lavapipe.
 OWN_CONSTANTS = {

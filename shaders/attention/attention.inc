@@ -19,20 +19,6 @@
 #define ROWS_SHARE_MASK (args.mask_strides[2] == 0u && (args.mask_strides[1] == 0u || args.group.value == 1u))
 #define KEY_STEP (args.heads_last != 0u ? args.key_heads.value : 1u)
 
-/* Only a GPU needs these arrays in registers, and a CPU's OpenCL takes seconds to unroll their loops. */
-#if !GLSL && (defined(__x86_64__) || defined(__aarch64__))
-#define GPU_UNROLL NO_UNROLL
-#else
-#define GPU_UNROLL UNROLL
-#endif
-
-/* For an index that is no constant, with which Clang would take a GPU's vector through memory. */
-#if GLSL || CPU_SHAPE
-#define lane_at(vector, index) lane(vector, index)
-#else
-#define lane_at(vector, index) sum_of_lanes(where(is_equal(lane_numbers, to_real(index)), vector, 0.0))
-#endif
-
 #define PREFETCH_ROW(NAME, start, length) \
     NO_UNROLL for (uint at = 0u; at < (length); at += 64u / TYPE_BYTES(T_TYPE)) \
         prefetch_element(NAME, (start) + at)
@@ -93,8 +79,6 @@ uint key_start(uint operand, Tile tile, uint index, uint length)
     return PLACED != 0u ? place_of(operand, tile.batch, tile.key_head, tile.first_key + index) : (tile.key_line + index * KEY_STEP) * length;
 }
 
-/* Part of a row of a tensor that is `length` wide, and zeros beyond it. */
-#define row_vector(NAME, start, length, column) ((column) < (length) ? loadv(NAME, (start) + (column), (length) - (column)) : splat(0.0))
 #define query_vector(line, column) (args.query_scale * row_vector(query, line_start(PLACED_QUERY, line, args.depth), args.depth, column))
 #define key_vector(tile, index, column) row_vector(key, key_start(PLACED_KEY, tile, index, args.depth), args.depth, column)
 #define value_vector(tile, index, column) row_vector(value, key_start(PLACED_VALUE, tile, index, args.width), args.width, column)

@@ -1,7 +1,7 @@
 /* Attention's weights, and where its results go. A line is one query of one head, numbered as the
  * output has them. Where the keys are cut into shares, each share's result is a part: `partials` is
  * [part][line][width], and `totals` is [part][line][the largest score, the sum of the weights]. */
-@include lib/math.inc
+@include attention/weights.inc
 @write T result?, real partials?, real totals?
 @param uint lines, uint width, uint softmax_rule
 /* With PLACED, the operands are views with dense rows. `places` then has each one's offset and the
@@ -15,9 +15,6 @@
  *   PLAIN       NaN
  *   GUARDED     its weights are 0 */
 @enum SoftmaxRule SOFTMAX_EXCLUDING SOFTMAX_PLAIN SOFTMAX_GUARDED
-
-/* A running maximum starts here and not at -inf, so that no score less it is ever NaN. */
-#define NO_MAXIMUM (-REAL_MAX)
 
 uint place_of(uint operand, uint first, uint second, uint third)
 {
@@ -37,38 +34,6 @@ uint line_start(uint operand, uint line, uint length)
     third.multiplier = load_uint(places, PLACED_DIVISORS + 3u);
     uint above = divide(line, third), batch = divide(above, second);
     return place_of(operand, batch, above - batch * second.value, line - above * third.value);
-}
-
-/* It loses a NaN in b, which that score's weight brings back. */
-realv larger(realv a, realv b)
-{
-    return where(is_less(a, b), b, a);
-}
-
-/* e^(score - most). Weights too small to count are 0, as denormals would slow a CPU down a
- * hundredfold. These exponentials err about as much as rounding the score did. */
-realv weight_of(realv score, realv most)
-{
-    PRECISE realv below = score - most;
-#if GLSL && REAL_TYPE == FLOAT32
-    return where(is_nan(below), below, where(is_less(below, -64.0), 0.0, exp(below)));
-#elif REAL_TYPE == FLOAT64
-    return where(is_less(below, -600.0), 0.0, exponential(larger(below, splat(-600.0))));
-#elif CPU_SHAPE
-    /* As exp_of_negative, but in base 2. What is held at -93 gives 2^-93 exactly, which is taken off. */
-    real shifter = 12582912.0 + 127.0;
-    realv power = larger(below * 1.44269504088896340736, splat(-93.0)), shifted = power + shifter, r = power - (shifted - shifter);
-    realv sum = ((((0.00132647273 * r + 0.00967151299) * r + 0.0555073358) * r + 0.240222424) * r + 0.693147004) * r + 1.0;
-    return sum * WIDE(as_float)(WIDE(as_uint)(shifted) << 23) - 1.00974195868289511093e-28;
-#else
-    return exp(below);
-#endif
-}
-
-/* An undefined weight spoils only the total, so that the sums still show a value that is not finite. */
-realv usable(realv weight)
-{
-    return where(is_nan(weight), 0.0, weight);
 }
 
 /* What makes weighted sums means. A query that sees no key has the total 0, and any other 1 or more. */

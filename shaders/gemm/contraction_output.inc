@@ -99,7 +99,10 @@ void write_in_line(Run lanes, Line across, realv value)
         storev(c, at + lanes.offsets[0], lanes.count, value);
         return;
     }
-    FOR_EVERY_LANE(l)
-        if (l < lanes.count)
+    /* Spare lanes have the last one's place, so a GPU needs no branches if it writes them first. */
+    FOR_EVERY_LANE(from_end) {
+        uint l = LANES - 1u - from_end;
+        if (l < lanes.count || CPU_SHAPE == 0u)
             store(c, at + lanes.offsets[l], lane(value, l));
+    }
 }

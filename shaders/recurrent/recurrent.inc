@@ -5,6 +5,7 @@
  * What lives for a step is [D][B][...]; what is kept for every time is [T][B][D][...]. */
 @include lib/activation.inc
 @include lib/team.inc
+@include lib/transpose.inc
 @enum CellKind CELL_RNN CELL_LSTM CELL_GRU
 @read uint lengths?
 /* Where that costs less than a launch, a step takes its own product: of `weights`, [D or 1][rows][depth],
@@ -77,7 +78,8 @@ realv own_product(Units units, uint first_row, uint depth)
 }
 
 #define TAKES_OWN_PRODUCT (TEAM > 1u || (CPU_SHAPE != 0u && present(weights) && !TAKES_SAMPLES))
-#define IS_LEADER (TEAM == 1u || (team_rank == 0u && team_is_live))
+#define IS_LEADER (TILED != 0u ? in_tile(corner_of(item)) : TEAM == 1u || (team_rank == 0u && team_is_live))
+@include recurrent/recurrent_tiles.inc
 
 realv squash(uint kind, realv x)
 {

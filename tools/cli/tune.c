@@ -12,12 +12,14 @@
 
 static const char usage[] =
     "usage: polyop tune [OPTIONS]\n\n"
-    "Times the tiles, algorithms and libraries that could do a product or a convolution, and\n"
-    "stores those that are right and beat the default. Programs use them from their next start.\n"
+    "Times the tiles, algorithms and libraries that could do a product, a convolution or "
+    "attention,\n"
+    "and stores those that are right and beat the default. Programs use them from their next "
+    "start.\n"
     "Run it while the device is otherwise idle. Another run first does what this one left.\n\n"
     "  --device D        a selector from `polyop devices`, or part of a name\n"
     "  --seconds S       when to stop; the default is 120\n"
-    "  --dtype TYPE      f32, f16, bf16 or f64; the default is f32, then f16\n"
+    "  --dtype TYPE      f32, f16, bf16, f64 or i8; the default is f32, then f16\n"
     "  --workload TEXT   only the workloads whose names contain this\n"
     "  --tuning FILE     this file, not the device's own in the cache; or $POLYOP_TUNING\n"
     "  --list            print the workloads' names, and run nothing\n"
@@ -211,6 +213,12 @@ static void plan_steps(Job *job)
     static const Decision algorithms[] = {[WORK_FORWARD] = DECIDE_CONV_FORWARD,
                                           [WORK_BACKWARD_DATA] = DECIDE_CONV_BACKWARD_DATA,
                                           [WORK_BACKWARD_FILTER] = DECIDE_CONV_BACKWARD_FILTER};
+    if (job->workload.layer.keys) {
+        bool is_forward = job->workload.kind == WORK_ATTENTION;
+        job->steps[job->step_count++] =
+            (Step){is_forward ? DECIDE_ATTENTION_FORWARD : DECIDE_ATTENTION_BACKWARD, ""};
+        return;
+    }
     job->steps[job->step_count++] = (Step){DECIDE_GEMM_TILE, "gemm.provider=builtin,conv=direct"};
     if (job->workload.layer.taps == 3) {
         job->steps[job->step_count++] =
@@ -223,7 +231,8 @@ static void plan_steps(Job *job)
 
 static void plan_jobs(Tuner *tuner, Arguments *arguments)
 {
-    static const DataType dtypes[] = {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT64};
+    static const DataType dtypes[] = {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_BFLOAT16, TYPE_FLOAT64,
+                                      TYPE_INT8};
     bool has_type = false;
     for (int type = 0; type < LENGTH(dtypes); type++) {
         if (tuner->dtype ? strcmp(tuner->dtype, dtype_tag(dtypes[type])) != 0 : type > 1)
@@ -231,7 +240,8 @@ static void plan_jobs(Tuner *tuner, Arguments *arguments)
         has_type = true;
         TuneWorkload workload;
         for (int i = 0; tune_workload(i, &workload); i++) {
-            if (!strstr(workload.name, tuner->wanted))
+            if (!strstr(workload.name, tuner->wanted) ||
+                !workload_has_type(&workload, dtypes[type]))
                 continue;
             tuner->jobs = must_resize(tuner->jobs, tuner->job_count + 1, sizeof *tuner->jobs);
             tuner->jobs[tuner->job_count] = (Job){.workload = workload, .dtype = dtypes[type]};
@@ -239,7 +249,7 @@ static void plan_jobs(Tuner *tuner, Arguments *arguments)
         }
     }
     if (!has_type)
-        arguments_fail(arguments, "--dtype is '%s'; it must be f32, f16, bf16 or f64",
+        arguments_fail(arguments, "--dtype is '%s'; it must be f32, f16, bf16, f64 or i8",
                        tuner->dtype);
     if (!tuner->jobs)
         arguments_fail(arguments, "no workload's name contains '%s'; try --list", tuner->wanted);

@@ -243,12 +243,13 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
     }
     uint32_t block_subgroup = subgroup_of(id, "cl_intel_subgroups_short", 8);
     info.block_subgroup = block_subgroup <= 16 ? block_subgroup : 0;
-    if (device_uint(id, CL_DEVICE_IMAGE_SUPPORT))
-        opencl.clGetDeviceInfo(id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, sizeof info.image_quads,
-                               &info.image_quads, NULL);
     _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");
     device_text(id, CL_DEVICE_NAME, info.properties.name);
     describe_driver(platform, id, &info.properties);
+    /* PoCL claims them, and then cannot link a kernel that reads one. */
+    if (device_uint(id, CL_DEVICE_IMAGE_SUPPORT) && !strstr(info.properties.driver, "PoCL"))
+        opencl.clGetDeviceInfo(id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, sizeof info.image_quads,
+                               &info.image_quads, NULL);
     return info;
 }
 

@@ -31,7 +31,9 @@ const char *decision_name(Decision decision)
         [DECIDE_GEMM_TILE] = "gemm.tile",
         [DECIDE_CONV_FORWARD] = "conv.forward",
         [DECIDE_CONV_BACKWARD_DATA] = "conv.backward_data",
-        [DECIDE_CONV_BACKWARD_FILTER] = "conv.backward_filter"};
+        [DECIDE_CONV_BACKWARD_FILTER] = "conv.backward_filter",
+        [DECIDE_ATTENTION_FORWARD] = "attention.forward",
+        [DECIDE_ATTENTION_BACKWARD] = "attention.backward"};
     return names[decision];
 }
 

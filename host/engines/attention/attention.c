@@ -3,12 +3,12 @@
 #include "base/numbers.h"
 #include "core/device/family.h"
 #include "core/exec/move.h"
+#include "engines/attention/matrices.h"
 #include "kernels/attention_cpu.h"
 #include "kernels/attention_gpu.h"
 #include "kernels/attention_matrices.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     ROW_TEAM = 8,
@@ -21,16 +21,17 @@ enum {
 
 typedef enum {
     BY_ROWS,
-    BY_CPU_TILES,
     BY_GPU_TILES,
-    BY_MATRIX_TILES
+    BY_MATRIX_TILES,
+    BY_CPU_TILES
 } Method;
 
 typedef struct {
     Method method;
     uint32_t team;
     int64_t vectors; /* of sums, for each invocation and row */
-    int64_t tile_rows, slice_columns, block_keys, padded_depth;
+    int64_t tile_rows, slice_columns, block_keys;
+    MatrixTiling matrices;
     int64_t
         block_iterations; /* of an invocation's loops, if a driver unrolls none; 0 if uncounted */
     int64_t tiles, slices, shares, share_keys;
@@ -41,16 +42,6 @@ typedef struct {
 typedef struct {
     Span means, totals;
 } Parts;
-
-static int64_t rows_of(const Attention *problem)
-{
-    return problem->queries * (problem->heads / problem->key_heads);
-}
-
-static int64_t lines_of(const Attention *problem)
-{
-    return problem->batches * problem->heads * problem->queries;
-}
 
 static Tiling row_tiling(const Call *call, const Attention *problem)
 {
@@ -99,56 +90,20 @@ static Tiling gpu_tiling(const Call *call, const Attention *problem)
                         320 * ceil_div(problem->depth, ATTENTION_GPU_SLAB) + 200 * vectors + 150};
 }
 
-static bool lies_in_quads(const Operand *operand)
+/* The team is 0 if they do not suit it. */
+static Tiling tiling_on_matrices(const Call *call, const Attention *problem)
 {
-    Placement place = operand_placement(operand);
-    return (place.offset | place.strides[0] | place.strides[1] | place.strides[2] |
-            operand->shape->dims[3]) %
-               8 ==
-           0;
-}
-
-/* Few sizes, as each is a kernel to compile. */
-static int64_t padded_size(int64_t size)
-{
-    return size <= 128 ? round_up(size, 32) : round_up(size, 64);
-}
-
-/* False if the device or the problem does not suit it. */
-static bool matrix_tiling(const Call *call, const Attention *problem, Tiling *tiling)
-{
-    enum {
-        MAX_DEPTH = 256,
-        MAX_COLUMNS = 128,
-        MAX_SHARED_BYTES = 32 << 10 /* so that several teams share a compute unit */
-    };
-    const BackendInfo *info = &call->device->info;
-    DataType dtype = problem->query.span.dtype;
-    const MatrixUnits *units = device_matrix_units(call, dtype);
-    /* The kernel applies both scales after the product. */
-    double scale = fabs(problem->query_scale * problem->scale);
-    if (!units || !kernel_is_in_spirv(&attention_matrices_kernel, dtype) || problem->depth == 0 ||
-        problem->depth > MAX_DEPTH || !(scale > 0x1p-64 && scale < 0x1p64) ||
-        !lies_in_quads(&problem->query) || !lies_in_quads(&problem->key) ||
-        !lies_in_quads(&problem->value))
-        return false;
-    uint32_t team = MAX(4 * units->subgroup_size, 128u), parts = units->subgroup_size / units->m;
-    int64_t slices = ceil_div(problem->width, MAX_COLUMNS);
-    *tiling = (Tiling){.method = BY_MATRIX_TILES,
-                       .team = team,
-                       .tile_rows = team / MAX(parts, 1u),
-                       .slice_columns = padded_size(ceil_div(problem->width, slices)),
-                       .padded_depth = padded_size(problem->depth)};
-    int64_t line_quads = MAX(tiling->padded_depth, tiling->slice_columns) / 8;
-    for (int64_t keys = line_quads <= 8 ? 64 : 32; keys >= MAX(units->n, units->k); keys /= 2) {
-        int64_t quads =
-            keys * (line_quads + 1) + tiling->tile_rows * (keys / 4 + 1) + tiling->tile_rows / 4;
-        tiling->block_keys = keys;
-        tiling->block_iterations = 16 * keys;
-        if (16 * quads <= MIN(info->properties.shared_memory_bytes, MAX_SHARED_BYTES))
-            return parts > 0 && 8 * (int64_t)parts <= keys && team <= device_max_team(call);
-    }
-    return false;
+    MatrixTiling matrices;
+    if (!matrix_tiling(call, problem, &attention_matrices_kernel, problem->depth, problem->width, 0,
+                       &matrices))
+        return (Tiling){0};
+    return (Tiling){.method = BY_MATRIX_TILES,
+                    .team = matrices.team,
+                    .tile_rows = matrices.rows,
+                    .slice_columns = matrices.columns,
+                    .block_keys = matrices.keys,
+                    .block_iterations = 16 * (int64_t)matrices.keys + 4 * (int64_t)matrices.depth,
+                    .matrices = matrices};
 }
 
 /* How many blocks of keys an invocation has the loops for. */
@@ -161,7 +116,7 @@ static int64_t blocks_allowed(const Call *call, const Tiling *tiling)
 }
 
 /* A tile pays once about a sixth of it is filled. */
-static Tiling choose_method(const Call *call, const Attention *problem)
+static Tiling choose_method(Call *call, const Attention *problem)
 {
     DataType real = dtype_real(problem->query.span.dtype);
     if (device_has_wide_invocations(call))
@@ -169,14 +124,21 @@ static Tiling choose_method(const Call *call, const Attention *problem)
                        problem->depth <= ATTENTION_CPU_COLUMNS
                    ? cpu_tiling(call, problem)
                    : row_tiling(call, problem);
-    Tiling tiling;
-    if (rows_of(problem) >= MIN_MATRIX_ROWS && matrix_tiling(call, problem, &tiling))
-        return tiling;
-    tiling = gpu_tiling(call, problem);
+    static const char *const names[] = {"rows", "tiles", "matrices"};
+    const Tiling ways[] = {row_tiling(call, problem), gpu_tiling(call, problem),
+                           tiling_on_matrices(call, problem)};
+    const Tiling *tiles = &ways[BY_GPU_TILES];
     size_t shared_bytes = polyop_dtype_size(real) * 4 * ATTENTION_GPU_SHARED_VECTORS;
-    bool fits = device_max_team(call) >= tiling.team && blocks_allowed(call, &tiling) > 0 &&
-                call->device->info.properties.shared_memory_bytes >= shared_bytes;
-    return fits && 6 * rows_of(problem) > tiling.tile_rows ? tiling : row_tiling(call, problem);
+    bool has_matrices = ways[BY_MATRIX_TILES].team > 0;
+    bool has_tiles = device_max_team(call) >= tiles->team && blocks_allowed(call, tiles) > 0 &&
+                     call->device->info.properties.shared_memory_bytes >= shared_bytes;
+    TuningQuestion question = {
+        attention_tuning_problem(problem, DECIDE_ATTENTION_FORWARD), names, COUNT_OF(names),
+        (uint64_t)!has_tiles << BY_GPU_TILES | (uint64_t)!has_matrices << BY_MATRIX_TILES,
+        .usual = has_matrices && rows_of(problem) >= MIN_MATRIX_ROWS    ? BY_MATRIX_TILES
+                 : has_tiles && 6 * rows_of(problem) > tiles->tile_rows ? BY_GPU_TILES
+                                                                        : BY_ROWS};
+    return ways[tuning_choose(call->device, &question, &call->error)];
 }
 
 /* The keys are cut where the items would leave the device idle, or are too many for one. */
@@ -254,15 +216,11 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
         launch_attention_rows(call, dtype, work,
                               &(AttentionRowsArgs){ARGUMENTS, .VECTORS = tiling->vectors,
                                                    .SUBGROUP = device_subgroup(call)});
-    const MatrixUnits *units = device_matrix_units(call, dtype);
     work.uses_matrix_units = true;
     if (tiling->method == BY_MATRIX_TILES)
         launch_attention_matrices(
             call, dtype, work,
-            &(AttentionMatricesArgs){ARGUMENTS, .MATRIX_M = units->m, .MATRIX_N = units->n,
-                                     .MATRIX_K = units->k, .ROWS = tiling->tile_rows,
-                                     .KEYS = tiling->block_keys, .DEPTH = tiling->padded_depth,
-                                     .COLUMNS = tiling->slice_columns});
+            &(AttentionMatricesArgs){ARGUMENTS, MATRIX_TILING_ARGUMENTS(tiling->matrices)});
 #undef ARGUMENTS
 }
 

@@ -2,6 +2,7 @@
 #ifndef POLYOP_ENGINES_ATTENTION_ATTENTION_H
 #define POLYOP_ENGINES_ATTENTION_ATTENTION_H
 
+#include "core/device/tuning.h"
 #include "kernels/attention.h"
 
 typedef struct {
@@ -18,6 +19,25 @@ typedef struct {
     bool heads_last;
 } Attention;
 
+/* Of one key head. */
+static inline int64_t rows_of(const Attention *problem)
+{
+    return problem->queries * (problem->heads / problem->key_heads);
+}
+
+static inline int64_t lines_of(const Attention *problem)
+{
+    return problem->batches * problem->heads * problem->queries;
+}
+
+static inline TuningProblem attention_tuning_problem(const Attention *problem, Decision decision)
+{
+    return (TuningProblem){decision,
+                           problem->query.span.dtype,
+                           {problem->batches * problem->key_heads, rows_of(problem), problem->keys,
+                            problem->depth + problem->width}};
+}
+
 void attention_run(Call *call, const Attention *problem);
 
 /* Dense, and shaped like their operands. Any may be absent. */
@@ -27,5 +47,8 @@ typedef struct {
 
 /* The operands are dense, there is at most one mask, and `output` is its gradient. */
 void attention_backward(Call *call, const Attention *problem, AttentionGradients gradients);
+/* The part of that for a GPU, with no score in memory. It may decline. */
+bool attention_backward_in_tiles(Call *call, const Attention *problem,
+                                 AttentionGradients gradients);
 
 #endif

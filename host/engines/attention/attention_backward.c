@@ -1,5 +1,6 @@
-/* Attention's gradient, as five products on the GEMM engine for each block of the scores. A block
- * has whole rows, less the keys that none of them sees, and stays in the device's cache. */
+/* Attention's gradient, where tiles do not suit, as five products on the GEMM engine for each block
+ * of the scores. A block has whole rows, less the keys that none of them sees, and stays in the
+ * device's cache. */
 #include "engines/attention/attention.h"
 
 #include "base/numbers.h"
@@ -194,6 +195,8 @@ static void run_block(Call *call, const Attention *problem, const Region *block,
 
 void attention_backward(Call *call, const Attention *problem, AttentionGradients gradients)
 {
+    if (!call_ok(call) || attention_backward_in_tiles(call, problem, gradients))
+        return;
     AttentionGradients sums = {zeroed_sums(call, gradients.query), zeroed_sums(call, gradients.key),
                                zeroed_sums(call, gradients.value)};
     if (call_ok(call) && span_present(problem->output.span) && problem->keys > 0 &&

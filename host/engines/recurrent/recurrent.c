@@ -77,25 +77,35 @@ Steps plan_steps(const Pass *pass, const Layer *layer)
     return steps;
 }
 
-/* Each sample reads all the weights, where a product by itself would share them. */
+/* A team for each vector reads all of its weights again for each sample. Tiles share them, but less
+ * well than a product by itself, beside which a launch is nothing once it is large. */
 Work own_product_work(const Pass *pass, const Layer *layer, const Steps *steps)
 {
     enum {
         FEW_SAMPLES = 2,
         STEP_TEAM = 16,
         LAUNCH_WEIGHTS = 256, /* what each invocation reads from the cache during a launch */
-        MAX_WIDTH = 16384
+        MAX_TILED_MULTIPLY_ADDS = 16384, /* for each invocation of the device */
+        MAX_WIDTH = 16384,
+        MAX_TILED_WIDTH = 4096,
+        TILE_SHARED_VECTORS = 1000
     };
     const Call *call = pass->call;
-    int64_t batch = pass->network->batch;
+    int64_t batch = pass->network->batch, directions = pass->network->directions;
     if (!call_ok(call) || device_has_wide_invocations(call))
         return batch <= FEW_SAMPLES ? steps->work : (Work){0};
-    bool pays = batch <= FEW_SAMPLES ||
-                pass->network->directions * batch * layer->width <=
-                    device_parallelism(call) * LAUNCH_WEIGHTS / MAX(layer->gate_width, 1);
-    return pays && layer->width <= MAX_WIDTH && device_max_team(call) >= STEP_TEAM
-               ? work_teams(steps->work.items, STEP_TEAM)
-               : (Work){0};
+    int64_t results = directions * batch * layer->width, depth = MAX(layer->gate_width, 1);
+    if (batch <= FEW_SAMPLES || results <= device_parallelism(call) * LAUNCH_WEIGHTS / depth)
+        return layer->width <= MAX_WIDTH && device_max_team(call) >= STEP_TEAM
+                   ? work_teams(steps->work.items, STEP_TEAM)
+                   : (Work){0};
+    bool takes_tiles = results <= device_parallelism(call) * MAX_TILED_MULTIPLY_ADDS / depth &&
+                       layer->width <= MAX_TILED_WIDTH && device_max_team(call) >= TILE_TEAM &&
+                       4 * polyop_dtype_size(pass->real) * TILE_SHARED_VECTORS <=
+                           call->device->info.properties.shared_memory_bytes;
+    return work_teams(takes_tiles * directions * ceil_div(batch, TILE_SAMPLES) *
+                          ceil_div(steps->vectors, TILE_VECTORS),
+                      TILE_TEAM);
 }
 
 Contraction step_product(const Pass *pass, const Layer *layer, Span state, Span gates,
@@ -152,6 +162,7 @@ static void prepare_steps(const Pass *pass, const Layer *layer, const Steps *ste
     Work own = own_product_work(pass, layer, steps);
     if (own.items) {
         stepper->work = own;
+        arguments->TILED = own.team == TILE_TEAM;
         int64_t count = pass->network->directions * pass->network->batch * layer->width;
         arguments->weights = real_of(pass, layer->parts[PART_WEIGHT_HH]);
         arguments->weight_stride = weight_stride(layer, layer->width);

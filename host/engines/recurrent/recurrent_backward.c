@@ -70,6 +70,7 @@ static GateGradients steps_backward(const Pass *pass, const Layer *layer, Span g
             call, pass->real, span_present(arguments.product) ? own : steps.work, &arguments);
         if (own_products && step > 0) {
             arguments.weights = transposed;
+            arguments.TILED = own.team == TILE_TEAM;
             arguments.product = arguments.grad_product;
             call_count_multiply_adds(call,
                                      (double)(network->directions * network->batch * layer->width) *

@@ -7,6 +7,7 @@
 #include "engines/recurrent/recurrent.h"
 
 enum {
+    TILE_TEAM = TILE_SAMPLES * TILE_VECTORS,
     GATE_SKEW = 16 /* between rows, which could otherwise share a cache's sets */
 };
 
@@ -35,7 +36,9 @@ typedef struct {
     .gate_width = (layer)->gate_width, .time_stride = (plan).time_stride,                          \
     .direction_stride = (plan).direction_stride, .sample_stride = (plan).sample_stride,            \
     .cell_stride = (plan).cell_stride, .gate_pitch = (layer)->gate_width, .groups = 1,             \
-    .PANEL_VECTORS = (plan).panel_vectors, .SUBGROUP = device_subgroup((pass)->call)
+    .sample_tiles = ceil_div((pass)->network->batch, TILE_SAMPLES),                                \
+    .unit_tiles = ceil_div((plan).vectors, TILE_VECTORS), .PANEL_VECTORS = (plan).panel_vectors,   \
+    .SUBGROUP = device_subgroup((pass)->call)
 
 #define SET_GROUP_ARGUMENTS(arguments, pass, layer, product, group_count)                          \
     do {                                                                                           \

@@ -1,7 +1,6 @@
 #include "onnx/graph/prepare.h"
 
 #include "base/numbers.h"
-#include "base/words.h"
 #include "onnx/exec/watch.h"
 #include "onnx/graph/fusions/fusions.h"
 #include "onnx/handlers/handlers.h"
@@ -98,37 +97,10 @@ static void form_chains(Context *c, Program *program, const Graph *graph)
     }
 }
 
-static bool is_any_of(const char *operations, const char *operation)
-{
-    return operation && words_find(operations, operation, strlen(operation)) >= 0;
-}
-
-/* One product often gives the queries, the keys and the values, which are read where they lie. Any
- * other slice is a copy, so that the whole can go. */
-static void find_slices_of_heads(const Graph *graph)
-{
-    for (int i = 0; i < graph->node_count; i++) {
-        const Node *node = graph->nodes[i];
-        if (!is_any_of("Attention, RotaryEmbedding",
-                       node->step ? node->step->operation : node->operation))
-            continue;
-        for (int j = 0; j < node->input_count; j++) {
-            const Slot *slot = node->inputs[j];
-            while (slot && !slot->is_constant && slot->producer &&
-                   is_any_of("Identity, Reshape, Squeeze, Transpose, Unsqueeze",
-                             slot->producer->operation))
-                slot = node_input(slot->producer, 0);
-            if (slot && !slot->is_constant && slot->producer &&
-                is_any_of("Gather, Slice, Split", slot->producer->operation))
-                slot->producer->slices_in_place = true;
-        }
-    }
-}
-
 void fuse_graph(Context *c, Program *program, Graph *graph)
 {
     find_patterns(c, program, graph);
-    find_slices_of_heads(graph);
+    prepare_heads(c, program, graph);
     form_chains(c, program, graph);
     /* A step runs where its last node stood, by when all that it reads is there. */
     graph->steps = ALLOCATE(c, &program->arena, Step *, graph->node_count);

@@ -1,5 +1,7 @@
 #include "onnx/graph/graph.h"
 
+#include "onnx/handlers/handlers.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -27,6 +29,30 @@ void slot_set(Slot *slot, Value *value)
     value_release(old);
 }
 
+Node *graph_add(Context *c, Program *program, Graph *graph, const char *operation,
+                Slot *const *inputs, int input_count, int output_count)
+{
+    if (graph->spare_count == 0) {
+        graph->spare_count = graph->node_count / 2 + 1;
+        Node **nodes = ALLOCATE(c, &program->arena, Node *, graph->node_count + graph->spare_count);
+        graph->nodes = memcpy(nodes, graph->nodes, (size_t)graph->node_count * sizeof *nodes);
+    }
+    Node *node = graph->nodes[graph->node_count++] = ALLOCATE(c, &program->arena, Node, 1);
+    graph->spare_count--;
+    *node = (Node){c->node->name,
+                   operation,
+                   find_handler(operation),
+                   ALLOCATE(c, &program->arena, Slot *, input_count),
+                   ALLOCATE(c, &program->arena, Slot *, output_count),
+                   input_count,
+                   output_count,
+                   .read_count = input_count};
+    memcpy(node->inputs, inputs, (size_t)input_count * sizeof *inputs);
+    for (int i = 0; i < output_count; i++)
+        (node->outputs[i] = slot_create(c, program, graph, ""))->producer = node;
+    return node;
+}
+
 static bool is_own(const Graph *graph, const Slot *slot)
 {
     return slot && slot->graph == graph;
@@ -47,6 +73,8 @@ void graph_sort(Context *c, Graph *graph)
     Visit *stack = SCRATCH(c, Visit, graph->node_count);
     Node **sorted = SCRATCH(c, Node *, graph->node_count);
     int placed = 0;
+    for (int i = 0; i < graph->node_count; i++)
+        graph->nodes[i]->mark = UNSEEN;
     for (int i = 0; i < graph->node_count; i++) {
         int depth = 0;
         if (graph->nodes[i]->mark == UNSEEN)

@@ -105,8 +105,8 @@ struct Step {
 };
 
 struct Graph {
-    Node **nodes; /* each after those whose outputs it reads */
-    int node_count;
+    Node **nodes;                /* each after those whose outputs it reads */
+    int node_count, spare_count; /* the second: room for more after them */
     Slot **outputs;
     int output_count;
     Step **steps;
@@ -134,6 +134,11 @@ typedef struct {
 Slot *slot_create(Context *c, Program *program, const Graph *graph, const char *name);
 Slot *slot_for_constant(Context *c, Program *program, const Graph *graph, Value *value);
 void slot_set(Slot *slot, Value *value);
+
+/* A node with new outputs, which is named as the one at work. It goes last, until the graph is
+ * sorted. */
+Node *graph_add(Context *c, Program *program, Graph *graph, const char *operation,
+                Slot *const *inputs, int input_count, int output_count);
 
 /* Keeps the nodes' order where it can, and refuses a cycle. */
 void graph_sort(Context *c, Graph *graph);

@@ -13,6 +13,9 @@ void rewrite_graph(Context *c, Program *program, Graph *graph);
 /* deferred_withdraw for each slot, any of which may be NULL. */
 void withdraw_values(Context *c, Slot *const *slots, int count);
 
+/* Has attention read its queries, keys and values where one product leaves them. */
+void prepare_heads(Context *c, Program *program, Graph *graph);
+
 /* Divides the nodes into steps. */
 void fuse_graph(Context *c, Program *program, Graph *graph);
 

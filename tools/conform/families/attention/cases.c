@@ -107,6 +107,10 @@ static const Row backward_rows[] = {
     {SIZES(1, 4, 2, 600, 610, 4, 4), "600x610", BOOLEAN, WINDOW(7, 99), HEADS_LAST},
     {SIZES(1, 1, 1, 300, 300, 8, 8), CAUSAL(0)},
     {SIZES(2, 3, 3, 130, 11001, 1, 1), "2x3x1x11001"},
+    /* the heads of real models, as matrix units take them; then in several slices */
+    {SIZES(1, 4, 2, 75, 100, 128, 128), CAUSAL(25), HEADS_LAST},
+    {SIZES(1, 2, 1, 70, 90, 64, 64), "70x90", ADDED, WINDOW(10, 33)},
+    {SIZES(1, 1, 1, 33, 40, 256, 136)},
 };
 
 static Row draw_row(Case *c)

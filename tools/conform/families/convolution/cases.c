@@ -103,6 +103,10 @@ static const Row transposed_rows[] = {
     {"33x17x10x9",
      "17x1x4x3",
      {.groups = 17, .stride = {2, 2}, .output_padding = {1, 0}, PADDING(1, 1)}},
+    /* large enough for a GPU to read whole vectors, in phases that differ in size; then many phases
+     */
+    {"2x32x27x26", "48x32x3x3", {.stride = {2, 2}, .output_padding = {0, 1}, PADDING(1, 1)}},
+    {"1x5x26x32", "6x5x6x7", {.stride = {5, 5}}},
 };
 
 #define ACTIVATION(name, alpha, beta)                                                              \

@@ -71,6 +71,9 @@ static const MatmulRow matmul_rows[] = {
     /* whole quads, and deep for their size, as matrix units get them in a network */
     {"70x648", "648x40", TRANSPOSE_B},
     {"49x520", "520x72", 0},
+    /* whole blocks, as Intel's subgroups read them */
+    {"131x80", "80x141", TRANSPOSE_B | SPECIALS},
+    {"2x70x96", "2x96x132", 0},
 };
 
 static int draw_near_tile_edge(Case *c)

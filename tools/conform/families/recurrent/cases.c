@@ -50,6 +50,8 @@ static const Row rows[] = {
     {3, 11, 2, 2, {16, 9}, BIDIRECTIONAL | DROPOUT},
     {2, 7, 3, 1, {13}, BIDIRECTIONAL | SHARED},
     {2, 10, 1, 1, {65}, NO_BIASES},
+    /* enough for the steps of a small GPU to take their products in tiles, both ways */
+    {8, 37, 2, 1, {122}, BIDIRECTIONAL},
 };
 
 typedef struct {
