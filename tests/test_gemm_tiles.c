@@ -5,6 +5,7 @@
 
 #include "families/convolution/reference.h"
 #include "families/matmul/reference.h"
+#include "families/quantized/reference.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,11 +49,27 @@ static void convolve(Case *c)
     case_expect(c, "output", output, reference_conv(input, filter, bias, &options));
 }
 
+static void convolve_integers(Case *c)
+{
+    const PolyopConvOptions geometry = {sizeof geometry, .stride = {2, 1}, .dilation = {1, 1},
+                                        .padding_begin = {1, 1}, .groups = 1};
+    QuantizedProblem p = {.dtype = TYPE_INT32};
+    p.first.values = draw_integers(c, TYPE_UINT8, shape_parse("2x9x8x80"), 0, 255);
+    p.first.zero_point = draw_integers(c, TYPE_UINT8, shape_parse(""), 1, 255);
+    p.second.values = draw_integers(c, TYPE_INT8, shape_parse("70x3x2x80"), -128, 127);
+    Tensor output = NULL;
+    case_call(c, polyop_quantized_conv(case_upload(c, p.first.values), NULL,
+                                       case_upload(c, p.first.zero_point),
+                                       case_upload(c, p.second.values), NULL, NULL, NULL, p.dtype,
+                                       &geometry, NULL, &output));
+    case_expect(c, "output", output, reference_quantized_conv(&p, &geometry));
+}
+
 static char trace[4096];
 
 static void keep_trace(void *unused, PolyopLogLevel level, const char *message)
 {
-    if (strstr(message, "polyop_gemm_gpu"))
+    if (strstr(message, "polyop_gemm_"))
         snprintf(trace, sizeof trace, "%s", message);
     watch_log(unused, level, message);
 }
@@ -119,8 +136,9 @@ START_TEST(every_tile_gives_the_right_product)
     bool is_opencl = properties_of(test_device()).backend == POLYOP_BACKEND_OPENCL;
     int turn = is_opencl ? 1 : 0;
     for (int tile = 0; tile < count; tile += is_opencl && all == 1 ? 5 : 1) {
-        if (strstr(names[tile], "matrices")) /* ./run matrix has a driver for these */
-            continue;
+        if (strstr(names[tile],
+                   "matrices")) /* from here on, they need the drivers of ./run matrix */
+            break;
         PolyopDevice *device = device_with(names[tile], 0);
         for (int i = 0; i < all; i++, turn++) {
             DataType dtype = dtypes[turn % LENGTH(dtypes)];
@@ -131,6 +149,33 @@ START_TEST(every_tile_gives_the_right_product)
         }
         polyop_device_close(device);
     }
+}
+END_TEST
+
+START_TEST(each_kind_of_tile_multiplies_integers)
+{
+    static const char *const tiles[] = {"double-64x64x8", "registers-32x32.4x4", "rows-4x16"};
+    const Operator op = {"gemm_tiles", convolve_integers, 1, 0, 0};
+    PolyopDevice *device = device_with(tiles[_i], 0);
+    CaseKey key = catalog_key(&op, TYPE_FLOAT32, LAYOUT_CHANNELS_LAST, 0);
+    Outcome outcome = catalog_run(&key, 0, device);
+    ck_assert_msg(outcome.verdict == VERDICT_PASS, "%s: %s", tiles[_i], outcome.message);
+    assert_contains(trace, _i == 0 ? "gemm_integers{" : "gemm_integer_rows{");
+    polyop_device_close(device);
+}
+END_TEST
+
+START_TEST(the_phases_of_a_strided_gradient_share_a_launch)
+{
+    PolyopDevice *device = device_with("default", 0);
+    PolyopConvOptions options = {sizeof options, .stride = {2, 2}, .padding_begin = {1, 1},
+                                 .padding_end = {1, 1}};
+    Tensor x = tensor_on(device, TYPE_FLOAT32, "1x3x4x5", 1),
+           filter = tensor_on(device, TYPE_FLOAT32, "3x5x3x3", 1);
+    uint64_t launches = kernels_of(device).launches;
+    assert_ok(polyop_conv_transpose_forward(x, filter, NULL, &options, &(Tensor){NULL}));
+    ck_assert_uint_eq(kernels_of(device).launches - launches, 1);
+    polyop_device_close(device);
 }
 END_TEST
 
@@ -146,5 +191,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_tile_gives_the_right_product);
+    tcase_add_loop_test(tests, each_kind_of_tile_multiplies_integers, 0, 3);
+    tcase_add_test(tests, the_phases_of_a_strided_gradient_share_a_launch);
     tcase_add_test(tests, a_device_without_matrix_units_does_without);
 }

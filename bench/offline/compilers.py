@@ -75,10 +75,13 @@ def intel_compiler(workspace: Workspace, target: str) -> Compiler:
             compiled = intel.compile_variant(workspace, subject.variant, target, listing)
             found = checked(compiled, subject)
             share = listings.multiply_add_share(listing.read_text(), listings.count_intel)
+            products = listing.read_text().count("dpas")
         shown: Row = {"SIMD": found["SIMD width"], "registers": found["registers named"]}
         shown["scratch"] = found["scratch bytes"] + found["spill bytes"]
         shown["main loop"] = f"{share}% multiply-adds" if subject.is_gemm else ""
-        is_thin = subject.is_gemm and share < MIN_SHARE
+        is_thin = subject.is_gemm and share < MIN_SHARE and not products
+        if products:
+            shown["main loop"] = f"{products} matrix instructions"
         return row_of(subject, compiled, shown, ["main loop"] if is_thin else [])
 
     return Compiler(intel.version(), measure)

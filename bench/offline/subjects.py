@@ -32,13 +32,23 @@ KERNELS = {
     "MATRICES": "gemm_gpu_matrices",
     "BLOCKS": "gemm_gpu_blocks",
 }
+INTEGER_KERNELS = {
+    "SLABS": "gemm_integers",
+    "REGISTERS": "gemm_integer_rows",
+    "FEW_ROWS": "gemm_integer_rows",
+    "MATRICES": "gemm_integer_matrices",
+}
+BYTE_BUFFERS = dict.fromkeys(("a_zero_type", "b_zero_type", "c_type"), 12)  # they come as bool
 # Where the library, by device_family, gives a vendor other constants than it gives lavapipe.
 OWN_CONSTANTS = {
-    **{(vendor, "attention_gpu"): {"VECTORS": 2} for vendor in ("INTEL", "ADRENO", "MALI")},
+    **{(vendor, "attention_gpu"): {"VECTORS": 2} for vendor in ("INTEL", "ADRENO")},
+    **{(it, kernel): {"RUN": 4} for it in ("INTEL", "MALI") for kernel in ("depthwise", "depthwise_integers")},
+    ("MALI", "attention_gpu"): {"VECTORS": 2, "PARKS_SUMS": 1},
     ("MALI", "attention_rows"): {"VECTORS": 2},
     ("MALI", "held_norm"): {"HELD": 2},
     ("MALI", "softmax_held"): {"HELD": 2},
 }
+UNUSED = {("MALI", "attention_gradient")}
 OTHER_CASES = (
     "relu_forward/f32/*/0",
     "add/f32/*/0",
@@ -55,8 +65,11 @@ OTHER_CASES = (
     "adam/f32/*/0",
     "attention/f16/*/32",
     "attention/f16/*/53",
+    "attention_backward/f16/*/24",
+    "lstm_backward/f32/*/25",
+    "quantized_conv/f32/last/15",
 )
-MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53"
+MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53,attention_backward/f16/*/23"
 
 
 @dataclass(frozen=True)
@@ -87,18 +100,21 @@ def read_tiles() -> Iterator[Tile]:
         team = 128 if method == "FEW_ROWS" else m * n // (own_m * own_n)
         constants = {"GROUP_SIZE": max(team, 128), "TEAM": team, "TILE_M": m, "TILE_N": n}
         constants |= {"THREAD_M": own_m // 4, "THREAD_N": own_n // 4}
-        constants |= {"SLAB_WORDS": words, "BUFFERS": buffers}
+        constants |= {"SLAB_WORDS": words, "BUFFERS": buffers, "OWN_ROWS": own_m}
         constants |= dict.fromkeys(("MATRIX_M", "MATRIX_N", "MATRIX_K"), 16)
         constants |= {"SUBGROUPS_M": team // 128, "SUBGROUPS_N": 2}
         yield Tile(name, method, constants, families)
 
 
 def forms_of(tile: Tile) -> list[tuple[str, tuple[int, ...], str]]:
+    integers = [("conv last", LAYOUTS["conv last"], "i8")]
     if tile.method in ("FEW_ROWS", "MATRICES"):
         layouts = THIN_LAYOUTS if tile.method == "FEW_ROWS" else MATRIX_LAYOUTS
-        return [(*layout, "f16") for layout in layouts.items()]
+        return [*((*layout, "f16") for layout in layouts.items()), *integers]
+    if tile.method == "BLOCKS":
+        return [(*layout, dtype) for dtype in ("f32", "f16") for layout in MATRIX_LAYOUTS.items()]
     halves = [(name, LAYOUTS[name], "f16") for name in ("gemm", "conv last")]
-    return [*((*layout, "f32") for layout in LAYOUTS.items()), *halves]
+    return [*((*layout, "f32") for layout in LAYOUTS.items()), *halves, *integers]
 
 
 def slab_quads(values: dict[str, int], rows: str, fetch: str) -> int:
@@ -110,21 +126,28 @@ def slab_quads(values: dict[str, int], rows: str, fetch: str) -> int:
 
 def products(workspace: Workspace, vendor: str, has_matrices: bool) -> Iterator[Subject]:
     for tile in read_tiles():
-        is_default = vendor in tile.families.replace("BUT_MALI", "AMD INTEL NVIDIA ADRENO")
-        if not is_default or (tile.method == "MATRICES" and not has_matrices):
+        families = tile.families.replace("EVERY", "BUT_MALI MALI")
+        is_default = vendor in families.replace("BUT_MALI", "AMD INTEL NVIDIA ADRENO")
+        # Adreno's images are for its OpenCL, whose compiler is not at hand.
+        if not is_default or tile.method == "IMAGES" or (tile.method == "MATRICES" and not has_matrices):
             continue
-        kernel = KERNELS[tile.method]
         for layout, ways, dtype in forms_of(tile):
-            values = dict(PLAIN_CONSTANTS) | tile.constants | {"ACTIVATION": 0}
+            sums = 16 * tile.constants["THREAD_M"] * tile.constants["THREAD_N"]
+            if (tile.method, dtype) == ("SLABS", "i8") and sums > (16 if vendor == "INTEL" else 32):
+                continue
+            kernel = (INTEGER_KERNELS if dtype == "i8" else KERNELS)[tile.method]
+            values = dict(PLAIN_CONSTANTS) | tile.constants | {"ACTIVATION": 0, "PHASED": 0}
             values |= zip(("A_FETCH", "B_FETCH", "A_DEPTH", "B_DEPTH"), ways, strict=True)
             values["SHARED_QUADS"] = slab_quads(values, "TILE_M", "A_FETCH")
             values["SHARED_QUADS"] += slab_quads(values, "TILE_N", "B_FETCH")
-            constants = tuple(
-                (name, TYPE_CODES[dtype] if name.lower().endswith("_type") else values[name])
-                for name in declared_constants(modules_of(workspace, kernel, dtype)[-1])
-            )
-            is_gemm = tile.method in ("SLABS", "REGISTERS")
-            yield Subject(f"{tile.name} {layout} {dtype}", Variant(kernel, constants), is_gemm)
+            values |= {"DOT_PRODUCTS": int(vendor != "MALI")} | (BYTE_BUFFERS if dtype == "i8" else {})
+            form = "f32" if dtype == "i8" else dtype
+            model = "gemm_gpu_rows" if tile.method == "BLOCKS" else kernel  # it has no module
+            names = declared_constants(modules_of(workspace, model, form)[-1])
+            constants = [(name, values.get(name, TYPE_CODES[form])) for name in names]
+            constants += [("SUBGROUP", 8), ("MULTIPLIES_BLOCKS", 1)] if tile.method == "BLOCKS" else []
+            is_gemm = tile.method in ("SLABS", "REGISTERS", "BLOCKS") and dtype != "i8"
+            yield Subject(f"{tile.name} {layout} {dtype}", Variant(kernel, tuple(constants)), is_gemm)
 
 
 @cache
@@ -132,8 +155,15 @@ def other_kernels(workspace: Workspace) -> list[Variant]:
     """Those that the other operators really launch."""
     run = conform(workspace, "offline", lavapipe(workspace), ["--case", ",".join(OTHER_CASES)])
     found = sorted(variants_in(run.log))
-    largest_teams = {variant.kernel: variant for variant in found if "gemm" not in variant.kernel}
+    largest_teams = {name_of(variant): variant for variant in found if "gemm" not in variant.kernel}
     return list(largest_teams.values())
+
+
+def name_of(variant: Variant) -> str:
+    """Some constants choose between what are really different kernels."""
+    constants = dict(variant.constants)
+    told = (f" {name.lower()} {constants[name]}" for name in ("ROLE", "TILED", "DEPTH") if name in constants)
+    return variant.kernel + "".join(told)
 
 
 def others(workspace: Workspace, vendor: str) -> Iterator[Subject]:
@@ -141,7 +171,8 @@ def others(workspace: Workspace, vendor: str) -> Iterator[Subject]:
         own = dict(variant.constants) | OWN_CONSTANTS.get((vendor, variant.kernel), {})
         if vendor == "NVIDIA" and "SUBGROUP" in own:  # its OpenCL has no shuffles
             own["SUBGROUP"] = 0
-        yield Subject(variant.kernel, Variant(variant.kernel, tuple(own.items())))
+        if (vendor, variant.kernel) not in UNUSED:
+            yield Subject(name_of(variant), Variant(variant.kernel, tuple(own.items())))
 
 
 def matrix_attention(workspace: Workspace) -> Iterator[Subject]:
@@ -149,8 +180,8 @@ def matrix_attention(workspace: Workspace) -> Iterator[Subject]:
     driver = Driver("vulkan", "radv", card.environment(workspace))
     options = ["--case", MATRIX_ATTENTION_CASES, "--no-guards"]
     for variant in variants_in(conform(workspace, "offline-card", driver, options).log):
-        if variant.kernel == "attention_matrices":
-            yield Subject(f"attention_matrices {dict(variant.constants)['DEPTH']}", variant)
+        if variant.kernel.startswith("attention") and variant.kernel.endswith("matrices"):
+            yield Subject(name_of(variant), variant)
 
 
 def subjects_for(workspace: Workspace, vendor: str, has_matrices: bool) -> list[Subject]:

@@ -61,6 +61,7 @@ typedef struct {
      * Intel's block reads. Each is 0 without them. */
     size_t image_quads;
     uint32_t block_subgroup;
+    bool multiplies_blocks; /* by Intel's matrix instructions */
     MatrixSupport matrices;
 } BackendInfo;
 

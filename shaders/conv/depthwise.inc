@@ -2,7 +2,7 @@
  * round to large numbers. The gradient of a strided convolution is an unstrided one, of an image whose
  * positions are `spread` apart. */
 @types f32 f64
-@define DEPTHWISE_RUN 7u
+@define DEPTHWISE_RUN 7u /* results that an invocation takes along an axis; on a GPU, RUN may be less */
 @define DEPTHWISE_MAX_TAPS 1024u
 @read any image
 @param Divisor stride[2], Divisor spread[2]
@@ -22,10 +22,10 @@ uint tap_number(uint tap_y, uint tap_x)
 /* Runs the statement with each of a run's sums in turn as `sum`. It compiles to one copy of the
  * statement, and the sums stay in registers by moving up. */
 #define FOR_EACH_SUM(sums, i, is_needed, STATEMENT) \
-    NO_UNROLL for (uint i = 0u; i < DEPTHWISE_RUN && (is_needed); i++) { \
+    NO_UNROLL for (uint i = 0u; i < RUN && (is_needed); i++) { \
         realv sum = sums[0]; \
         STATEMENT; \
-        UNROLL for (uint later = 1u; later < DEPTHWISE_RUN; later++) \
+        UNROLL for (uint later = 1u; later < RUN; later++) \
             sums[later - 1u] = sums[later]; \
     }
 
@@ -37,10 +37,10 @@ uint tap_number(uint tap_y, uint tap_x)
         realv run_weights[MAX_RUN_TAPS]; \
         UNROLL for (uint tap = 0u; tap < RUN_TAPS; tap++) \
             run_weights[tap] = WEIGHT; \
-        UNROLL for (uint place = 0u; place < (DEPTHWISE_RUN - 1u) * RUN_STRIDE + RUN_TAPS; place++) { \
+        UNROLL for (uint place = 0u; place < (RUN - 1u) * RUN_STRIDE + RUN_TAPS; place++) { \
             if (IS_INSIDE) { \
                 realv value = VALUE; \
-                UNROLL for (uint i = 0u; i < DEPTHWISE_RUN; i++) \
+                UNROLL for (uint i = 0u; i < RUN; i++) \
                     if (place - i * RUN_STRIDE < RUN_TAPS) \
                         sums[i] += run_weights[place - i * RUN_STRIDE] * value; \
             } \

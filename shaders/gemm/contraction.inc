@@ -1,7 +1,7 @@
 /* Addressing for the GEMM engine; see engines/gemm/contraction.h. An operand's element lies at the sum of one
  * offset for each of its axes. A map gives that offset: the index times a stride, or for several levels
  * what `tables` says. With HAS_TABLES that has each offset. Otherwise it has quads: those of TableQuad, and
- * then for each such map (stride, position's stride, count of jumps) and its jumps. */
+ * then for each such map (stride, position's stride, count of jumps, first extent) and its jumps. */
 @include lib/transpose.inc
 @enum ContractionMap MAP_A_BATCH MAP_A_M MAP_A_K MAP_B_BATCH MAP_B_N MAP_B_K
 @enum ContractionMap MAP_C_BATCH MAP_C_M MAP_C_N MAP_BIAS_BATCH MAP_BIAS_M MAP_BIAS_N

@@ -97,3 +97,40 @@ uint2 k_place_in(DepthMap map, bool is_a, uint k, uint length)
 }
 
 #define k_place(is_a, k, length) k_place_in(depth_map(is_a), is_a, k, length)
+
+/* For an invocation that goes along k by itself: nothing jumps before `end`, so it divides only then. That takes
+ * Mali 45 instructions. */
+struct Stretch {
+    uint2 origin;
+    uint end;
+};
+
+Stretch no_stretch()
+{
+    Stretch stretch;
+    stretch.origin = make_uint2(0u, 0u);
+    stretch.end = 0u;
+    return stretch;
+}
+
+Stretch stretch_with(Stretch stretch, bool is_a, uint k)
+{
+    if (DEPTH_OF(is_a) == DEPTH_PLAIN || k < stretch.end)
+        return stretch;
+    uint map = args.maps[is_a ? MAP_A_K : MAP_B_K];
+    uint4 head = table_quad(map);
+    stretch.origin = make_uint2(0u, 0u);
+    stretch.end = ~0u;
+    NO_UNROLL for (uint i = head.z; i > 0u; i--) {
+        uint4 jump = table_quad(map + i);
+        uint periods = (mul_hi(k, jump.z) + k) >> jump.w;
+        stretch.origin += strided_place(jump, periods);
+        stretch.end = (periods + 1u) * head.w;
+    }
+    return stretch;
+}
+
+uint2 place_in(Stretch stretch, bool is_a, uint k)
+{
+    return stretch.origin + strided_place(depth_map(is_a).quads[0], k);
+}

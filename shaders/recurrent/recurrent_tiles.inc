@@ -44,10 +44,11 @@ Shares shares_in_tile(Corner corner, bool is_backward)
     UNROLL for (uint r = 0u; r < 4u; r++)
         sums[r] = splat(0.0);
     NO_UNROLL for (uint slab = 0u; slab < args.width; slab += 16u) {
-        uint k = slab + own_vector * 4u;
+        /* As in attention_gpu, a 0 that compilers cannot see keeps them from holding every address. */
+        uint k = slab + own_vector * 4u, rank = local_id + (slab >> 31);
         group_barrier();
         UNROLL for (uint i = 0u; i < (is_backward ? 6u : 3u); i++) {
-            uint line = i * 32u + local_id / 4u, offset = (i < 2u ? line / 16u : i - 2u) * args.width;
+            uint line = i * 32u + rank / 4u, offset = (i < 2u ? line / 16u : i - 2u) * args.width;
             uint unit = min(corner.vector * 4u + line % 16u, args.width - 1u), member = min(corner.member + line % 32u, args.batch.value - 1u);
             uint in_weights = corner.direction * args.weight_stride + (is_backward ? unit * args.depth + offset : (offset + unit) * args.depth);
             uint in_factors = (corner.direction * args.batch.value + member) * args.depth + offset;
@@ -57,7 +58,7 @@ Shares shares_in_tile(Corner corner, bool is_backward)
             slab_lines[line * 5u + own_vector] = fetched;
         }
         group_barrier();
-        NO_UNROLL for (uint v = 0u; v < 4u; v++) {
+        NO_UNROLL for (uint v = 0u; v < 4u + (slab >> 31); v++) {
             realv square[4];
             UNROLL for (uint l = 0u; l < 4u; l++)
                 square[l] = slab_lines[(own_gate * 16u + own_vector * 4u + l) * 5u + v];

@@ -39,6 +39,7 @@ QUICK_CASES = (
     "auc_roc/f32/*/0",
     "softsign_forward/f32/*/13",
     "sigmoid_forward/f64/*/0",
+    "quantized_conv/f32/last/0",
 )
 
 

@@ -39,7 +39,7 @@ def cases(workspace: Workspace) -> list[Case]:
     found = cases_in(lavapipe_run(workspace).log)
     # Lavapipe's own tiles use no shared memory, as most GPUs' do.
     slabs = lavapipe(workspace).with_settings(POLYOP_FORCE="gemm.tile=double-32x64x16")
-    products = ["--case", "matmul/f32/*/18"] if workspace.quick else ["--op", "matmul"]
+    products = ["--case", "matmul/f32/*/18"] if workspace.quick else ["--op", "*matmul"]
     found += cases_in(conform(workspace, "slabs", slabs, products).log)
     if not workspace.quick:  # the smaller cuts have no integers, which have kernels of their own
         integers = ["--dtype", "i8,i16,i32,i64,u8,u16,u32,u64", "--first", "8"]

@@ -83,14 +83,15 @@ def variants_in(log: str) -> list[Variant]:
 
 
 def kernel_names(workspace: Workspace) -> list[str]:
-    """From the templates, as the build's folder may still hold kernels that are gone. Those that
-    need an extension are left to a row of their own, and no GPU runs those for a CPU's OpenCL."""
-    templates = (path.read_text() for path in (ROOT / "shaders").glob("*/*.kernel"))
-    text = "".join(it for it in templates if not re.search(r"\n@(extension|opencl)\b", it))
+    """From the templates, as the build's folder may still hold kernels that are gone. Those for
+    matrix units, and those for OpenCL alone, are left to rows of their own."""
+    text = "".join(path.read_text() for path in (ROOT / "shaders").glob("*/*.kernel"))
     names = re.findall(r"^@kernel +(\w+)", text, re.MULTILINE)
-    twins = (f"{name}_twin" for name in names)
     return sorted(
-        names + [it for it in twins if (workspace.spirv_folder / f"{it}.f32.spv").exists()]
+        name
+        for plain in names
+        for name in (plain, f"{plain}_twin")
+        if "matrices" not in name and (workspace.spirv_folder / f"{name}.f32.spv").exists()
     )
 
 

@@ -243,6 +243,8 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
     }
     uint32_t block_subgroup = subgroup_of(id, "cl_intel_subgroups_short", 8);
     info.block_subgroup = block_subgroup <= 16 ? block_subgroup : 0;
+    info.multiplies_blocks =
+        subgroup_of(id, "cl_intel_subgroup_matrix_multiply_accumulate", 8) != 0;
     _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");
     device_text(id, CL_DEVICE_NAME, info.properties.name);
     describe_driver(platform, id, &info.properties);

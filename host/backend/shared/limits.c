@@ -16,7 +16,7 @@ void limits_restrict(BackendInfo *info, uint32_t restrictions)
     if ((restrictions & POLYOP_RESTRICT_NO_MATRIX_UNITS) || !info->subgroup)
         info->matrices = (MatrixSupport){0};
     if (restrictions & POLYOP_RESTRICT_NO_MATRIX_UNITS)
-        info->dot_products = false;
+        info->dot_products = info->multiplies_blocks = false;
     if (restrictions & POLYOP_RESTRICT_NO_FLOAT64)
         properties->float64 = false;
     if ((restrictions & POLYOP_RESTRICT_SMALL_RANGE) &&

@@ -181,6 +181,14 @@ static Span upload_places(Call *call, const Attention *problem)
     return places;
 }
 
+static bool parks_sums(const Call *call, const Attention *problem, const Tiling *tiling)
+{
+    size_t vectors = ATTENTION_GPU_SHARED_VECTORS + 4 * (size_t)tiling->vectors * tiling->team + 1;
+    return device_family(call->device) == FAMILY_MALI &&
+           4 * vectors * polyop_dtype_size(dtype_real(problem->query.span.dtype)) <=
+               call->device->info.properties.shared_memory_bytes;
+}
+
 #define PLACES(span) .PLACED = span_present(span), .places = (span)
 
 static void launch_pass(Call *call, const Attention *problem, const Tiling *tiling,
@@ -211,7 +219,8 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
                              &(AttentionCpuArgs){ARGUMENTS, .HEIGHT = has_32_registers ? 8 : 4});
     else if (tiling->method == BY_GPU_TILES)
         launch_attention_gpu(call, dtype, work,
-                             &(AttentionGpuArgs){ARGUMENTS, .VECTORS = tiling->vectors});
+                             &(AttentionGpuArgs){ARGUMENTS, .VECTORS = tiling->vectors,
+                                                 .PARKS_SUMS = parks_sums(call, problem, tiling)});
     else if (tiling->method == BY_ROWS)
         launch_attention_rows(call, dtype, work,
                               &(AttentionRowsArgs){ARGUMENTS, .VECTORS = tiling->vectors,

@@ -3,6 +3,7 @@
 #include "engines/conv/depthwise.h"
 
 #include "base/numbers.h"
+#include "core/device/family.h"
 #include "core/exec/derived.h"
 #include "engines/reduce/reduction.h"
 #include "kernels/depthwise.h"
@@ -85,6 +86,11 @@ bool conv_suits_depthwise(const Call *call, const ConvJob *job)
            (job->plan->input.layout == LAYOUT_CHANNELS_LAST || device_is_cpu_shaped(call));
 }
 
+uint32_t depthwise_run(const Call *call)
+{
+    return device_family(call->device) & (FAMILY_INTEL | FAMILY_MALI) ? 4 : DEPTHWISE_RUN;
+}
+
 /* The kernels' RUN_TAPS, for a run along the axis. */
 static uint32_t run_taps(const Depthwise *d, int axis)
 {
@@ -95,7 +101,7 @@ static uint32_t run_taps(const Depthwise *d, int axis)
 }
 
 #define RUN_ARGUMENTS(d, axis, taps)                                                               \
-    .RUN_TAPS = (taps), .RUN_STRIDE = (taps) ? (d)->stride[axis] : 1,                              \
+    .RUN = depthwise_run(call), .RUN_TAPS = (taps), .RUN_STRIDE = (taps) ? (d)->stride[axis] : 1,  \
     .result_height = (d)->result_size[0], .result_width = (d)->result_size[1]
 
 Work depthwise_work(const Depthwise *d, int64_t items)
@@ -155,7 +161,8 @@ void conv_by_depthwise(Call *call, const ConvJob *job)
     int64_t lanes = device_lanes(call, real), vectors = ceil_div(d.channels, lanes),
             rows = d.samples * d.result_size[0];
     if (job->direction != CONV_BACKWARD_FILTER) {
-        int64_t step = d.spread[1], runs = ceil_div(d.result_size[1], DEPTHWISE_RUN * step) * step;
+        int64_t step = d.spread[1],
+                runs = ceil_div(d.result_size[1], depthwise_run(call) * step) * step;
         launch_depthwise(
             call, real, conv_output_work(job, depthwise_work(&d, rows * runs * vectors)),
             &(DepthwiseArgs){DEPTHWISE_ARGUMENTS(&d),
@@ -183,7 +190,7 @@ void conv_by_depthwise_planes(Call *call, const ConvJob *job)
     int64_t lanes = device_lanes(call, real), planes = d.samples * d.channels;
     if (job->direction != CONV_BACKWARD_FILTER) {
         int64_t vectors = ceil_div(d.result_size[1], lanes),
-                runs = ceil_div(d.result_size[0], DEPTHWISE_RUN);
+                runs = ceil_div(d.result_size[0], depthwise_run(call));
         launch_depthwise_planes(
             call, real, conv_output_work(job, depthwise_work(&d, planes * runs * vectors)),
             &(DepthwisePlanesArgs){DEPTHWISE_ARGUMENTS(&d), RUN_ARGUMENTS(&d, 0, run_taps(&d, 0)),

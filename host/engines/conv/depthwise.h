@@ -30,6 +30,8 @@ typedef struct {
 bool conv_fits_depthwise(const ConvPlan *plan);
 bool conv_is_depthwise(const ConvPlan *plan);
 Depthwise depthwise_of(const ConvJob *job);
+/* How many results an invocation takes along an axis: as many as its registers hold. */
+uint32_t depthwise_run(const Call *call);
 Work depthwise_work(const Depthwise *d, int64_t items);
 
 /* The filter as `real`, and [tap][channel]. */

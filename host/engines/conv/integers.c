@@ -42,14 +42,15 @@ static void run_depthwise(Call *call, const ConvJob *job)
         move_operand(call, (Operand){d.image, .shape = &input}, image);
     }
     int64_t vectors = ceil_div(d.channels, device_lanes(call, TYPE_FLOAT32)),
-            runs = ceil_div(d.result_size[1], DEPTHWISE_RUN);
+            runs = ceil_div(d.result_size[1], depthwise_run(call));
     launch_depthwise_integers(
         call, TYPE_FLOAT32, depthwise_work(&d, d.samples * d.result_size[0] * runs * vectors),
         &(DepthwiseIntegersArgs){
             DEPTHWISE_ARGUMENTS(&d),
             QUANTIZATION_ARGUMENTS(job->epilogue.integers, job->epilogue.bias, d.result),
             .weights = depthwise_filter_by_taps(call, &d, job->filter), .vectors = vectors,
-            .runs = runs, .result_height = d.result_size[0], .result_width = d.result_size[1]});
+            .RUN = depthwise_run(call), .runs = runs, .result_height = d.result_size[0],
+            .result_width = d.result_size[1]});
     if (!is_last)
         move_operand(call, result, (Operand){d.result, .shape = &output});
     call_count_multiply_adds(call, conv_multiply_adds(job->plan));

@@ -97,7 +97,9 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     } else if (tile->method == BY_BLOCKS) {
         launch_gemm_gpu_blocks(
             call, dtype, work,
-            &(GemmGpuBlocksArgs){ARGUMENTS, .SUBGROUP = call->device->info.block_subgroup});
+            &(GemmGpuBlocksArgs){ARGUMENTS,
+                                 .MULTIPLIES_BLOCKS = call->device->info.multiplies_blocks,
+                                 .SUBGROUP = call->device->info.block_subgroup});
     } else {
         MatrixLayout layout = gpu_tile_layout(call, gemm, tile, has_quads_along_k(choice->a_fetch),
                                               has_quads_along_k(choice->b_fetch));

@@ -61,8 +61,7 @@ static const GpuTile tiles[] = {
     {"team-128x128",        BY_TEAM_MATRICES, 128, 128, 8, 8, 16, 1, 0, 0.2},
     {"images-32x64x16",     BY_IMAGES,    32,  64,  4,  4,  16, 2, ADRENO, 1.9},
     {"images-64x64x8",      BY_IMAGES,    64,  64,  8,  4,  8,  2, ADRENO, 1.3},
-    {"blocks-64x64",        BY_BLOCKS,    64,  64,  8,  4,  0,  0, INTEL, 1.1},
-    {"blocks-64x128",       BY_BLOCKS,    64,  128, 16, 4,  0,  0, INTEL, 0.9},
+    {"blocks-64x64",        BY_BLOCKS,    64,  64,  8,  4,  0,  0, INTEL, 1.2},
 };
 /* clang-format on */
 
@@ -239,8 +238,10 @@ static double estimate(const Call *call, const Gemm *gemm, const GpuTile *tile)
 }
 
 /* Whether it would run out of registers. A deep slab of single elements has too many addresses. */
-static bool spills(const Gemm *gemm, const GpuTile *tile)
+static bool spills(const Gemm *gemm, const GpuTile *tile, DeviceFamily family)
 {
+    if (gemm->problem.integers.applies && tile->method == BY_SLABS)
+        return tile->own_m * tile->own_n > (family == FAMILY_INTEL ? 16 : 32);
     int64_t quad = 16 / (int64_t)polyop_dtype_size(gemm->problem.b.dtype);
     if (tile->slab_words > 16)
         return !gemm_has_vectors(gemm, OPERAND_A, AXIS_K, quad) ||
@@ -261,7 +262,7 @@ static int usual_tile(const Call *call, const Gemm *gemm, uint64_t unfit, bool i
         if ((unfit >> i & 1) || (tile->method == BY_FEW_ROWS) != is_thin)
             continue;
         first_to_fit = first_to_fit < 0 ? i : first_to_fit;
-        if (!(tile->families & family) || spills(gemm, tile) ||
+        if (!(tile->families & family) || spills(gemm, tile, family) ||
             (tile->method == BY_IMAGES && !gemm->problem.b_is_weight))
             continue;
         double cost = is_small ? 0 : estimate(call, gemm, tile);

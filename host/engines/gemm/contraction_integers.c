@@ -43,7 +43,8 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
 {
     const GpuChoice *choice = data;
     const GpuTile *tile = choice->tile;
-    bool has_dots = call->device->info.dot_products;
+    bool has_dots = call->device->info.dot_products ||
+                    call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
     Work work = gemm_work(gemm, tiling);
     if (device_has_wide_invocations(call)) {
         launch_gemm_integers_cpu(

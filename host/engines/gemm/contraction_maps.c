@@ -71,8 +71,9 @@ static int write_jumps(Quad *quads, const Nest *nest, int map)
     ContractionOperand operand = operand_for(map);
     const Level *levels = nest->levels;
     int jumps = MAX(nest->count - 1, 0);
-    quads[0] = (Quad){{(uint32_t)levels->strides[operand],
-                       (uint32_t)levels->strides[OPERAND_POSITION], (uint32_t)jumps}};
+    quads[0] =
+        (Quad){{(uint32_t)levels->strides[operand], (uint32_t)levels->strides[OPERAND_POSITION],
+                (uint32_t)jumps, (uint32_t)levels->extent}};
     uint32_t period = 1, shift = 0;
     for (int i = 1; i <= jumps; i++) {
         period *= (uint32_t)levels[i - 1].extent;

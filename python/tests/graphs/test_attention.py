@@ -37,6 +37,22 @@ def test_slices_of_one_product_are_not_copied(driver):
     assert steps[1][1] == 1
 
 
+@pytest.mark.parametrize(("keys", "products"), [("x", 1), ("z", 2)])
+def test_projections_of_one_input_are_one_product(driver, keys, products):
+    body = f"""m = MatMul(x, wq) p = Add(m, bq) r = MatMul({keys}, wk)
+               n = MatMul({keys}, wv) s = Add(bv, n) {HEADS}"""
+    weights = {"wq": normal(6, 32), "wk": normal(6, 16), "wv": normal(6, 16)}
+    weights |= {"bq": normal(32), "bv": normal(16), "heads": ints(0, 0, -1, 8)}
+    steps = check(driver, body, {"x": normal(2, 5, 6) / 3, "z": normal(2, 7, 6) / 3}, weights, opset=23)
+    assert names(steps) == ["MatMul+Add"] * products + ["Attention"]
+
+
+def test_projections_that_others_read_keep_their_values(driver):
+    body = f"p = MatMul(x, wq) r = MatMul(x, wk) s = MatMul(x, wv) z = MatMul(x, wk) {HEADS}"
+    weights = {name: normal(6, 16) / 3 for name in ("wq", "wk", "wv")} | {"heads": ints(0, 0, 2, 8)}
+    check(driver, body, {"x": normal(2, 5, 6)}, weights, outputs="y, s, z", opset=23)
+
+
 @pytest.mark.parametrize(
     ("axis", "heads"), [(1, (1, -1, 2, 8)), (2, (2, 6, 1, -1)), (0, (2, -1, 2, 4))]
 )
