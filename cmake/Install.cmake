@@ -44,7 +44,8 @@ endfunction()
 polyop_install_library(polyop ${CMAKE_INSTALL_INCLUDEDIR})
 polyop_install_pkg_config(polyop)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/polyop TYPE INCLUDE COMPONENT development
-        PATTERN ascend EXCLUDE PATTERN onnx.h EXCLUDE PATTERN graph.h EXCLUDE)
+        PATTERN ascend EXCLUDE PATTERN onnx.h EXCLUDE PATTERN graph.h EXCLUDE
+        PATTERN decoder.h EXCLUDE)
 if(TARGET polyop_static)
   polyop_install_library(polyop_static ${CMAKE_INSTALL_INCLUDEDIR})
 endif()
@@ -63,6 +64,7 @@ if(TARGET polyop_onnx)
   polyop_install_pkg_config(polyop-onnx)
   polyop_reach_libraries(polyop_onnx ${CMAKE_INSTALL_LIBDIR})
   install(FILES ${PROJECT_SOURCE_DIR}/include/polyop/onnx.h ${PROJECT_SOURCE_DIR}/include/polyop/graph.h
+                ${PROJECT_SOURCE_DIR}/include/polyop/decoder.h
           DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/polyop COMPONENT development)
   polyop_install_protobuf_c_licence(${CMAKE_INSTALL_DATAROOTDIR}/doc/polyop runtime)
 endif()

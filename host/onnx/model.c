@@ -18,15 +18,6 @@ enum {
     FIRST_CALLS_PER_DRAIN = 32
 };
 
-struct PolyopModel {
-    Program program;
-    PlanCache plans;
-    Tensor anchor; /* keeps the device open */
-    bool float16, profile, is_running;
-    Stopping stopping;
-    Mutex lock;
-};
-
 static const ModelInterface *library(void)
 {
     return polyop_model_interface(PRIVATE_INTERFACE_VERSION);
@@ -54,7 +45,7 @@ static Status describe(const char *function, const char *name, void *theirs, con
 
 void polyop_model_release(PolyopModel *model)
 {
-    if (!model)
+    if (!model || atomic_fetch_sub(&model->decoders, 1) > 0)
         return;
     plans_clear(&model->plans);
     for (Slot *slot = model->program.slots; slot; slot = slot->next)
@@ -101,7 +92,7 @@ static void read_file(Context *c, const char *path, ModelSource *source)
  */
 static bool has_branches(const Graph *graph)
 {
-    return graph->node_count > 0 && node_is(graph->nodes[0], "If");
+    return graph->node_count > 0 && has_subgraphs(graph->nodes[0]);
 }
 
 static void load_program(Context *c, void *argument)
@@ -273,23 +264,29 @@ Status probe_model(const char *function, PolyopModel *model)
                   : STATUS_SUCCESS;
 }
 
+Status run_model(const char *function, PolyopModel *model, Exchange exchange)
+{
+    Context c = context_of_run(model);
+    mutex_lock(&model->lock);
+    if (model->is_running) { /* the lock lets its own thread in */
+        mutex_unlock(&model->lock);
+        return refuse(function, STATUS_INVALID_ARGUMENT,
+                      "the model is running; its callbacks must not run it");
+    }
+    model->is_running = true;
+    exchange.profile = model->profile;
+    exchange.float16 = model->float16;
+    Status status = run_program(&c, &model->program, &exchange);
+    model->is_running = false;
+    mutex_unlock(&model->lock);
+    return status ? refuse(function, status, "%s", c.error.text) : STATUS_SUCCESS;
+}
+
 PolyopStatus polyop_model_run(PolyopModel *model, PolyopTensor *const *inputs, int inputs_len,
                               PolyopTensor **outputs, int outputs_len)
 {
     if (!model)
         return refuse(__func__, STATUS_UNINITIALIZED_OBJECT, "model is NULL; it is required");
-    Context c = context_of_run(model);
-    mutex_lock(&model->lock);
-    if (model->is_running) { /* the lock lets its own thread in */
-        mutex_unlock(&model->lock);
-        return refuse(__func__, STATUS_INVALID_ARGUMENT,
-                      "the model is running; its callbacks must not run it");
-    }
-    model->is_running = true;
-    Status status = run_program(&c, &model->program,
-                                &(Exchange){inputs, inputs_len, outputs, outputs_len,
-                                            model->profile, model->float16, &model->plans});
-    model->is_running = false;
-    mutex_unlock(&model->lock);
-    return status ? refuse(__func__, status, "%s", c.error.text) : STATUS_SUCCESS;
+    return run_model(__func__, model,
+                     (Exchange){inputs, inputs_len, outputs, outputs_len, .plans = &model->plans});
 }

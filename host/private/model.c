@@ -13,9 +13,11 @@ const ModelInterface *polyop_model_interface(int version)
         .convolve = fused_convolution,
         .linear = fused_linear,
         .matmul = fused_matmul,
+        .project = fused_packed_linear,
         .chain = fused_chain,
         .normalize = normalize_rows,
         .activate = fused_activation,
+        .reinterpret = reinterpret_bits,
         .plans = &plan_interface,
     };
     return version == PRIVATE_INTERFACE_VERSION ? &functions : NULL;

@@ -5,6 +5,8 @@
 #include "ops/attention/attention.h"
 #include "ops/elementwise/fused.h"
 #include "ops/norm/layer_norm.h"
+#include "ops/quantized/packed.h"
+#include "private/bits.h"
 #include "private/interface.h"
 #include "private/magnitude.h"
 #include "private/plan.h"
@@ -19,9 +21,11 @@ typedef struct {
     Status (*convolve)(const Fused *job, const PolyopConvOptions *options, Tensor *output);
     Status (*linear)(const Fused *job, const PolyopLinearOptions *options, Tensor *output);
     Status (*matmul)(const Fused *job, Tensor *output);
+    Status (*project)(const Fused *job, const Packing *packing, Tensor *output);
     Status (*chain)(const Chain *chain, const Shape *shape, Tensor *output);
     Status (*normalize)(const RowNorm *job, Tensor *output);
     Status (*activate)(ActivationKind kind, const double coefficients[3], Tensor x, Tensor *y);
+    Status (*reinterpret)(Tensor input, DataType dtype, Tensor *output);
     const PlanInterface *plans;
 } ModelInterface;
 

@@ -8,6 +8,7 @@
 #include <polyop/binary.h>
 #include <polyop/convolution.h>
 #include <polyop/ctc.h>
+#include <polyop/decoding.h>
 #include <polyop/device.h>
 #include <polyop/distance.h>
 #include <polyop/embedding.h>
@@ -17,6 +18,7 @@
 #include <polyop/metric.h>
 #include <polyop/normalization.h>
 #include <polyop/optimizer.h>
+#include <polyop/packed.h>
 #include <polyop/pooling.h>
 #include <polyop/quantized.h>
 #include <polyop/rearrange.h>

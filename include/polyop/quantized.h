@@ -13,7 +13,7 @@
 typedef struct {
     size_t struct_size; /* set to sizeof(PolyopQuantizedOptions) */
     /* For an int8 or uint8 output: it is round(result / output_scale) + output_zero_point, with
-     * ties to even, and saturated. A scale of 0 means 1. */
+     * ties to even, and saturated. The scale is not negative, and 0 means 1. */
     float output_scale;
     int output_zero_point;
     bool relu; /* of the result, before it is quantised; not for an int32 output */

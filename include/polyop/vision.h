@@ -92,4 +92,21 @@ POLYOP_API PolyopStatus polyop_resize(PolyopTensor *input, const int64_t *sizes,
                                       const double *scales, int scales_len,
                                       const PolyopResizeOptions *options, PolyopTensor **output);
 
+/* Zero is every field's default, and NULL options are all defaults. */
+typedef struct {
+    size_t struct_size;   /* set to sizeof(PolyopRoiOptions) */
+    int height, width;    /* of each result; 0 means 1 */
+    int sampling_ratio;   /* samples along each side of a bin; 0: one for each pixel, rounded up */
+    double spatial_scale; /* what the boxes are multiplied by; 0 means 1 */
+    bool aligned; /* a pixel's centre is at +0.5. Otherwise no box is smaller than a pixel */
+    bool maximum; /* the largest weighted pixel of any sample, as ONNX has it, for the mean */
+} PolyopRoiOptions;
+
+/* RoiAlign: boxes[R,4], as (x1, y1, x2, y2) in the input's type, give [R,C,height,width] in its
+ * layout, from the images of input[N,C,H,W] that the integers images[R] name (INVALID_ARGUMENT).
+ * A bin takes at most 128 samples along a side. Shapes that disagree: DIMENSIONS_MISMATCH. */
+POLYOP_API PolyopStatus polyop_roi_align(PolyopTensor *input, PolyopTensor *boxes,
+                                         PolyopTensor *images, const PolyopRoiOptions *options,
+                                         PolyopTensor **output);
+
 #endif

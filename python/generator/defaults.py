@@ -63,6 +63,10 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "dtype": "float32",
     },
     "quantized_matmul": {"transpose_b": False},
+    "packed_linear": optional("scales zero_points bias residual norm_scale"),
+    "packed_gather": optional("zero_points indices"),
+    "cached_attention": optional("cosines sines positions mask"),
+    "sample": optional("draws"),
     # Pooling, convolution and products
     "pool* conv*": {"stride": 1, "padding": 0, "dilation": 1},
     "pool*": {"ceil_mode": False, "exclusive": True, "adaptive": False},

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ONNX_HEADERS = ("onnx.h", "graph.h")
+ONNX_HEADERS = ("onnx.h", "graph.h", "decoder.h")
 
 COMMENT = r"/\*.*?\*/"
 EXPORT = r"POLYOP_(?:ONNX_)?API"

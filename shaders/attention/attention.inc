@@ -11,6 +11,7 @@
 @param uint queries, uint keys, uint depth, uint heads_last, uint mask_strides[4]
 @param uint tile_rows, uint first_key, uint share_keys
 @param uint ahead, uint behind /* query i sees i + ahead - behind keys, */
+@read uint lasts? /* and, in a cache, as many more as came before the first query, */
 @param uint window /* or just the last so many that there would be */
 
 #define HAS_MASK (present(addends) || present(allowed))
@@ -27,7 +28,7 @@ struct Tile {
     uint batch, key_head, slice, share;
     uint first_row, rows;
     uint first_key, keys; /* from what its first row sees to what its last does */
-    uint share_end;
+    uint share_end, past;
     uint key_line;        /* the row of key and of value at first_key; the next is KEY_STEP on */
 };
 
@@ -42,7 +43,7 @@ Row row_of(Tile tile, uint index)
 {
     uint row = tile.first_row + min(index, tile.rows - 1u), position = divide(row, args.group);
     uint head = (tile.key_head - position) * args.group.value + row, heads = args.key_heads.value * args.group.value;
-    uint end = max(position + args.ahead, args.behind) - args.behind, start = end - min(end, args.window);
+    uint end = max(position + args.ahead + tile.past, args.behind) - args.behind, start = end - min(end, args.window);
     Row found;
     found.line = args.heads_last != 0u ? (tile.batch * args.queries + position) * heads + head : (tile.batch * heads + head) * args.queries + position;
     found.mask = tile.batch * args.mask_strides[0] + head * args.mask_strides[1] + position * args.mask_strides[2] + tile.first_key * args.mask_strides[3];
@@ -66,6 +67,7 @@ Tile tile_of(uint item, uint tile_rows)
     tile.rows = min(args.queries * args.group.value - tile.first_row, tile_rows);
     tile.first_key = min(args.first_key + tile.share * args.share_keys, args.keys);
     tile.share_end = min(tile.first_key + args.share_keys, args.keys);
+    tile.past = present(lasts) ? clamp(load_uint(lasts, tile.batch) + 1u, args.queries, args.keys) - args.queries : 0u;
     tile.keys = tile.key_line = 0u;
     tile.first_key += row_of(tile, 0u).skipped;
     tile.key_line = args.heads_last != 0u ? (tile.batch * args.keys + tile.first_key) * args.key_heads.value + tile.key_head : head * args.keys + tile.first_key;

@@ -36,7 +36,7 @@
 #define own_scores(v) uintBitsToFloat(row_quads[own_line + own_part * OWN_VECTORS + (v)])
 
 /* Weights up to 1 are multiplied by this, to use all of float16's range. */
-#define WEIGHT_SCALE 32768.0
+#define WEIGHT_SCALE (T_TYPE == FLOAT16 ? 32768.0 : 1.0)
 
 real across_parts(real own, bool takes_larger)
 {

@@ -102,9 +102,9 @@ START_TEST(one_template_gives_both_languages_and_the_launch_table)
 
     const char *opencl = contents_of("out/scale_rows.cl");
     assert_contains(opencl,
-                    "FUNCTION real third(const Context *context) { return REAL(1.0) / REAL(3.0e0)");
-    assert_contains(opencl, "store(y, item, scaled(context, item));");
-    assert_contains(opencl, "* third(context);");
+                    "FUNCTION real third(CONTEXT_PARAMETERS) { return REAL(1.0) / REAL(3.0e0)");
+    assert_contains(opencl, "store(y, item, scaled(CONTEXT, item));");
+    assert_contains(opencl, "* third(CONTEXT);");
     assert_contains(opencl, "typedef struct Pair Pair;");
     assert_contains(opencl, "#line 8 \"shaders/sample.kernel\"\n");
     ck_assert_ptr_null(strstr(opencl, "7.5"));

@@ -203,16 +203,17 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
 #define ARGUMENTS                                                                                  \
     .query = problem->query.span, .key = problem->key.span, .value = problem->value.span,          \
     PLACES(tiling->places), .addends = problem->addends, .allowed = problem->keeps,                \
-    .fill = problem->fill, .softmax_rule = problem->rule, .result = problem->output.span,          \
-    .partials = parts.means, .totals = parts.totals, .lines = lines_of(problem),                   \
-    .width = problem->width, .query_scale = problem->query_scale, .scale = problem->scale,         \
-    .group = problem->heads / problem->key_heads, .key_heads = problem->key_heads,                 \
-    .tiles = tiling->tiles, .slices = tiling->slices, .shares = tiling->shares,                    \
-    .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
-    .heads_last = problem->heads_last, .mask_strides = {WALK_FOUR(problem->mask_strides, 0)},      \
-    .tile_rows = tiling->tile_rows, .first_key = MAX(problem->first_skips, 0) + first_key,         \
-    .share_keys = tiling->share_keys, .ahead = MAX(problem->first_sees, 0),                        \
-    .behind = MAX(-problem->first_sees, 0), .window = problem->first_sees - problem->first_skips
+    .lasts = problem->lasts, .fill = problem->fill, .softmax_rule = problem->rule,                 \
+    .result = problem->output.span, .partials = parts.means, .totals = parts.totals,               \
+    .lines = lines_of(problem), .width = problem->width, .query_scale = problem->query_scale,      \
+    .scale = problem->scale, .group = problem->heads / problem->key_heads,                         \
+    .key_heads = problem->key_heads, .tiles = tiling->tiles, .slices = tiling->slices,             \
+    .shares = tiling->shares, .queries = problem->queries, .keys = problem->keys,                  \
+    .depth = problem->depth, .heads_last = problem->heads_last,                                    \
+    .mask_strides = {WALK_FOUR(problem->mask_strides, 0)}, .tile_rows = tiling->tile_rows,         \
+    .first_key = MAX(problem->first_skips, 0) + first_key, .share_keys = tiling->share_keys,       \
+    .ahead = MAX(problem->first_sees, 0), .behind = MAX(-problem->first_sees, 0),                  \
+    .window = problem->first_sees - problem->first_skips
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
     if (tiling->method == BY_CPU_TILES)
         launch_attention_cpu(call, dtype, work,
@@ -277,6 +278,8 @@ void attention_run(Call *call, const Attention *problem)
     /* Those that any query sees. */
     int64_t keys = MIN(problem->first_sees + problem->queries - 1, problem->keys) -
                    MAX(problem->first_skips, 0);
+    if (span_present(problem->lasts))
+        keys = problem->keys;
     if (keys <= 0) {
         Operand zero = {call_scratch(call, problem->output.span.dtype, 1), .shape = &(Shape){0}};
         call_zero(call, zero.span);

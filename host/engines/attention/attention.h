@@ -14,6 +14,8 @@ typedef struct {
     int64_t mask_offset;
     int64_t first_sees;  /* how many keys query 0 sees: -queries to keys. Each next sees one more */
     int64_t first_skips; /* of those, how many at the start are outside its window; likewise */
+    Span lasts; /* in a cache: where each batch's last query is. Those two then count from its first
+                 */
     double query_scale, scale, fill;
     SoftmaxRule rule;
     bool heads_last;

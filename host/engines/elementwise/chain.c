@@ -188,8 +188,9 @@ void chain_run(Call *call, const Chain *chain, const Shape *shape, Span result, 
 /* A twin has no bindings to spare for a buffer that must be split, such as a padded factor. */
 static bool suits_twins(const Call *call, const Chain *chain, DataType dtype, size_t longest)
 {
-    return chain->result_type == dtype && (dtype == TYPE_FLOAT32 || dtype == TYPE_FLOAT16) &&
-           real_of(chain) == TYPE_FLOAT32 && chain->operand_count <= CHAIN_EPILOGUE_OPERANDS &&
+    return longest != NO_TWINS && chain->result_type == dtype &&
+           (dtype == TYPE_FLOAT32 || dtype == TYPE_FLOAT16) && real_of(chain) == TYPE_FLOAT32 &&
+           chain->operand_count <= CHAIN_EPILOGUE_OPERANDS &&
            !(features_of_chain(chain) >> FEATURE_INTEGERS & 1) &&
            (longest <= call->device->info.properties.max_binding_bytes / 4 ||
             call->device->info.properties.max_bindings >= 2 * BACKEND_MAX_BINDINGS);

@@ -19,6 +19,9 @@ bool chain_take_inputs(Call *call, const Chain *chain);
 /* With `product`, that starts in the register after the operands. It may be the result. */
 void chain_run(Call *call, const Chain *chain, const Shape *shape, Span result, Span product);
 
+/* As `factors` below, for a product whose kernels have none. */
+#define NO_TWINS SIZE_MAX
+
 /* These go round a product, and stand for call_output. The first gives what the product writes; the
  * chain may be NULL, and `factors` is how many bytes the longest of them has. The second runs the
  * chain unless twins did. */

@@ -63,12 +63,23 @@ static bool has_quads_along_k(GemmFetch fetch)
     return fetch == FETCH_ROWS || fetch == FETCH_DEPTH_VECTORS;
 }
 
+/* The windows of a convolution can be one level of k, and longer than the step between them. */
+static bool has_separate_lines(const Gemm *gemm, GemmFetch fetch, uint32_t own_stride,
+                               uint32_t k_stride, int64_t own)
+{
+    return fetch == FETCH_DEPTH_VECTORS ? own_stride >= gemm->k : k_stride >= own;
+}
+
 /* Whether a driver can fetch a and b by itself. */
 static bool are_plain_matrices(const Gemm *gemm, const GpuChoice *choice)
 {
     uint32_t matrix_maps = 1u << MAP_A_M | 1u << MAP_A_K | 1u << MAP_B_N | 1u << MAP_B_K;
     return is_by_vectors(choice->a_fetch) && is_by_vectors(choice->b_fetch) &&
-           !(gemm->tabled_maps & matrix_maps) && (int32_t)gemm->maps[MAP_B_K] > 0;
+           !(gemm->tabled_maps & matrix_maps) && (int32_t)gemm->maps[MAP_B_K] > 0 &&
+           has_separate_lines(gemm, choice->a_fetch, gemm->maps[MAP_A_M], gemm->maps[MAP_A_K],
+                              gemm->m) &&
+           has_separate_lines(gemm, choice->b_fetch, gemm->maps[MAP_B_N], gemm->maps[MAP_B_K],
+                              gemm->n);
 }
 
 #define ARGUMENTS                                                                                  \

@@ -165,6 +165,7 @@ static bool fits_blocks(const Call *call, const Gemm *gemm)
     return subgroup && gemm_has_vectors(gemm, OPERAND_A, AXIS_K, step) &&
            (gemm_has_vectors(gemm, OPERAND_B, AXIS_K, step) ||
             gemm_has_vectors(gemm, OPERAND_B, AXIS_N, 4)) &&
+           gemm_levels(gemm, AXIS_K, OPERAND_B).levels[0].extent % step == 0 &&
            gemm_depth(gemm, OPERAND_B) != DEPTH_BOUNDED;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 #include "onnx/exec/watch.h"
-#include "onnx/graph/node.h"
+#include "onnx/handlers/handlers.h"
 #include "onnx/values/formula.h"
 
 void execute_node(Context *c, const Node *node)
@@ -15,7 +15,8 @@ void execute_node(Context *c, const Node *node)
     if (node->handler->check)
         node->handler->check(c);
     c->slices_in_place = node->slices_in_place;
-    node->handler->run(c);
+    if (!run_if_tall(c))
+        node->handler->run(c);
     c->slices_in_place = false;
     if (!c->fuses)
         watch_results(c, &node->precision, node);
@@ -68,9 +69,20 @@ static void compute_result(Context *c, const Step *step)
     frame_end(c, frame);
 }
 
+static bool reads_tall(const Step *step)
+{
+    bool does = false;
+    for (int i = 0; i < step->node_count; i++)
+        for (int j = 0; j < step->nodes[i]->input_count; j++) {
+            const Slot *slot = step->nodes[i]->inputs[j];
+            does |= slot && slot->value && slot->value->tall;
+        }
+    return does;
+}
+
 static void execute_step(Context *c, const Graph *graph, const Step *step)
 {
-    int done = step->fused ? execute_fused(c, step) : 0;
+    int done = step->fused && !reads_tall(step) ? execute_fused(c, step) : 0;
     /* A survey must see every value. */
     bool fuses = c->fuses = step->fuses && !watch_is_survey(c);
     for (int i = 0; i < step->node_count; i++) {

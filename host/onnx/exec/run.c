@@ -76,7 +76,13 @@ static Tensor checked_input(Context *c, int index, int required, const Port *por
     return tensor;
 }
 
-static Tensor copy_output(Context *c, const Port *port)
+static Tensor cache_of(const Exchange *exchange, int index)
+{
+    return exchange->decoding ? exchange->decoding->caches[index] : NULL;
+}
+
+/* A cache that was written in place gives an empty tensor. */
+static Tensor copy_output(Context *c, const Port *port, const Decoding *decoding)
 {
     Value *value = port->slot->value;
     const char *name = port->description.name;
@@ -85,6 +91,15 @@ static Tensor copy_output(Context *c, const Port *port)
     REQUIRE(c, !port->is_typed || value->dtype == port->description.dtype,
             "output \"%s\" is declared %s, but comes out as %s", name,
             polyop_dtype_name(port->description.dtype), polyop_dtype_name(value->dtype));
+    if (value->tall || value->is_absent)
+        UNSUPPORTED(c,
+                    "output \"%s\" is an empty optional or has more than %d dimensions, which is "
+                    "not supported",
+                    name, POLYOP_MAX_DIMS);
+    if (decoding && port->slot == c->last_row_of)
+        value = decoding->choose(c, value_stored_wide(c, value), decoding->argument);
+    if (value->is_cache)
+        value = value_on_host(c, value->dtype, SHAPE(0));
     Tensor copy = tensor_copy(c, value);
     if (c->is_recorded)
         c->library->plans->claim(copy);
@@ -94,19 +109,22 @@ static Tensor copy_output(Context *c, const Port *port)
 static void run_nodes(Context *c, const Run *run, const PlanPorts *ports)
 {
     Program *program = run->program;
+    const Decoding *decoding = run->exchange->decoding;
+    c->last_row_of = decoding ? program->outputs[decoding->logits].slot : NULL;
     Frame frame = frame_begin(c);
     for (int i = 0; i < program->input_count + program->optional_count; i++) {
         const Port *port = &program->inputs[i];
-        slot_set(port->slot, ports->inputs[i] ? value_of(c, ports->inputs[i],
-                                                         port->description.dtype, NATURAL_ORDER)
-                                              : port->fallback);
+        Tensor cache = cache_of(run->exchange, i), given = cache ? cache : ports->inputs[i];
+        slot_set(port->slot, given ? value_of(c, given, port->description.dtype, NATURAL_ORDER)
+                                   : port->fallback);
+        port->slot->value->is_cache = cache != NULL;
     }
     frame_end(c, frame);
     if (run->exchange->float16)
         watch_begin(c, program, run->is_survey);
     execute_graph(c, &program->graph, run->exchange->profile);
     for (int i = 0; i < program->output_count; i++)
-        ports->results[i] = copy_output(c, &program->outputs[i]);
+        ports->results[i] = copy_output(c, &program->outputs[i], decoding);
 }
 
 static void clear_slots(Program *program)
@@ -228,8 +246,10 @@ static void run_graph(Context *c, void *argument)
     Tensor *inputs = SCRATCH(c, Tensor, most),
            *results = SCRATCH(c, Tensor, program->output_count + 1);
     for (int i = 0; i < most; i++)
-        inputs[i] = checked_input(c, i, program->input_count, &program->inputs[i],
-                                  i < given ? exchange->inputs[i] : NULL);
+        inputs[i] = cache_of(exchange, i)
+                        ? NULL
+                        : checked_input(c, i, program->input_count, &program->inputs[i],
+                                        i < given ? exchange->inputs[i] : NULL);
     /* If the nodes fail, an overflow may have become a bad index or shape. */
     run->needs_survey = !run->is_survey && program->record_count > 0;
     run_by_plan(c, run, &(PlanPorts){program, inputs, results});

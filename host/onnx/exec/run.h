@@ -4,6 +4,14 @@
 
 #include "onnx/exec/plan.h"
 
+/* What a decoder adds to a run. */
+typedef struct {
+    Tensor const *caches; /* for each input, what attention writes in its place; or NULL */
+    int logits;           /* the output that `choose` replaces */
+    Value *(*choose)(Context *c, Value *logits, const void *argument);
+    const void *argument;
+} Decoding;
+
 /* The arguments of polyop_model_run, not yet checked. */
 typedef struct {
     Tensor const *inputs;
@@ -12,6 +20,7 @@ typedef struct {
     int output_count;
     bool profile, float16;
     PlanCache *plans;
+    const Decoding *decoding; /* or NULL */
 } Exchange;
 
 /* A failure is left in c->error. */

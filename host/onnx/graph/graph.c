@@ -1,5 +1,6 @@
 #include "onnx/graph/graph.h"
 
+#include "base/words.h"
 #include "onnx/handlers/handlers.h"
 
 #include <math.h>
@@ -46,7 +47,8 @@ Node *graph_add(Context *c, Program *program, Graph *graph, const char *operatio
                    ALLOCATE(c, &program->arena, Slot *, output_count),
                    input_count,
                    output_count,
-                   .read_count = input_count};
+                   .read_count = input_count,
+                   .origin = node_origin(c->node)};
     memcpy(node->inputs, inputs, (size_t)input_count * sizeof *inputs);
     for (int i = 0; i < output_count; i++)
         (node->outputs[i] = slot_create(c, program, graph, ""))->producer = node;
@@ -122,6 +124,7 @@ void graph_prune(Graph *graph)
         forget_uses(graph, graph->nodes[i]->outputs, graph->nodes[i]->output_count);
     }
     forget_uses(graph, graph->outputs, graph->output_count);
+    forget_uses(graph, graph->inputs, graph->input_count);
     count_uses(graph, graph->outputs, graph->output_count, NULL);
     int first = graph->node_count;
     for (int i = graph->node_count - 1; i >= 0; i--) {
@@ -142,6 +145,25 @@ void graph_prune(Graph *graph)
 bool node_is(const Node *node, const char *operation)
 {
     return node && !strcmp(node->operation, operation);
+}
+
+bool node_is_any(const Node *node, const char *operations)
+{
+    return node && words_find(operations, node->operation, strlen(node->operation)) >= 0;
+}
+
+bool has_subgraphs(const Node *node)
+{
+    bool has = false;
+    for (int i = 0; i < node->attribute_count; i++)
+        has |= node->attributes[i].graph != NULL;
+    return has;
+}
+
+Value *constant_of(const Slot *slot)
+{
+    Value *value = slot && slot->is_constant ? slot->value : NULL;
+    return value && !value->items && !value->tall && !value->is_absent ? value : NULL;
 }
 
 Node *producer_if(const Slot *slot, const char *operation)

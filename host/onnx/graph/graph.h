@@ -2,13 +2,14 @@
 #ifndef POLYOP_ONNX_GRAPH_H
 #define POLYOP_ONNX_GRAPH_H
 
+#include "onnx/values/narrow.h"
 #include "onnx/values/sizes.h"
 #include "onnx/values/value.h"
 
 #include <polyop/onnx.h>
 
 typedef struct Graph Graph;
-typedef struct Slot Slot;
+typedef struct Editor Editor;
 typedef struct Step Step;
 
 /* What precision.c knows of a slot. */
@@ -41,10 +42,11 @@ struct Slot {
     bool is_constant;
     bool has_type; /* known before any run */
     DataType type;
-    int uses;           /* by its graph's nodes and outputs */
-    int uses_left;      /* in this run */
-    Node *reader;       /* one of those nodes */
-    Step *readers_step; /* while steps are formed: the one that all its readers are in */
+    const Narrow *narrow; /* its real type, if that only holds it */
+    int uses;             /* by its graph's nodes and outputs */
+    int uses_left;        /* in this run */
+    Node *reader;         /* one of those nodes */
+    Step *readers_step;   /* while steps are formed: the one that all its readers are in */
     bool is_read_apart;
     Slot *next; /* of all the model's */
     SlotPrecision precision;
@@ -69,6 +71,8 @@ typedef struct {
     /* Refuses what the attributes and the inputs' types alone rule out. It comes before run, and
      * may be NULL. */
     void (*check)(Context *c);
+    /* In place of run: at load, adds the simpler nodes that this one stands for. */
+    void (*expand)(Editor *e);
 } Handler;
 
 struct Node {
@@ -79,6 +83,7 @@ struct Node {
     int read_count; /* after its inputs come the slots that its branches read */
     Attribute *attributes;
     int attribute_count;
+    const char *origin; /* the operation that the file has in its place; or NULL */
     bool slices_in_place;
     bool has_reordered_gates; /* a recurrent layer whose weights are in polyop's order */
     int mark;                 /* for the pass at work */
@@ -109,6 +114,9 @@ struct Graph {
     int node_count, spare_count; /* the second: room for more after them */
     Slot **outputs;
     int output_count;
+    PolyopModelPort *declared; /* of a loop's body: its outputs' types and shapes, */
+    Slot **inputs;             /* and its inputs */
+    int input_count;
     Step **steps;
     int step_count;
 };
@@ -146,6 +154,13 @@ void graph_sort(Context *c, Graph *graph);
 /* Drops the nodes that no output depends on, and counts each slot's uses. */
 void graph_prune(Graph *graph);
 
+static inline const char *node_origin(const Node *node)
+{
+    return node->origin ? node->origin : node->operation;
+}
+
+bool has_subgraphs(const Node *node);
+
 static inline bool is_setting(const Node *node, int index)
 {
     return index < 32 && (node->precision.settings >> index & 1);
@@ -153,10 +168,12 @@ static inline bool is_setting(const Node *node, int index)
 
 /* For patterns; each gives NULL or false for NULL. */
 bool node_is(const Node *node, const char *operation);
+bool node_is_any(const Node *node, const char *operations); /* of a word list */
 Node *producer_if(const Slot *slot, const char *operation);
 Node *only_reader(const Node *node); /* of its one output */
 Slot *node_input(const Node *node, int index);
 Slot *other_input(const Node *node, const Slot *slot);  /* of a node with two */
+Value *constant_of(const Slot *slot);                   /* if it is a tensor */
 bool is_single_constant(const Slot *slot, double real); /* of any rank */
 bool is_scalar_constant(const Slot *slot, double real);
 

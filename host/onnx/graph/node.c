@@ -12,6 +12,11 @@ Value *optional_input(Context *c, int index)
     if (!slot)
         return NULL;
     REQUIRE_FORM(c, !slot->value->items, "input %d is a sequence; it must be a tensor", index);
+    REQUIRE(c, !slot->value->is_absent,
+            "input %d is an optional with no element; it must be a tensor", index);
+    if (slot->value->tall)
+        UNSUPPORTED(c, "input %d has %d dimensions; here the limit is %d", index,
+                    slot->value->tall->count, POLYOP_MAX_DIMS);
     return watch_read(c, slot, c->float16 && !is_setting(c->node, index));
 }
 
@@ -34,6 +39,15 @@ Value *input_of_rank(Context *c, int index, int lowest, int highest)
 Value *widened_input(Context *c, int index)
 {
     return value_widened(c, input(c, index));
+}
+
+Tensor exact_input(Context *c, int index)
+{
+    bool float16 = c->float16;
+    c->float16 = false;
+    Tensor tensor = tensor_natural(c, optional_input(c, index));
+    c->float16 = float16;
+    return tensor;
 }
 
 Value *sequence_input(Context *c, int index)

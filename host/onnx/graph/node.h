@@ -11,6 +11,8 @@ Value *input(Context *c, int index);
 Value *input_of_rank(Context *c, int index, int lowest, int highest);
 Value *optional_input(Context *c, int index); /* or NULL */
 Value *widened_input(Context *c, int index);  /* by value_widened */
+/* In float32 if that is its type, whatever the node's precision; NULL if it is left out. */
+Tensor exact_input(Context *c, int index);
 Value *sequence_input(Context *c, int index);
 Value **all_inputs(Context *c); /* one or more */
 

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/words.h"
+#include "onnx/graph/node.h"
 #include "onnx/graph/precision_roles.h"
 #include "onnx/values/deferred.h"
 
@@ -289,6 +290,20 @@ static bool is_stored_half(const Slot *slot)
     return weight_may_be_stored_half(&slot->precision) && !slot->precision.has_wide_reader;
 }
 
+static void hold_wide(Operation operation, void *unused)
+{
+    (void)unused;
+    operation.precision->is_held_wide = true;
+}
+
+/* A value is measured once in a run, which would not cover a loop's later rounds. */
+static void hold_loops_wide(Operation operation, void *unused)
+{
+    const Attribute *body = find_attribute(operation.nodes[0], "body");
+    if (body && body->graph)
+        for_each_operation(body->graph, hold_wide, unused);
+}
+
 void precision_choose(Context *c, Program *program)
 {
     for (Slot *slot = program->slots; slot; slot = slot->next) {
@@ -299,6 +314,7 @@ void precision_choose(Context *c, Program *program)
     }
     for (int i = 0; i < program->output_count; i++)
         program->outputs[i].slot->precision.has_wide_reader = true;
+    for_each_operation(&program->graph, hold_loops_wide, NULL);
     for_each_operation(&program->graph, weigh, NULL);
     precision_choose_again(program);
     /* Slots may share a value, so those that need it wide go first. */

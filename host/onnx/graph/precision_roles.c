@@ -18,6 +18,7 @@ static const struct {
     {ROLE_CONVOLUTION, 0, "Conv, ConvTranspose"},
     {ROLE_PRODUCT, 0, "Einsum, Gemm, MatMul"},
     {ROLE_PRODUCT, INPUT(3) | INPUT(6), "Attention"},
+    {ROLE_PRODUCT, INPUT(2) | INPUT(3), "com.microsoft.MatMulNBits"},
     {ROLE_PRODUCT, INPUT(4), "GRU, LSTM, RNN"},
     {ROLE_NORM, 0,
      "GroupNormalization, InstanceNormalization, LayerNormalization, RMSNormalization"},
@@ -41,7 +42,8 @@ static const struct {
      "Sqrt, Sum"},
     {ROLE_SHAPE, ALL_BUT_FIRST, "Shape, Size"},
     {ROLE_EXACT, 0,
-     "AffineGrid, Ceil, Cos, Floor, Mod, OneHot, QuantizeLinear, Range, Round, Sin, Tan"},
+     "AffineGrid, BitCast, Ceil, Cos, DynamicQuantizeLinear, Floor, Mod, OneHot, QuantizeLinear, "
+     "Range, Round, Sin, Tan, Unique"},
     {ROLE_EXACT, INPUT(1), "CastLike"},
     {ROLE_EXACT, INPUT(0), "GridSample"},
 };
@@ -52,6 +54,8 @@ static Role role_of_cast(const Node *node)
     DataType dtype = TYPE_BOOL;
     if (to && to->ints && to->count == 1)
         element_type(to->ints[0], &dtype);
+    if (node->outputs[0] && node->outputs[0]->narrow)
+        return ROLE_EXACT;
     return is_floating(dtype) ? ROLE_MOVE : dtype == TYPE_BOOL ? ROLE_SENSITIVE : ROLE_EXACT;
 }
 
@@ -80,7 +84,9 @@ static bool magnifies(const Node *node)
 static bool is_summing_form(const Node *node)
 {
     const Slot *second = node_input(node, 1);
-    return (node_is(node, "Mul") && node_input(node, 0) == second) ||
+    return find_attribute(node, "reduction") || real_or(node, "softcap", 0) != 0 ||
+           (node_is(node, "Attention") && node->output_count > 3) ||
+           (node_is(node, "Mul") && node_input(node, 0) == second) ||
            (node_is(node, "Div") && !(second && second->precision.is_weight)) ||
            (node_is(node, "Gemm") && real_or(node, "alpha", 1) != 1) ||
            (node_is(node, "Einsum") && node->input_count > 2);

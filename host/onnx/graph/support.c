@@ -18,12 +18,22 @@ static const struct {
     const char *operations;
     int output, type;
 } exceptions[] = {
-    {"Equal, Greater, GreaterOrEqual, IsInf, IsNaN, Less, LessOrEqual, Not", 0, TYPE_BOOL},
-    {"ArgMax, ArgMin, SequenceLength, Shape, Size", 0, TYPE_INT64},
-    {"MaxPool, TopK", 1, TYPE_INT64},
+    {"Equal, Greater, GreaterOrEqual, IsInf, IsNaN, Less, LessOrEqual, Not, OptionalHasElement", 0,
+     TYPE_BOOL},
+    {"ArgMax, ArgMin, NonMaxSuppression, NonZero, SequenceLength, Shape, Size", 0, TYPE_INT64},
+    {"MaxPool, TopK, Unique", 1, TYPE_INT64},
+    {"Unique", 2, TYPE_INT64},
+    {"Unique", 3, TYPE_INT64},
+    {"ConvInteger, MatMulInteger", 0, TYPE_INT32},
+    {"DynamicQuantizeLinear", 0, TYPE_UINT8},
+    {"DynamicQuantizeLinear", 2, TYPE_UINT8},
+    {"BlackmanWindow, HammingWindow, HannWindow, MelWeightMatrix, QLinearConv, QLinearMatMul, "
+     "SequenceEmpty, SimplifiedLayerNormalization",
+     0, UNKNOWN},
     {"CastLike, Where", 0, OF_SECOND_INPUT},
-    {"Cast, Constant, ConstantOfShape, EyeLike, RandomNormal, RandomNormalLike, RandomUniform", 0,
-     BY_ATTRIBUTE},
+    {"BitCast, Cast, Constant, ConstantOfShape, EyeLike, RandomNormal, RandomNormalLike, "
+     "RandomUniform",
+     0, BY_ATTRIBUTE},
     {"DequantizeLinear, OneHot, QuantizeLinear, RMSNormalization", 0, UNKNOWN},
     {"BatchNormalization, Dropout, LayerNormalization", 1, UNKNOWN},
     {"BatchNormalization, LayerNormalization", 2, UNKNOWN},
@@ -50,7 +60,7 @@ static int type_by_attribute(const Node *node)
 
 static int type_of_output(const Node *node, int output)
 {
-    if (!node->handler || node_is(node, "If"))
+    if (!node->handler || has_subgraphs(node) || strchr(node->operation, '.'))
         return UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(exceptions); i++) {
         if (exceptions[i].output != output ||
@@ -101,4 +111,38 @@ void check_support(Context *c, Program *program, Lacks *lacks)
     for (Port *port = program->outputs; port < program->outputs + program->output_count; port++)
         if (!port->is_typed && port->slot->has_type)
             port->description.dtype = port->slot->type;
+}
+
+static const Narrow *narrow_of(const Slot *slot)
+{
+    return slot ? slot->narrow : NULL;
+}
+
+static const Narrow *narrow_result(const Node *node)
+{
+    const Attribute *named = find_attribute(node, node_is(node, "Cast") ? "to" : "output_dtype");
+    const Attribute *value = find_attribute(node, "value");
+    if (node_is(node, "QuantizeLinear") && node_input(node, 2))
+        return node->inputs[2]->narrow;
+    if (node_is_any(node, "Cast, QuantizeLinear"))
+        return named && named->ints && named->count == 1 ? narrow_type(named->ints[0]) : NULL;
+    if (node_is(node, "CastLike"))
+        return narrow_of(node_input(node, 1));
+    if (value && value->tensor)
+        return value->tensor->narrow;
+    return node_is_any(node, "Concat, Expand, Flatten, Gather, Identity, Pad, Reshape, Slice, "
+                             "Split, Squeeze, Tile, Transpose, Unsqueeze")
+               ? narrow_of(node_input(node, 0))
+               : NULL;
+}
+
+void trace_narrow_types(const Graph *graph)
+{
+    for (int i = 0; i < graph->node_count; i++) {
+        const Node *node = graph->nodes[i];
+        const Narrow *narrow = narrow_result(node);
+        for (int j = 0; j < node->output_count; j++)
+            if (node->outputs[j])
+                node->outputs[j]->narrow = narrow;
+    }
 }

@@ -10,4 +10,7 @@
  */
 void check_support(Context *c, Program *program, Lacks *lacks);
 
+/* Sets each slot's `narrow`, once those of the graphs around this one are set. */
+void trace_narrow_types(const Graph *graph);
+
 #endif

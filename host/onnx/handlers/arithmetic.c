@@ -153,16 +153,39 @@ static void where(Context *c)
     give(c, 0, value_where(c, input(c, 0), input(c, 1), input(c, 2)));
 }
 
+static void give_cast(Context *c, DataType dtype)
+{
+    const Narrow *narrow = c->node->outputs[0] ? c->node->outputs[0]->narrow : NULL;
+    if (narrow)
+        give(c, 0,
+             value_narrowed(c, input(c, 0), narrow, int_attribute(c, "saturate", 1),
+                            (ScaleRounding)choice_attribute(c, "round_mode", "up, down, nearest")));
+    else
+        give(c, 0, value_cast(c, input(c, 0), dtype));
+}
+
 static void cast(Context *c)
 {
     required_int(c, "to");
-    give(c, 0, value_cast(c, input(c, 0), type_attribute(c, "to", TYPE_FLOAT32)));
+    give_cast(c, type_attribute(c, "to", TYPE_FLOAT32));
 }
 
 static void cast_like(Context *c)
 {
     const Slot *like = node_input(c->node, 1); /* whose precision does not matter */
-    give(c, 0, value_cast(c, input(c, 0), (like ? like->value : input(c, 1))->dtype));
+    give_cast(c, (like ? like->value : input(c, 1))->dtype);
+}
+
+static void check_bit_cast(Context *c)
+{
+    const Slot *slot = node_input(c->node, 0);
+    if (narrow_type(required_int(c, "to")) || (slot && slot->narrow))
+        UNSUPPORTED(c, "a type has fewer than 8 bits or is an 8-bit float, which is not supported");
+}
+
+static void bit_cast(Context *c)
+{
+    give(c, 0, value_reinterpret(c, input(c, 0), type_attribute(c, "to", TYPE_FLOAT32)));
 }
 
 static void log_one_plus(Context *c)
@@ -170,49 +193,20 @@ static void log_one_plus(Context *c)
     give_in_input_type(c, value_log_one_plus(c, widened_input(c, 0)));
 }
 
-static void tangent(Context *c)
-{
-    Value *x = widened_input(c, 0);
-    give_in_input_type(
-        c, value_div(c, value_unary(c, POLYOP_UNARY_SIN, x), value_unary(c, POLYOP_UNARY_COS, x)));
-}
-
-/* With the exponential taken in halves, it overflows only where the result does. */
-static Value *cosh_of(Context *c, Value *x)
-{
-    Value *root = value_unary(c, POLYOP_UNARY_EXP, value_times(c, x, 0.5));
-    Value *inverse = value_unary(c, POLYOP_UNARY_RECIPROCAL, root);
-    return value_add(c, value_mul(c, value_times(c, root, 0.5), root),
-                     value_mul(c, value_times(c, inverse, 0.5), inverse));
-}
-
-static void hyperbolic_cosine(Context *c)
-{
-    give_in_input_type(c, cosh_of(c, widened_input(c, 0)));
-}
-
-/* A difference of exponentials would cancel near 0. */
-static void hyperbolic_sine(Context *c)
-{
-    Value *x = widened_input(c, 0);
-    give_in_input_type(c, value_mul(c, value_activate(c, ACTIVATION_TANH, x, 0, 0), cosh_of(c, x)));
-}
-
 const Handler arithmetic_handlers[] = {
     {"Abs", unary, "", .variant = POLYOP_UNARY_ABS},
     {"Add", binary, "axis, broadcast", .variant = POLYOP_BINARY_ADD},
     {"And", binary, "axis, broadcast", .variant = POLYOP_BINARY_AND},
+    {"BitCast", bit_cast, "to", .check = check_bit_cast},
     {"BitShift", shift, "direction", .variant = 0},
     {"BitwiseAnd", binary, "", .variant = POLYOP_BINARY_AND},
     {"BitwiseNot", bitwise_not, "", .variant = 0},
     {"BitwiseOr", binary, "", .variant = POLYOP_BINARY_OR},
     {"BitwiseXor", binary, "", .variant = POLYOP_BINARY_XOR},
-    {"Cast", cast, "to, saturate, round_mode",
-     .variant = 0}, /* the last two concern 8-bit floats */
+    {"Cast", cast, "to, saturate, round_mode", .variant = 0},
     {"CastLike", cast_like, "saturate, round_mode", .variant = 0},
     {"Ceil", unary, "", .variant = POLYOP_UNARY_CEIL, .check = check_floating},
     {"Cos", unary, "", .variant = POLYOP_UNARY_COS, .check = check_floating},
-    {"Cosh", hyperbolic_cosine, "", .check = check_floating},
     {"Div", binary, "axis, broadcast", .variant = POLYOP_BINARY_DIV},
     {"Equal", binary, "axis, broadcast", .variant = POLYOP_BINARY_EQUAL},
     {"Exp", unary, "", .variant = POLYOP_UNARY_EXP, .check = check_floating},
@@ -238,11 +232,9 @@ const Handler arithmetic_handlers[] = {
     {"Round", unary, "", .variant = POLYOP_UNARY_ROUND, .check = check_floating},
     {"Sign", unary, "", .variant = POLYOP_UNARY_SIGN},
     {"Sin", unary, "", .variant = POLYOP_UNARY_SIN, .check = check_floating},
-    {"Sinh", hyperbolic_sine, "", .check = check_floating},
     {"Sqrt", unary, "", .variant = POLYOP_UNARY_SQRT, .check = check_floating},
     {"Sub", binary, "axis, broadcast", .variant = POLYOP_BINARY_SUB},
     {"Sum", variadic, "", .variant = POLYOP_BINARY_ADD},
-    {"Tan", tangent, "", .check = check_floating},
     {"Where", where, "", .variant = 0},
     {"Xor", binary, "axis, broadcast", .variant = POLYOP_BINARY_XOR},
     {0},

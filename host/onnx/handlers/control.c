@@ -32,8 +32,10 @@ static void choose_branch(Context *c)
 {
     const char *name = value_whole(c, input(c, 0)) ? "then_branch" : "else_branch";
     const Attribute *branch = find_attribute(c->node, name);
-    REQUIRE(c, branch && branch->graph && branch->graph->output_count == c->node->output_count,
-            "%s must be a graph with %d outputs", name, c->node->output_count);
+    REQUIRE(c,
+            branch && branch->graph && branch->graph->output_count == c->node->output_count &&
+                branch->graph->input_count == 0,
+            "%s must be a graph with no inputs and %d outputs", name, c->node->output_count);
     const Graph *graph = branch->graph;
     execute_graph(c, graph, false);
     for (int i = 0; i < graph->output_count; i++)

@@ -5,6 +5,8 @@
 #include "onnx/handlers/window.h"
 #include "onnx/values/formula.h"
 
+#include <string.h>
+
 /* A stride above the kernel's span leaves SAME with a padding below 0. `lead` is then how many
  * outputs come before the first that any input reaches; the result's shape is without them. */
 static Shape plan_transposed(Context *c, SlidingWindow *w, const Value *x, int *output_padding,
@@ -44,33 +46,22 @@ static void convolution(Context *c)
     if (optional_input(c, 2))
         require_same_type(c, x, input(c, 2));
     SlidingWindow w = read_window(c, x, filter);
-    PolyopConvOptions options = {.struct_size = sizeof options};
-    int64_t groups = int_attribute(c, "group", 1), channels = x->shape.dims[1];
-    REQUIRE(c, groups >= 1 && groups <= MAX_ELEMENTS, "group is %" PRId64 "; it must be 1 or more",
-            groups);
-    if (channels != (is_transposed ? filter->shape.dims[0] : filter->shape.dims[1] * groups))
-        fail(c, STATUS_DIMENSIONS_MISMATCH,
-             "the input is %s, which does not suit the filter %s in %" PRId64 " groups",
-             shape_text(&x->shape).text, shape_text(&filter->shape).text, groups);
+    int64_t groups = read_groups(c, x, filter, is_transposed);
+    int output_padding[MAX_SPATIAL] = {0};
     Padding lead = {0};
-    Shape shape = is_transposed ? plan_transposed(c, &w, x, options.output_padding, &lead)
+    Shape shape = is_transposed ? plan_transposed(c, &w, x, output_padding, &lead)
                                 : window_slide(c, &w, x, false);
     shape.dims[1] = is_transposed ? filter->shape.dims[1] * groups : filter->shape.dims[0];
 
     bool has_lead = lead.before[2] || lead.before[3] || lead.before[4];
-    options.groups = (int)groups;
-    for (int i = 0; i < w.rank; i++) {
-        options.stride[i] = w.stride[i];
-        options.dilation[i] = w.dilation[i];
-        options.padding_begin[i] = w.before[i];
-        options.padding_end[i] = w.after[i];
-    }
+    PolyopConvOptions options = window_options(&w, groups);
+    memcpy(options.output_padding, output_padding, sizeof output_padding);
     Product product = {PRODUCT_CONVOLUTION,
                        tensor_channels_last(c, x),
                        tensor_channels_last(c, filter),
                        {is_transposed},
                        options,
-                       1};
+                       .channel_axis = 1};
     Value *result = value_of_formula(
         c, (Formula){.operands = {has_lead ? NULL : optional_input(c, 2)}, .product = product},
         x->dtype, shape, channels_last_order(shape.ndim));
@@ -81,11 +72,9 @@ static void convolution(Context *c)
     give(c, 0, result);
 }
 
-#define GEOMETRY "auto_pad, dilations, group, kernel_shape, pads, strides"
-
 const Handler convolution_handlers[] = {
-    {"Conv", convolution, GEOMETRY, .variant = false, .check = check_floating_window},
-    {"ConvTranspose", convolution, GEOMETRY ", output_padding, output_shape", .variant = true,
-     .check = check_floating_window},
+    {"Conv", convolution, CONVOLUTION_ATTRIBUTES, .variant = false, .check = check_floating_window},
+    {"ConvTranspose", convolution, CONVOLUTION_ATTRIBUTES ", output_padding, output_shape",
+     .variant = true, .check = check_floating_window},
     {0},
 };

@@ -15,23 +15,7 @@ static void gather_elements(Context *c)
     give(c, 0, value_gather_elements(c, x, input(c, 1), axis_attribute(c, 0, x->shape.ndim)));
 }
 
-static void check_scatter(Context *c)
-{
-    choice_attribute(c, "reduction", "none");
-}
-
-static void scatter_elements(Context *c)
-{
-    Value *x = input(c, 0);
-
-    give(c, 0,
-         value_scatter_elements(c, x, input(c, 1), input(c, 2),
-                                axis_attribute(c, 0, x->shape.ndim)));
-}
-
-/* The tuples along the last axis of `indices` as positions in the axes of x that they and the first
- * `batch_axes` span, taken as one. *end is the axis after those. */
-static Value *flat_positions(Context *c, const Value *x, Value *indices, int batch_axes, int *end)
+Value *flat_positions(Context *c, const Value *x, Value *indices, int batch_axes, int *end)
 {
     int last = indices->shape.ndim - 1;
     int64_t width = indices->shape.dims[last];
@@ -60,20 +44,6 @@ static void gather_nd(Context *c)
     Shape rows = shape_with(c, shape_without(x->shape, axes_from(0, end)), 0,
                             shape_product(&x->shape, 0, end));
     give(c, 0, value_gather(c, value_reshape(c, x, rows), flat, 0));
-}
-
-static void scatter_nd(Context *c)
-{
-    Value *x = input(c, 0);
-    int end;
-
-    Value *flat = flat_positions(c, x, input_of_rank(c, 1, 1, POLYOP_MAX_DIMS), 0, &end);
-    int64_t count = value_count(flat), width = shape_product(&x->shape, end, x->shape.ndim);
-    Value *rows = value_reshape(c, x, SHAPE(shape_product(&x->shape, 0, end), width));
-    flat = value_broadcast(c, value_reshape(c, flat, SHAPE(count, 1)), SHAPE(count, width));
-    rows = value_scatter_elements(c, rows, flat, value_reshape(c, input(c, 2), SHAPE(count, width)),
-                                  0);
-    give(c, 0, value_reshape(c, rows, x->shape));
 }
 
 static void one_hot(Context *c)
@@ -135,9 +105,6 @@ const Handler indexing_handlers[] = {
     {"GatherND", gather_nd, "batch_dims", .variant = 0},
     {"OneHot", one_hot, "axis", .variant = 0},
     {"ReverseSequence", reverse_sequence, "batch_axis, time_axis", .variant = 0},
-    {"Scatter", scatter_elements, "axis", .variant = 0},
-    {"ScatterElements", scatter_elements, "axis, reduction", .check = check_scatter},
-    {"ScatterND", scatter_nd, "reduction", .check = check_scatter},
     {"Trilu", triangle, "upper", .variant = 0},
     {0},
 };

@@ -3,14 +3,21 @@
 
 #include "onnx/values/formula.h"
 
+Value *wanted_rows(Context *c, Value *a)
+{
+    if (c->node->outputs[0] != c->last_row_of || c->last_row_of->uses != 1 || a->shape.ndim != 3 ||
+        a->shape.dims[1] <= 1)
+        return a;
+    return value_narrow(c, a, 1, a->shape.dims[1] - 1, 1);
+}
+
 /* A linear layer takes it as [N,K], which is worth moving it only once. */
 static bool suits_linear(const Value *b)
 {
     return b->shape.ndim == 2 && (b->is_weight || value_lies_in(b, ORDER(1, 0)));
 }
 
-/* b is [K,N]. */
-static Value *linear(Context *c, Value *a, Value *b, Value *bias)
+Value *value_linear(Context *c, Value *a, Value *b, Value *bias)
 {
     Shape shape = a->shape;
     int rank = shape.ndim, last = rank - 1;
@@ -46,7 +53,7 @@ static Value *gemm(Context *c)
         !term || (beta == 1 && value_count(term) == b->shape.dims[1] && term->shape.ndim >= 1 &&
                   term->shape.dims[term->shape.ndim - 1] == value_count(term));
     if (alpha == 1 && is_bias && suits_linear(b))
-        return linear(c, a, b, term);
+        return value_linear(c, a, b, term);
     Value *y = value_times(c, value_matmul(c, a, b), alpha);
     return term ? value_add(c, y, value_times(c, term, beta)) : y;
 }
@@ -58,12 +65,33 @@ static void product(Context *c)
     require_same_type(c, a, b);
     give(c, 0,
          node_is(c->node, "Gemm")                ? gemm(c)
-         : a->shape.ndim >= 1 && suits_linear(b) ? linear(c, a, b, NULL)
+         : a->shape.ndim >= 1 && suits_linear(b) ? value_linear(c, wanted_rows(c, a), b, NULL)
                                                  : value_matmul(c, a, b));
+}
+
+/* With `of_batches`, the first axis has moved to just before the last. */
+static Value *fused_operand(Context *c, int index, const char *of_matrices, const char *of_batches)
+{
+    Value *x = input(c, index);
+    int rank = x->shape.ndim;
+    if (rank > 2 && int_attribute(c, of_batches, 0))
+        x = value_move_axis(c, x, 0, rank - 2);
+    return rank >= 2 && int_attribute(c, of_matrices, 0)
+               ? value_transpose(c, x, transposed_order(rank))
+               : x;
+}
+
+static void scaled_product(Context *c)
+{
+    Value *a = fused_operand(c, 0, "transA", "transBatchA"),
+          *b = fused_operand(c, 1, "transB", "transBatchB");
+    give(c, 0, value_times(c, value_matmul(c, a, b), real_attribute(c, "alpha", 1)));
 }
 
 const Handler product_handlers[] = {
     {"Gemm", product, "alpha, beta, broadcast, transA, transB", .check = check_floating},
     {"MatMul", product, "", .check = check_floating},
+    {"com.microsoft.FusedMatMul", scaled_product, "alpha, transA, transB, transBatchA, transBatchB",
+     .check = check_floating},
     {0},
 };

@@ -9,11 +9,34 @@
 static const int gate_counts[] = {
     [POLYOP_RECURRENT_RNN] = 1, [POLYOP_RECURRENT_LSTM] = 4, [POLYOP_RECURRENT_GRU] = 3};
 
+static bool is_quantized(const Context *c)
+{
+    return node_is(c->node, "com.microsoft.DynamicQuantizeLSTM");
+}
+
+/* Quantised ones lie transposed, with a scale for each direction or for each of its outputs. They
+ * are widened for a run, and the activations stay floating. */
+static Value *float_weights(Context *c, int index)
+{
+    Value *x = input_of_rank(c, index, index == 3 ? 2 : 3, 3);
+    if (!is_quantized(c) || index == 3)
+        return x;
+    Value *terms[2];
+    for (int i = 0; i < 2; i++) {
+        Value *given = value_cast(c, input_of_rank(c, 6 + 2 * index + i, 1, 2), TYPE_FLOAT32);
+        terms[i] = value_reshape(
+            c, given,
+            SHAPE(given->shape.dims[0], 1, shape_product(&given->shape, 1, given->shape.ndim)));
+    }
+    x = value_mul(c, value_sub(c, value_cast(c, x, TYPE_FLOAT32), terms[1]), terms[0]);
+    return value_transpose(c, x, ORDER(0, 2, 1));
+}
+
 /* ONNX has i, o, f, c where polyop has i, f, c, o; and z, r, h where it has r, z, h. */
 Value *reordered_gates(Context *c, int index)
 {
     static const int64_t lstm[] = {0, 2, 3, 1}, gru[] = {1, 0, 2};
-    Value *x = input_of_rank(c, index, 2, 3);
+    Value *x = float_weights(c, index);
     int64_t gates = gate_counts[variant(c)], parts = index == 3 ? 2 : 1;
     Shape shape = SHAPE(x->shape.dims[0] * parts, gates,
                         shape_product(&x->shape, 1, x->shape.ndim) / parts / gates);
@@ -32,6 +55,10 @@ static Value *shaped_input(Context *c, int index, Shape shape)
 
 static Value *weights(Context *c, int index, Shape shape)
 {
+    if (is_quantized(c) && index < 3) {
+        shaped_input(c, index, SHAPE(shape.dims[0], shape.dims[2], shape.dims[1]));
+        return reordered_gates(c, index);
+    }
     Value *x = shaped_input(c, index, shape);
     bool is_ready = !x || c->node->has_reordered_gates || variant(c) == POLYOP_RECURRENT_RNN;
     return is_ready ? x : reordered_gates(c, index);
@@ -111,7 +138,7 @@ static Recurrence read_recurrence(Context *c, int64_t directions, bool is_batch_
     require_floating(c, r.x);
     r.steps = r.x->shape.dims[0];
     r.batch = r.x->shape.dims[1];
-    r.width = input_of_rank(c, 2, 3, 3)->shape.dims[2];
+    r.width = input_of_rank(c, 2, 3, 3)->shape.dims[is_quantized(c) ? 1 : 2];
     input(c, 1);
     r.weight_ih = weights(c, 1, SHAPE(directions, r.gates * r.width, r.x->shape.dims[2]));
     r.weight_hh = weights(c, 2, SHAPE(directions, r.gates * r.width, r.width));
@@ -237,5 +264,7 @@ const Handler recurrent_handlers[] = {
     {"LSTM", recurrent, SETTINGS ", input_forget", .variant = POLYOP_RECURRENT_LSTM,
      .check = check_recurrent},
     {"RNN", recurrent, SETTINGS, .variant = POLYOP_RECURRENT_RNN, .check = check_recurrent},
+    {"com.microsoft.DynamicQuantizeLSTM", recurrent, SETTINGS ", input_forget",
+     .variant = POLYOP_RECURRENT_LSTM, .check = check_recurrent},
     {0},
 };

@@ -110,11 +110,10 @@ static void top_k(Context *c)
     int64_t k = optional_input(c, 1) ? value_whole(c, input(c, 1)) : required_int(c, "k");
     REQUIRE(c, k >= 0 && k <= x->shape.dims[axis], "k is %" PRId64 "; it must be 0 to %" PRId64, k,
             x->shape.dims[axis]);
-    Tensor values = NULL, indices = NULL;
-    check(c, polyop_top_k(tensor_as_it_lies(c, x), k, position_in(x->order, axis),
-                          !int_attribute(c, "largest", 1), &values, &indices));
-    give(c, 0, value_like(c, values, x));
-    give(c, 1, value_of(c, indices, TYPE_INT64, x->order));
+    Value *sorted, *positions;
+    value_sort(c, x, axis, k, !int_attribute(c, "largest", 1), &sorted, &positions);
+    give(c, 0, sorted);
+    give(c, 1, positions);
 }
 
 static void accumulate(Context *c)
@@ -127,6 +126,31 @@ static void accumulate(Context *c)
                  tensor_as_it_lies(c, x), position, int_attribute(c, "exclusive", 0),
                  int_attribute(c, "reverse", 0), &y));
     give(c, 0, value_like(c, y, x));
+}
+
+static Value *log_add_exp(Context *c, Value *a, Value *b)
+{
+    Value *most = value_binary(c, POLYOP_BINARY_MAX, a, b),
+          *gap = value_sub(c, value_binary(c, POLYOP_BINARY_MIN, a, b), most);
+    gap = value_where(c, value_binary(c, POLYOP_BINARY_EQUAL, a, b), value_scalar(c, a->dtype, 0),
+                      gap); /* infinities */
+    return value_add(c, most, value_log_one_plus(c, value_unary(c, POLYOP_UNARY_EXP, gap)));
+}
+
+/* No one shift suits every prefix, so each round doubles how far back a sum reaches. */
+static void log_running_sum(Context *c)
+{
+    Value *x = widened_input(c, 0);
+    int axis = axis_attribute(c, 0, x->shape.ndim);
+    Frame frame = frame_begin(c);
+    for (int64_t length = x->shape.dims[axis], reach = 1; reach < length; reach *= 2) {
+        Value *later = log_add_exp(c, value_narrow(c, x, axis, 0, length - reach),
+                                   value_narrow(c, x, axis, reach, length - reach));
+        x = value_concat(c, (Value *[]){value_narrow(c, x, axis, 0, reach), later}, 2, axis);
+        frame_restart(c, frame, &x, 1);
+    }
+    frame_end_keeping(c, frame, &x, 1);
+    give_in_input_type(c, x);
 }
 
 #define REDUCTION(name, kind)                                                                      \
@@ -142,6 +166,7 @@ const Handler reduction_handlers[] = {
     {"GlobalAveragePool", reduce_image, "", .variant = MEAN},
     {"GlobalLpPool", global_lp_pool, "p", .check = check_floating},
     {"GlobalMaxPool", reduce_image, "", .variant = MAXIMUM},
+    {"LogCumSumExp", log_running_sum, "axis", .check = check_floating},
     REDUCTION("ReduceL1", L1),
     REDUCTION("ReduceL2", L2),
     REDUCTION("ReduceLogSum", LOG_SUM),

@@ -1,8 +1,7 @@
-/* Cutting tensors up, joining and padding them; and sequences, which exporters use to split. */
+/* Cutting tensors up, joining and padding them. */
 #include "onnx/handlers/handlers.h"
 
 #include "base/numbers.h"
-#include "onnx/exec/watch.h"
 
 #include <math.h>
 #include <string.h>
@@ -75,8 +74,14 @@ static void concat(Context *c)
 
 static Value *wrap_around(Context *c, Value *x, int axis, int64_t before, int64_t after)
 {
+    Padding crop = {0};
+    crop.before[axis] = MIN(before, 0);
+    crop.after[axis] = MIN(after, 0);
+    x = value_pad(c, x, &crop, "constant", 0);
+    before = MAX(before, 0);
+    after = MAX(after, 0);
     int64_t length = x->shape.dims[axis];
-    if (before < 0 || after < 0 || MAX(before, after) > MAX_ELEMENTS || length == 0)
+    if (MAX(before, after) > MAX_ELEMENTS || length == 0)
         UNSUPPORTED(c, "wrapping by %" PRId64 " and %" PRId64 " is not supported", before, after);
     Value *shift = value_scalar(c, TYPE_INT64, (double)before);
     Value *from = value_sub(c, value_range(c, before + length + after), shift);
@@ -159,47 +164,27 @@ static void split_to_sequence(Context *c)
     give(c, 0, value_sequence(c, parts, lengths.count));
 }
 
-static void sequence_construct(Context *c)
+static void centre(Context *c)
 {
-    give(c, 0, value_sequence(c, all_inputs(c), c->node->input_count));
-}
-
-static void sequence_at(Context *c)
-{
-    const Value *sequence = sequence_input(c, 0);
-    int64_t position = value_whole(c, input(c, 1)), count = sequence->item_count;
-    REQUIRE(c, position >= -count && position < count,
-            "position is %" PRId64 "; the sequence has %" PRId64 " items", position, count);
-    give(c, 0, sequence->items[position < 0 ? position + count : position]);
-}
-
-static void sequence_length(Context *c)
-{
-    give(c, 0, value_scalar(c, TYPE_INT64, sequence_input(c, 0)->item_count));
-}
-
-static void concat_from_sequence(Context *c)
-{
-    const Value *sequence = sequence_input(c, 0);
-    REQUIRE(c, sequence->item_count > 0, "the sequence is empty; it must not be");
-    bool stacks = int_attribute(c, "new_axis", 0);
-    int axis = 0;
-    Value **parts = SCRATCH(c, Value *, sequence->item_count);
-    for (int i = sequence->item_count - 1; i >= 0; i--) {
-        axis = checked_axis(c, required_int(c, "axis"), sequence->items[i]->shape.ndim + stacks);
-        parts[i] = value_stored_wide(c, sequence->items[i]);
-        parts[i] = stacks ? value_unsqueeze(c, parts[i], axis) : parts[i];
+    Value *x = input(c, 0);
+    Ints lengths = required_ints(c, NULL, 1), axes = ints_setting(c, "axes", NO_INPUT);
+    int count = axes.at ? axes.count : x->shape.ndim;
+    REQUIRE(c, lengths.count == count, "shape has %d entries; it must have %d", lengths.count,
+            count);
+    Padding padding = {0};
+    for (int i = 0; i < count; i++) {
+        int axis = axes.at ? checked_axis(c, axes.at[i], x->shape.ndim) : i;
+        int64_t growth = clamp(lengths.at[i], -1, INT64_MAX / 2) - x->shape.dims[axis];
+        padding.before[axis] = growth / 2;
+        padding.after[axis] = growth - growth / 2;
     }
-    give(c, 0, value_concat(c, parts, sequence->item_count, axis));
+    give(c, 0, value_pad(c, x, &padding, "constant", 0));
 }
 
 const Handler slicing_handlers[] = {
+    {"CenterCropPad", centre, "axes", .variant = 0},
     {"Concat", concat, "axis", .variant = 0},
-    {"ConcatFromSequence", concat_from_sequence, "axis, new_axis", .variant = 0},
     {"Pad", pad, "mode, pads, value", .check = check_pad},
-    {"SequenceAt", sequence_at, "", .variant = 0},
-    {"SequenceConstruct", sequence_construct, "", .variant = 0},
-    {"SequenceLength", sequence_length, "", .variant = 0},
     {"Slice", slice, "axes, starts, ends", .variant = 0},
     {"Split", split, "axis, num_outputs, split", .variant = 0},
     {"SplitToSequence", split_to_sequence, "axis, keepdims", .variant = 0},

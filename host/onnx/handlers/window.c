@@ -95,3 +95,28 @@ Shape window_slide(Context *c, SlidingWindow *w, const Value *x, bool rounds_up)
     }
     return shape;
 }
+
+int64_t read_groups(Context *c, const Value *x, const Value *filter, bool is_transposed)
+{
+    int64_t groups = int_attribute(c, "group", 1);
+    REQUIRE(c, groups >= 1 && groups <= MAX_ELEMENTS, "group is %" PRId64 "; it must be 1 or more",
+            groups);
+    if (x->shape.dims[1] !=
+        (is_transposed ? filter->shape.dims[0] : filter->shape.dims[1] * groups))
+        fail(c, STATUS_DIMENSIONS_MISMATCH,
+             "the input is %s, which does not suit the filter %s in %" PRId64 " groups",
+             shape_text(&x->shape).text, shape_text(&filter->shape).text, groups);
+    return groups;
+}
+
+PolyopConvOptions window_options(const SlidingWindow *w, int64_t groups)
+{
+    PolyopConvOptions options = {.struct_size = sizeof options, .groups = (int)groups};
+    for (int i = 0; i < w->rank; i++) {
+        options.stride[i] = w->stride[i];
+        options.dilation[i] = w->dilation[i];
+        options.padding_begin[i] = w->before[i];
+        options.padding_end[i] = w->after[i];
+    }
+    return options;
+}

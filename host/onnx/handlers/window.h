@@ -39,6 +39,12 @@ void window_share_padding(Context *c, SlidingWindow *w, int axis, int64_t total)
 /* Settles auto_pad, and gives the shape of the result, with x's channels. */
 Shape window_slide(Context *c, SlidingWindow *w, const Value *x, bool rounds_up);
 
+#define CONVOLUTION_ATTRIBUTES "auto_pad, dilations, group, kernel_shape, pads, strides"
+
+/* It has been checked against the channels. */
+int64_t read_groups(Context *c, const Value *x, const Value *filter, bool is_transposed);
+PolyopConvOptions window_options(const SlidingWindow *w, int64_t groups);
+
 /* For a Handler. */
 void check_window(Context *c);
 void check_floating_window(Context *c);

@@ -88,6 +88,7 @@ static void read_constant(Reader *r, const Pb__Tensor *message, Slot *slot)
 {
     DataType dtype;
     slot->is_constant = true;
+    slot->narrow = narrow_type(message->data_type);
     if (!has_type(r, message->data_type, &dtype))
         return;
     Frame frame = frame_begin(r->c);
@@ -208,7 +209,7 @@ static void read_attributes(Reader *r, const Body *body, const Pb__Node *message
                         words_find(node->handler->attributes, name, strlen(name)) >= 0;
         if (node->handler && !is_known)
             lacks_add(r->c, &r->lacks, "%s with %s", node->operation, name);
-        /* The body of an unsupported loop may use more that is unsupported. */
+        /* The body of an unsupported node may use more that is unsupported. */
         if (!is_known && given->type != ONE_GRAPH)
             continue;
         REQUIRE(r->c, !is_known || !find_attribute(node, name), "%s \"%s\" has %s twice",
@@ -216,7 +217,7 @@ static void read_attributes(Reader *r, const Body *body, const Pb__Node *message
         Attribute attribute = read_attribute(r, body, name, given);
         DataType dtype;
         if (attribute.ints && attribute.count == 1 &&
-            (!strcmp(name, "to") || !strcmp(name, "dtype")))
+            (!strcmp(name, "to") || !strcmp(name, "dtype") || !strcmp(name, "output_datatype")))
             has_type(r, attribute.ints[0], &dtype);
         if (is_known)
             node->attributes[node->attribute_count++] = attribute;
@@ -364,6 +365,8 @@ static Port read_port(Reader *r, const Pb__Port *message, Slot *slot)
     if (!type)
         return port;
     port.is_typed = type->element != 0 && has_type(r, type->element, &description->dtype);
+    if (!slot->producer && !slot->is_constant)
+        slot->narrow = narrow_type(type->element);
     if (type->shape && type->shape->n_dim > POLYOP_MAX_DIMS)
         lacks_add(r->c, &r->lacks, "tensors of more than %d dimensions", POLYOP_MAX_DIMS);
     else if (type->shape)
@@ -385,6 +388,8 @@ static void define_inputs(Reader *r, const Pb__Graph *message, Body *body, bool 
     const Names weights = {body->names.definitions, body->names.count, NULL};
     if (is_main)
         program->inputs = KEEP(r, Port, message->n_input);
+    else
+        body->graph->inputs = KEEP(r, Slot *, message->n_input);
     for (size_t i = 0; i < message->n_input; i++) {
         if (names_find(&weights, message->input[i]->name))
             continue;
@@ -392,7 +397,7 @@ static void define_inputs(Reader *r, const Pb__Graph *message, Body *body, bool 
         if (is_main)
             program->inputs[program->input_count++] = read_port(r, message->input[i], slot);
         else
-            lacks_add(r->c, &r->lacks, "subgraphs with inputs");
+            body->graph->inputs[body->graph->input_count++] = slot;
     }
     for (size_t i = 0; is_main && r->ir_version >= 4 && i < message->n_input; i++) {
         const Definition *definition = names_find(&weights, message->input[i]->name);
@@ -432,6 +437,13 @@ static void read_graph(Reader *r, const Pb__Graph *message, const Body *outer, G
     for (int i = 0; i < graph->output_count; i++) {
         graph->outputs[i] = look_up(r, &body, message->output[i]->name);
         REQUIRE(r->c, graph->outputs[i], "output %d of a graph has no name", i);
+    }
+    graph->declared = KEEP(r, PolyopModelPort, graph->input_count ? message->n_output : 0);
+    for (int i = 0; graph->input_count > 0 && i < graph->output_count; i++) {
+        const Pb__Port *port = message->output[i];
+        if (port->type && port->type->tensor &&
+            (!port->type->tensor->shape || port->type->tensor->shape->n_dim <= POLYOP_MAX_DIMS))
+            graph->declared[i] = read_port(r, port, &(Slot){0}).description;
     }
     graph_sort(r->c, graph);
 }

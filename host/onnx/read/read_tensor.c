@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/os.h"
 #include "onnx/values/deferred.h"
+#include "onnx/values/narrow.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -40,7 +41,12 @@ static const char *const type_names[] = {"an undefined type",
                                          "float8e5m2fnuz",
                                          "uint4",
                                          "int4",
-                                         "float4e2m1"};
+                                         "float4e2m1",
+                                         "float8e8m0",
+                                         "uint2",
+                                         "int2",
+                                         "float6e2m3",
+                                         "float6e3m2"};
 
 const char *element_type_name(int64_t code)
 {
@@ -49,6 +55,10 @@ const char *element_type_name(int64_t code)
 
 bool element_type(int64_t code, DataType *dtype)
 {
+    if (narrow_type(code)) {
+        *dtype = narrow_type(code)->holder;
+        return true;
+    }
     int found = 0;
     while (found < TYPE_COUNT &&
            strcmp(dtype_traits((DataType)found)->name, element_type_name(code)) != 0)
@@ -184,11 +194,9 @@ static const void *listed_data(Context *c, const Pb__Tensor *message, DataType d
     return data;
 }
 
-const void *read_tensor_data(Context *c, const Pb__Tensor *message, DataFolders folders,
-                             Arena *buffer, int64_t count)
+static const void *stored_data(Context *c, const Pb__Tensor *message, DataFolders folders,
+                               Arena *buffer, DataType dtype, int64_t count)
 {
-    DataType dtype;
-    element_type(message->data_type, &dtype);
     uint64_t bytes = (uint64_t)count * polyop_dtype_size(dtype);
     if (message->data_location == STORED_EXTERNALLY)
         return external_data(c, message, folders, buffer, bytes);
@@ -198,6 +206,35 @@ const void *read_tensor_data(Context *c, const Pb__Tensor *message, DataFolders 
             "tensor \"%s\" has %zu bytes; its shape needs %" PRIu64, message->name,
             message->raw_data.len, bytes);
     return message->raw_data.data;
+}
+
+/* Fields follow each other from the low bits on. But a list has each of 6 bits by itself. */
+static const void *widened_data(Context *c, const Pb__Tensor *message, DataFolders folders,
+                                Arena *buffer, const Narrow *type, int64_t count)
+{
+    int64_t stride = type->bits == 6 && message->n_int32_data > 0 ? 8 : type->bits;
+    const uint8_t *bytes =
+        stored_data(c, message, folders, buffer, TYPE_UINT8, ceil_div(count * stride, 8));
+    size_t size = polyop_dtype_size(type->holder);
+    char table[256][sizeof(float)], *data = allocate(c, buffer, (size_t)count, size);
+    for (unsigned bits = 0; bits < 1u << type->bits; bits++)
+        number_store(type->holder, number_from_real(type->holder, narrow_decode(type, bits)),
+                     table[bits]);
+    for (int64_t i = 0, bit = 0; i < count; i++, bit += stride) {
+        unsigned both = bytes[bit / 8] | (unsigned)bytes[(bit + stride - 1) / 8] << 8;
+        memcpy(data + (size_t)i * size, table[both >> bit % 8 & ((1u << type->bits) - 1)], size);
+    }
+    return data;
+}
+
+const void *read_tensor_data(Context *c, const Pb__Tensor *message, DataFolders folders,
+                             Arena *buffer, int64_t count)
+{
+    DataType dtype;
+    element_type(message->data_type, &dtype);
+    const Narrow *narrow = narrow_type(message->data_type);
+    return narrow ? widened_data(c, message, folders, buffer, narrow, count)
+                  : stored_data(c, message, folders, buffer, dtype, count);
 }
 
 Value *read_tensor(Context *c, const Pb__Tensor *message, DataFolders folders, Arena *buffer)

@@ -14,7 +14,7 @@ typedef struct {
     const char *linked_folder;
 } DataFolders;
 
-/* ONNX's number for a type. */
+/* The type that holds ONNX's of that number. */
 bool element_type(int64_t code, DataType *dtype);
 const char *element_type_name(int64_t code);
 /* 0 for a value that is no type. */

@@ -262,7 +262,10 @@ Value *value_reduce(Context *c, PolyopBinary function, Value *x, AxisSet axes)
         return reduce_floating(c, function == POLYOP_BINARY_ADD ? polyop_sum : polyop_max, x, axes);
     for (int axis = 0; axis < x->shape.ndim; axis++)
         if (axes >> axis & 1)
-            x = reduce_by_halves(c, function, x, axis);
+            x = function == POLYOP_BINARY_ADD && !is_on_host(x) && x->shape.dims[axis] > 2
+                    ? value_narrow(c, value_running_sum(c, x, axis), axis, x->shape.dims[axis] - 1,
+                                   1)
+                    : reduce_by_halves(c, function, x, axis);
     return x;
 }
 
@@ -301,6 +304,33 @@ Value *value_argmax(Context *c, Value *x, int axis)
     Tensor y = NULL;
     check(c, polyop_argmax(tensor_as_it_lies(c, x), position_in(x->order, axis), true, &y));
     return value_of(c, y, TYPE_INT64, x->order);
+}
+
+Value *value_running_sum(Context *c, Value *x, int axis)
+{
+    Tensor y = NULL;
+    check(c, polyop_cumulative_sum(tensor_as_it_lies(c, x), position_in(x->order, axis), false,
+                                   false, &y));
+    return value_like(c, y, x);
+}
+
+void value_sort(Context *c, Value *x, int axis, int64_t k, bool ascends, Value **sorted,
+                Value **positions)
+{
+    Tensor values = NULL, indices = NULL;
+    check(c, polyop_top_k(tensor_as_it_lies(c, x), k, position_in(x->order, axis), ascends,
+                          sorted ? &values : NULL, positions ? &indices : NULL));
+    if (sorted)
+        *sorted = value_like(c, values, x);
+    if (positions)
+        *positions = value_of(c, indices, TYPE_INT64, x->order);
+}
+
+Value *value_reinterpret(Context *c, Value *x, DataType dtype)
+{
+    Tensor y = NULL;
+    check(c, c->library->reinterpret(tensor_as_it_lies(c, x), dtype, &y));
+    return value_of(c, y, dtype, x->order);
 }
 
 Value *value_softmax(Context *c, Value *x, int axis, bool is_log)

@@ -37,6 +37,12 @@ Value *value_reduce(Context *c, PolyopBinary function, Value *x, AxisSet axes);
 Value *value_mean(Context *c, Value *x, AxisSet axes);
 Value *value_argmax(Context *c, Value *x, int axis);
 
+Value *value_running_sum(Context *c, Value *x, int axis);
+/* The first k of a stable sort. Either result may be NULL. */
+void value_sort(Context *c, Value *x, int axis, int64_t k, bool ascends, Value **sorted,
+                Value **positions);
+Value *value_reinterpret(Context *c, Value *x, DataType dtype);
+
 Value *value_softmax(Context *c, Value *x, int axis, bool is_log);
 Value *value_matmul(Context *c, Value *a, Value *b);
 

@@ -171,8 +171,8 @@ static bool take_addition(Ending *ending, const Value *sum, const Value *so_far)
         (term->tensor && polyop_tensor_dtype(term->tensor) != formula->stored))
         return false;
     /* A term that fits both ways keeps its role at every batch size. */
-    bool is_bias =
-        !ending->bias && is_one_for_each_channel(term, &sum->shape, product->channel_axis);
+    bool is_bias = !product->packing.options.gated && !ending->bias &&
+                   is_one_for_each_channel(term, &sum->shape, product->channel_axis);
     bool is_residual =
         !ending->residual && !product->transposes[0] && shape_same_dims(&term->shape, &sum->shape);
     if (is_bias && (term->is_weight || !is_residual))
@@ -187,6 +187,8 @@ static bool take_activation(Ending *ending, const Value *value, bool is_last)
     const Formula *formula = value->formula;
     const double *given = formula->coefficients;
     PolyopActivation name = POLYOP_ACTIVATION_NONE;
+    if (ending->formula->product.kind == PRODUCT_PACKED)
+        return false;
     switch (formula->operation == CHAIN_ACTIVATION ? formula->kind : ACTIVATION_IDENTITY) {
     case ACTIVATION_RELU: name = POLYOP_ACTIVATION_RELU; break;
     case ACTIVATION_LEAKY_RELU: name = POLYOP_ACTIVATION_LEAKY_RELU; break;
@@ -255,6 +257,7 @@ static Tensor computed_product(Context *c, const Value *root, const Ending *endi
     Tensor y = NULL;
     check(c, product->kind == PRODUCT_CONVOLUTION ? c->library->convolve(&job, &options, &y)
              : product->kind == PRODUCT_LINEAR ? c->library->linear(&job, &ending->activation, &y)
+             : product->kind == PRODUCT_PACKED ? c->library->project(&job, &product->packing, &y)
                                                : c->library->matmul(&job, &y));
     return y;
 }

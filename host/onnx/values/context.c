@@ -112,13 +112,13 @@ void fail(Context *c, Status status, const char *format, ...)
     error_set_list(&cause, status, format, arguments);
     va_end(arguments);
     if (c->node)
-        error_set(&c->error, status, "%.80s \"%.160s\": %s", c->node->operation, c->node->name,
+        error_set(&c->error, status, "%.80s \"%.160s\": %s", node_origin(c->node), c->node->name,
                   cause.text);
     else
         c->error = cause;
-    c->cause_at =
-        c->node ? (size_t)snprintf(NULL, 0, "%.80s \"%.160s\": ", c->node->operation, c->node->name)
-                : 0;
+    c->cause_at = c->node ? (size_t)snprintf(NULL, 0, "%.80s \"%.160s\": ", node_origin(c->node),
+                                             c->node->name)
+                          : 0;
     longjmp(c->escape, 1);
 }
 

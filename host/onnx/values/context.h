@@ -13,6 +13,7 @@
 
 typedef struct Value Value;
 typedef struct Node Node;
+typedef struct Slot Slot;
 typedef struct Watch Watch;
 
 /* How a load or a run lets its caller stop it. */
@@ -35,8 +36,10 @@ typedef struct {
     const void *model;
     bool is_recorded, is_paused; /* in that or the caller's own; see context_pause */
     bool was_cut;
-    bool is_rehearsal; /* see lengths.h */
-    bool is_malformed; /* the node that failed would on any shapes and values */
+    bool is_rehearsal;       /* see lengths.h */
+    bool is_malformed;       /* the node that failed would on any shapes and values */
+    int64_t rounds;          /* of all the run's loops */
+    const Slot *last_row_of; /* logits of which only the last token's are wanted; or NULL */
     Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
     Arena scratch;    /* lasts until context_try returns */

@@ -13,6 +13,9 @@ void formula_release(Formula *formula)
         value_release(formula->operands[i]);
     polyop_tensor_release(formula->product.first);
     polyop_tensor_release(formula->product.second);
+    polyop_tensor_release(formula->product.packing.scales);
+    polyop_tensor_release(formula->product.packing.zero_points);
+    polyop_tensor_release(formula->product.packing.norm_scale);
     free(formula);
 }
 
@@ -201,6 +204,9 @@ Value *value_of_formula(Context *c, Formula formula, DataType dtype, Shape shape
     own->rests_on = formula.operation == CHAIN_END ? value : NULL;
     polyop_tensor_retain(own->product.first);
     polyop_tensor_retain(own->product.second);
+    polyop_tensor_retain(own->product.packing.scales);
+    polyop_tensor_retain(own->product.packing.zero_points);
+    polyop_tensor_retain(own->product.packing.norm_scale);
     note_type(own, value);
     for (int i = 0; i < 3; i++)
         note_type(own, value_retain(own->operands[i]));

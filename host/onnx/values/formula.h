@@ -11,7 +11,8 @@
 typedef enum {
     PRODUCT_CONVOLUTION,
     PRODUCT_LINEAR,
-    PRODUCT_MATMUL
+    PRODUCT_MATMUL,
+    PRODUCT_PACKED
 } ProductKind;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     bool transposes[2]; /* as in Fused */
     PolyopConvOptions options;
     int channel_axis;
+    Packing packing;
 } Product;
 
 struct Formula {

@@ -182,6 +182,24 @@ Value *value_broadcast(Context *c, Value *x, Shape shape)
     return value_of(c, y, x->dtype, order);
 }
 
+Value *value_move_axis(Context *c, Value *x, int from, int to)
+{
+    Order axes = NATURAL_ORDER;
+    for (int i = MIN(from, to); i <= MAX(from, to); i++)
+        axes.axes[i] = i == to ? from : i + (from < to ? 1 : -1);
+    return value_transpose(c, x, axes);
+}
+
+Value *value_repeat(Context *c, Value *x, int axis, int64_t times)
+{
+    Shape shape = x->shape;
+    int64_t outer = shape_product(&shape, 0, axis + 1),
+            inner = shape_product(&shape, axis + 1, shape.ndim);
+    x = value_broadcast(c, value_reshape(c, x, SHAPE(outer, 1, inner)), SHAPE(outer, times, inner));
+    shape.dims[axis] *= times;
+    return value_reshape(c, x, shape);
+}
+
 Slicing slicing_of_all(const Value *x)
 {
     return (Slicing){.steps = {1, 1, 1, 1, 1, 1, 1, 1}, .shape = x->shape};
@@ -371,4 +389,11 @@ Value *value_pad(Context *c, Value *x, const Padding *padding, const char *mode,
     Tensor y = NULL;
     check(c, polyop_pad(tensor_as_it_lies(c, x), amounts, 2 * rank, mode, fill, &y));
     return value_like(c, y, x);
+}
+
+Value *value_with_length(Context *c, Value *x, int axis, int64_t length)
+{
+    Padding padding = {0};
+    padding.after[axis] = length - x->shape.dims[axis];
+    return value_pad(c, x, &padding, "constant", 0);
 }

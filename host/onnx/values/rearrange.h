@@ -24,6 +24,9 @@ Value *value_unsqueeze(Context *c, Value *x, int axis);
 Value *value_along(Context *c, Value *vector, int axis, int rank);
 /* The result's axis i is x's axes[i]. */
 Value *value_transpose(Context *c, Value *x, Order axes);
+Value *value_move_axis(Context *c, Value *x, int from, int to);
+/* Each element so many times in a row. */
+Value *value_repeat(Context *c, Value *x, int axis, int64_t times);
 Value *value_broadcast(Context *c, Value *x, Shape shape);
 
 /* Along each axis: the first element taken, the distance to the next, and how many there are. */
@@ -44,6 +47,9 @@ Value *value_scatter_elements(Context *c, Value *x, Value *indices, Value *updat
 
 /* The first lengths[b] steps of each sample b, in reverse; with NULL lengths, all steps. */
 Value *value_reverse_steps(Context *c, Value *x, Value *lengths, int time_axis, int batch_axis);
+
+/* Crops or pads with zeros, at the end. */
+Value *value_with_length(Context *c, Value *x, int axis, int64_t length);
 
 /* Negative amounts crop. The mode is polyop_pad's. */
 typedef struct {

@@ -56,6 +56,7 @@ void value_release(Value *value)
     polyop_tensor_release(value->tensor);
     free(value->items);
     free(value->numbers);
+    free(value->tall);
     free(value);
 }
 
@@ -97,6 +98,13 @@ void value_give_to_frame(Context *c, Value *value)
     value->next_temporary = c->temporaries;
     c->temporaries = value;
     c->temporary_count++;
+}
+
+Value *value_hold(Context *c, Value *value)
+{
+    if (!value->is_temporary)
+        value_give_to_frame(c, value_retain(value));
+    return value;
 }
 
 Value *value_create(Context *c, DataType dtype, Shape shape, Order order)
@@ -165,7 +173,7 @@ Value *value_sequence(Context *c, Value *const *items, int count)
     Value *value = value_create(c, TYPE_FLOAT32, (Shape){0}, NATURAL_ORDER);
     value->items = zeroed(c, count, sizeof(Value *));
     for (; value->item_count < count; value->item_count++)
-        value->items[value->item_count] = value_retain(items[value->item_count]);
+        value->items[value->item_count] = items ? value_retain(items[value->item_count]) : NULL;
     return value;
 }
 
@@ -369,13 +377,8 @@ Value *value_of_layout(Context *c, Tensor tensor, DataType dtype)
                                                          : NATURAL_ORDER);
 }
 
-const Number *value_numbers(Context *c, Value *value)
+const void *value_read(Context *c, Value *value)
 {
-    if (value->numbers)
-        return value->numbers;
-    REQUIRE(c, value_count(value) <= READABLE_ELEMENTS,
-            "a setting has shape %s; it may have at most %d elements",
-            shape_text(&value->shape).text, READABLE_ELEMENTS);
     bool was_paused = context_pause(c, c->is_paused || value->is_lasting);
     Tensor tensor = tensor_natural(c, value);
     if (!c->is_paused && c->recording) {
@@ -385,7 +388,18 @@ const Number *value_numbers(Context *c, Value *value)
     char *data = SCRATCH(c, char, polyop_tensor_bytes(tensor));
     check(c, polyop_tensor_read(tensor, data, polyop_tensor_bytes(tensor)));
     context_pause(c, was_paused);
-    load_numbers(c, value, polyop_tensor_dtype(tensor), data);
+    return data;
+}
+
+const Number *value_numbers(Context *c, Value *value)
+{
+    if (value->numbers)
+        return value->numbers;
+    REQUIRE(c, value_count(value) <= READABLE_ELEMENTS,
+            "a setting has shape %s; it may have at most %d elements",
+            shape_text(&value->shape).text, READABLE_ELEMENTS);
+    const char *data = value_read(c, value);
+    load_numbers(c, value, polyop_tensor_dtype(value->tensor), data);
     return value->numbers;
 }
 

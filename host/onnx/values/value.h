@@ -30,6 +30,16 @@ int position_in(Order order, int axis);
 typedef struct Deferred Deferred;
 typedef struct Formula Formula;
 
+enum {
+    MAX_TALL_DIMS = 32
+};
+
+/* Dimensions of which there may be more than a Shape holds; see handlers/tall.c. */
+typedef struct {
+    int count;
+    int64_t at[MAX_TALL_DIMS];
+} TallShape;
+
 struct Value {
     DataType dtype;
     Shape shape;
@@ -42,6 +52,9 @@ struct Value {
     Formula *formula;   /* if it is yet to be computed; it then has no tensor */
     Value *twin;        /* float32 in its other precision, once a node has needed that */
 
+    TallShape *tall;   /* if it has too many axes for `shape`, which is then a vector's */
+    bool is_absent;    /* an optional with no element */
+    bool is_cache;     /* attention may write into it */
     bool is_slice;     /* its tensor is a view with gaps, until a reader needs it dense */
     bool is_weight;    /* it is the same in every run */
     bool is_lasting;   /* and is kept for the next */
@@ -56,6 +69,8 @@ void value_release(Value *value);
 
 /* The frame takes over a reference. */
 void value_give_to_frame(Context *c, Value *value);
+/* Has it last at least as the frame does, and gives it back. */
+Value *value_hold(Context *c, Value *value);
 
 /* It has no elements yet. */
 Value *value_create(Context *c, DataType dtype, Shape shape, Order order);
@@ -71,6 +86,7 @@ Value *value_like(Context *c, Tensor tensor, const Value *like);
 Value *value_on_host(Context *c, DataType dtype, Shape shape);
 Value *value_scalar(Context *c, DataType dtype, double real);
 Value *value_from_data(Context *c, DataType dtype, Shape shape, const void *data);
+/* With NULL, the items are for the caller to set, each with a reference. */
 Value *value_sequence(Context *c, Value *const *items, int count);
 
 /* The same elements, which are taken to lie in that order. `numbers` is not carried over. */
@@ -118,6 +134,8 @@ Value *value_of_layout(Context *c, Tensor tensor, DataType dtype);
 
 /* Unless they are on the host already, these wait for the device. */
 const Number *value_numbers(Context *c, Value *value);
+/* A copy of the elements in natural order, of any number, until context_try returns. */
+const void *value_read(Context *c, Value *value);
 double value_real(Context *c, Value *value);
 int64_t value_whole(Context *c, Value *value);
 

@@ -8,6 +8,7 @@
 #include "engines/reduce/held_rows.h"
 #include "kernels/held_norm.h"
 #include "kernels/layer_norm.h"
+#include "ops/norm/rms_rows.h"
 
 #include <math.h>
 #include <polyop/normalization.h>
@@ -110,6 +111,19 @@ static void run_forward(Call *call, const LayerPlan *plan, Results results, Meas
             call, dtype, stage.work,
             &(LayerNormForwardArgs){ROW_ARGUMENTS(call, plan, stage), FORWARD_ARGUMENTS});
 #undef FORWARD_ARGUMENTS
+}
+
+Span rms_normalized(Call *call, Span input, Span scale, double epsilon)
+{
+    LayerPlan plan = {{span_count(input) / span_count(scale), span_count(scale), 1},
+                      input,
+                      .scale = scale,
+                      .bias.dtype = scale.dtype,
+                      .epsilon = epsilon};
+    Results results = {.output = call_scratch(call, input.dtype, span_count(input))};
+    if (call_ok(call))
+        run_forward(call, &plan, results, (Measure){0});
+    return results.output;
 }
 
 static Span sum_columns(Call *call, const LayerNormBackwardArgs *rows, AxisView view)

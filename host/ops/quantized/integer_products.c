@@ -43,7 +43,7 @@ static void take_output_options(Call *call, const PolyopQuantizedOptions *option
         versioned_read("options", options, &own, sizeof own, &call->error);
     integers->c_scale = own.output_scale != 0 ? own.output_scale : 1;
     if (dtype_in(dtype, TYPES_OF_BYTES)) {
-        check_between(call, "options->output_scale", integers->c_scale, -FLT_MAX, FLT_MAX);
+        check_between(call, "options->output_scale", integers->c_scale, 0, FLT_MAX);
         check_between(call, "options->output_zero_point", own.output_zero_point,
                       quantized_lowest(integers, dtype), quantized_highest(dtype));
     } else if (own.output_scale != 0 || own.output_zero_point != 0) {
@@ -56,21 +56,27 @@ static void take_output_options(Call *call, const PolyopQuantizedOptions *option
 }
 
 /* The values themselves have been taken. */
-static Quantization take_quantization(Call *call, Quantized a, Quantized b, Tensor bias, int64_t channels,
-                                      DataType dtype, const PolyopQuantizedOptions *options)
+static Quantization take_quantization(Call *call, Quantized a, Quantized b, Tensor bias,
+                                      int64_t channels, DataType dtype,
+                                      const PolyopQuantizedOptions *options)
 {
-    Quantization integers = {true, flips_of(a.values->dtype), flips_of(b.values->dtype), .c_scale = 1};
+    Quantization integers = {true, flips_of(a.values->dtype), flips_of(b.values->dtype),
+                             .c_scale = 1};
     if (!check_is_dtype(call, dtype) ||
-        !check_dtype(call, "the output", dtype, TYPES_OF_BYTES | TYPES_OF_SCALES | TYPE_BIT(TYPE_INT32)))
+        !check_dtype(call, "the output", dtype,
+                     TYPES_OF_BYTES | TYPES_OF_SCALES | TYPE_BIT(TYPE_INT32)))
         return integers;
     integers.a_scale = take_terms(call, a.scale_name, a.scale, TYPES_OF_SCALES, 1, true);
     integers.a_zero = take_terms(call, a.zero_name, a.zero, TYPE_BIT(a.values->dtype), 1, true);
     integers.b_scale = take_terms(call, b.scale_name, b.scale, TYPES_OF_SCALES, channels, true);
-    integers.b_zero = take_terms(call, b.zero_name, b.zero, TYPE_BIT(b.values->dtype), channels, true);
-    take_terms(call, "bias", bias, TYPE_BIT(TYPE_INT32) | (dtype == TYPE_INT32 ? 0 : TYPES_OF_SCALES), channels, false);
+    integers.b_zero =
+        take_terms(call, b.zero_name, b.zero, TYPE_BIT(b.values->dtype), channels, true);
+    take_terms(call, "bias", bias,
+               TYPE_BIT(TYPE_INT32) | (dtype == TYPE_INT32 ? 0 : TYPES_OF_SCALES), channels, false);
     take_output_options(call, options, dtype, &integers);
     if (dtype == TYPE_INT32 && (a.scale || b.scale || integers.rectifies))
-        call_fail(call, STATUS_INVALID_ARGUMENT, "dtype is int32; that takes no scales and no options->relu");
+        call_fail(call, STATUS_INVALID_ARGUMENT,
+                  "dtype is int32; that takes no scales and no options->relu");
     return integers;
 }
 
@@ -107,7 +113,8 @@ static int64_t length_from_end(const Factor *factor, int back)
 static void multiply(Call *call, Contraction *product, const Factor *a, const Factor *b,
                      const Shape *batches)
 {
-    Words left = words_of(call, operand_in_span(product->a, &a->shape, a->place), product->integers.a_zero, false);
+    Words left = words_of(call, operand_in_span(product->a, &a->shape, a->place),
+                          product->integers.a_zero, false);
     Words right = words_of(call, operand_in_span(product->b, &b->shape, b->place), (Span){0}, true);
     int64_t m = length_from_end(a, 1), n = length_from_end(b, 1), stride = m * n;
     product->a = left.span;
@@ -120,16 +127,19 @@ static void multiply(Call *call, Contraction *product, const Factor *a, const Fa
     Placement in_a = placement_broadcast(&left.place, &a->batches, batches),
               in_b = placement_broadcast(&right.place, &b->batches, batches);
     for (int i = batches->ndim - 1; i >= 0; stride *= batches->dims[i--])
-        contraction_add(product, AXIS_BATCH, (Level){batches->dims[i], {in_a.strides[i], in_b.strides[i], stride}});
+        contraction_add(product, AXIS_BATCH,
+                        (Level){batches->dims[i], {in_a.strides[i], in_b.strides[i], stride}});
     contract(call, product);
 }
 
-Status polyop_quantized_matmul(Tensor a, Tensor a_scale, Tensor a_zero_point, Tensor b, Tensor b_scale,
-                               Tensor b_zero_point, Tensor bias, bool transpose_b, DataType dtype,
-                               const PolyopQuantizedOptions *options, Tensor *product)
+Status polyop_quantized_matmul(Tensor a, Tensor a_scale, Tensor a_zero_point, Tensor b,
+                               Tensor b_scale, Tensor b_zero_point, Tensor bias, bool transpose_b,
+                               DataType dtype, const PolyopQuantizedOptions *options,
+                               Tensor *product)
 {
     Call call = call_begin(__func__);
-    if (!call_view_input(&call, "a", a, TYPES_OF_BYTES) || !call_view_input(&call, "b", b, TYPES_OF_BYTES) ||
+    if (!call_view_input(&call, "a", a, TYPES_OF_BYTES) ||
+        !call_view_input(&call, "b", b, TYPES_OF_BYTES) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "a", a, 1, POLYOP_MAX_DIMS) ||
         !check_rank(&call, STATUS_DIMENSIONS_MISMATCH, "b", b, 1, POLYOP_MAX_DIMS))
         return call_end(&call);
@@ -138,7 +148,8 @@ Status polyop_quantized_matmul(Tensor a, Tensor a_scale, Tensor a_zero_point, Te
     if (!shape_broadcast(&left.batches, &right.batches, &batches) ||
         length_from_end(&left, 0) != length_from_end(&right, 0))
         call_fail(&call, STATUS_DIMENSIONS_MISMATCH,
-                  "a is %s and b is %s; a's columns must equal b's rows, and their leading dimensions be equal or 1",
+                  "a is %s and b is %s; a's columns must equal b's rows, and their leading "
+                  "dimensions be equal or 1",
                   shape_text(&a->shape).text, shape_text(&b->shape).text);
     Quantization integers = take_quantization(&call, QUANTIZED(a), QUANTIZED(b), bias,
                                               length_from_end(&right, 1), dtype, options);
@@ -152,24 +163,29 @@ Status polyop_quantized_matmul(Tensor a, Tensor a_scale, Tensor a_zero_point, Te
         shape.dims[shape.ndim++] = length_from_end(&right, 1);
     Span result = call_output(&call, "product", product, dtype, shape);
     if (span_present(result))
-        multiply(&call, &(Contraction){operand_in_place(a).span, operand_in_place(b).span, result, span_of(bias), .integers = integers},
+        multiply(&call,
+                 &(Contraction){operand_in_place(a).span, operand_in_place(b).span, result,
+                                span_of(bias), .integers = integers},
                  &left, &right, &batches);
     return call_end(&call);
 }
 
-Status polyop_quantized_conv(Tensor input, Tensor input_scale, Tensor input_zero_point, Tensor filter,
-                             Tensor filter_scale, Tensor filter_zero_point, Tensor bias, DataType dtype,
-                             const PolyopConvOptions *geometry, const PolyopQuantizedOptions *options,
-                             Tensor *output)
+Status polyop_quantized_conv(Tensor input, Tensor input_scale, Tensor input_zero_point,
+                             Tensor filter, Tensor filter_scale, Tensor filter_zero_point,
+                             Tensor bias, DataType dtype, const PolyopConvOptions *geometry,
+                             const PolyopQuantizedOptions *options, Tensor *output)
 {
     Call call = call_begin(__func__);
-    if (!call_input(&call, "input", input, TYPES_OF_BYTES) || !call_input(&call, "filter", filter, TYPES_OF_BYTES) ||
+    if (!call_input(&call, "input", input, TYPES_OF_BYTES) ||
+        !call_input(&call, "filter", filter, TYPES_OF_BYTES) ||
         !check_rank(&call, STATUS_INVALID_ARGUMENT, "input", input, 3, 5))
         return call_end(&call);
     Activation activation;
-    ConvGeometry windows = conv_geometry_from_options(&call, geometry, input->shape.ndim - 2, false, &activation);
+    ConvGeometry windows =
+        conv_geometry_from_options(&call, geometry, input->shape.ndim - 2, false, &activation);
     if (call_ok(&call) && activation.kind != ACTIVATION_IDENTITY)
-        call_fail(&call, STATUS_INVALID_ARGUMENT, "geometry->activation is %d; it must be none, but there is options->relu",
+        call_fail(&call, STATUS_INVALID_ARGUMENT,
+                  "geometry->activation is %d; it must be none, but there is options->relu",
                   (int)geometry->activation);
     ConvPlan plan;
     if (!conv_plan(&call, &windows, &input->shape, &filter->shape, &plan))

@@ -10,6 +10,7 @@ from ._abi import Status as Status
 from ._batch import Event as Event
 from ._batch import batch as batch
 from ._batch import batch_submit as batch_submit
+from ._decoder import Decoder as Decoder
 from ._device import Device as Device
 from ._device import devices as devices
 from ._dtypes import DType as DType

@@ -40,6 +40,8 @@ def host_array(data: Any, dtype: str | None, label: str) -> tuple[Array, str]:
         source = array.dtype.name
     else:
         array = np.asarray(data)
+        if array.dtype.type.__module__ == "ml_dtypes" and array.dtype.name != "bfloat16":
+            array = array.astype(np.float32 if "float" in array.dtype.name else np.int8)
         source = array.dtype.name
         if not is_numpy and array.dtype.kind in "OSU":
             raise wrong_type(data, "an array, a DLPack tensor or numbers", label)

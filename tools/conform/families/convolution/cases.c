@@ -87,6 +87,8 @@ static const Row explicit_rows[] = {
     {"2x17x1100", "17x1x7", {.groups = 17, .padding_begin = {6}}},
     {"1x3x19001", "3x1x5", {.groups = 3, .stride = {2}, PADDING(1)}},
     {"1x8x7x8x9", "16x8x3x3x3", {PADDING(1, 1, 1)}},
+    {"1x64x264", "64x64x3", {.dilation = {4}}},
+    {"2x3x112x112", "64x3x4x4", {.stride = {4, 4}}},
 };
 
 /* As the plain convolution that each is the transpose of: its result has the shape of `input`. */
