@@ -9,7 +9,7 @@ from itertools import islice, product
 
 from bench import layers, networks, random_shapes
 from bench.contenders import CLBLAST, COPY, CUDA_GRAPH, NCNN, ONNX_RUNTIME, PYTORCH
-from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution, MatrixVector
+from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution, MatrixVector, PackedVector
 from bench.families import FAMILIES
 from bench.half import HalfNetwork, InHalf
 from bench.layers import ConvLayer
@@ -104,6 +104,7 @@ def _half_groups() -> Iterator[Group]:
 
     yield halves("products", HALF_GEMMS)
     yield halves("matrix-vector", MATRIX_VECTORS, COPY)
+    yield Group("packed vector", named([PackedVector(4096, 14336)]), (COPY,), for_gpus=True)
     yield halves("attention", ATTENTIONS)
     for way in Direction:
         cases = (Convolution(it, 8, way, Layout.CHANNELS_LAST) for it in layers.resnet(18))

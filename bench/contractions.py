@@ -49,6 +49,34 @@ class MatrixVector(Gemm):
         return Work(sum(x.nbytes for x in (*inputs, *outputs)), "GB/s")
 
 
+@dataclass
+class PackedVector(Operation):
+    """One row by four-bit weights in blocks of 32, whose reading is all its work."""
+
+    outputs: int
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.outputs}x{self.width}"
+
+    def inputs(self, draw: Draw) -> Tensors:
+        weights = draw.labels((self.outputs, self.width // 2), 256).to(torch.uint8)
+        return draw.normal((1, self.width)), weights, draw.normal((self.outputs, self.width // 32))
+
+    def work(self, inputs: Tensors, outputs: Tensors) -> Work:
+        return Work(sum(x.nbytes for x in (*inputs, *outputs)), "GB/s")
+
+    def torch_call(self, inputs: Tensors) -> TorchCall:
+        x, weights, scales = inputs
+        values = torch.stack([weights & 15, weights >> 4], -1).reshape(*scales.shape, 32)
+        matrix = ((values.float() - 8) * scales[..., None]).flatten(1)
+        return lambda: [x @ matrix.T]
+
+    def polyop_call(self, inputs: Sequence[polyop.Tensor]) -> PolyopCall:
+        x, weights, scales = inputs
+        return lambda: [polyop.packed_linear(x, weights, scales, bits=4, block_size=32)]
+
+
 class Direction(enum.Enum):
     FORWARD = "forward"
     BACKWARD_DATA = "backward-data"

@@ -1,5 +1,6 @@
 """Figures that need a process of their own: the cost of a small call, and of starting."""
 
+import importlib
 import json
 import subprocess
 import sys
@@ -82,10 +83,26 @@ def start_up(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
             yield Figure(*figure, [seconds for seconds, _ in runs[1:]], "with Python's own start")
 
 
+def quantized(name: str) -> Callable[[polyop.DeviceProperties, int], Iterator[Figure]]:
+    """These need onnx and onnxruntime, which the other cases can do without."""
+
+    def probe(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
+        try:
+            module = importlib.import_module("bench.quantized_models")
+        except ImportError as error:
+            yield Figure(name, "", 1, note=f"cannot run: {error}")
+        else:
+            yield from getattr(module, name)(device, rounds)
+
+    return probe
+
+
 PROBES: dict[str, Callable[[polyop.DeviceProperties, int], Iterator[Figure]]] = {
     "latency small call": small_call,
     "latency start-up": start_up,
     "card models": host_time.models,
     "card training": host_time.training_step,
+    "quantized tokens": quantized("decoding"),
+    "quantized int8": quantized("int8_resnet"),
     "size": host_time.library_size,
 }

@@ -15,6 +15,9 @@ HOST_TIME_OVER_FIRST_RELEASE = 0.2
 REPLAY_OVER_EAGER = 0.1
 ACTIVATIONS_OVER_ALIVE = 1.15
 LIBRARY_MIB = 8
+QUANTIZED_TIME_OVER_PEER = 1
+PACKED_MEMORY_OVER_FILE = 1.2
+INT8_MEMORY_OVER_FLOAT32 = 0.3
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ ON_A_CPU = (
 ON_A_GPU = (
     Target("16M elements", _STREAMS, COPY, 0.85),
     Target("matrix-vector products", ("half matrix-vector",), COPY, 0.85),
+    Target("4-bit matrix-vector product", ("packed vector",), COPY, 0.7),
     *_BESIDE_NCNN,
 )
 BESIDE_CUDA = (

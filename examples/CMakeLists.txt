@@ -25,4 +25,9 @@ if(TARGET polyop_acl)
   target_link_libraries(ascend_conv_tbc PRIVATE polyop_acl)
 endif()
 
+if(TARGET polyop_onnx)
+  add_executable(generate generate.c)
+  target_link_libraries(generate PRIVATE polyop_onnx)
+endif()
+
 add_subdirectory(camera)

@@ -14,6 +14,7 @@ from matrix.table import print_table
 
 from bench import networks
 from bench.host_time import on_card
+from bench.language_model import LanguageModel
 
 IMAGE, TOKENS, STEPS = (1, 3, 224, 224), (1, 128, 768), (64, 1, 256)
 WARM_UPS = 2  # in which weights are rearranged
@@ -54,7 +55,25 @@ NETWORKS = (
 )
 
 
+DECODERS = {
+    "a token of SmolLM2-135M": LanguageModel(dtype="float16"),
+    "a token of SmolLM2-135M, int4": LanguageModel(bits=4, dtype="float16"),
+}
+TOKEN_LAUNCHES = 250
+
+
+def count_token(model: polyop.Model) -> dict[str, int]:
+    decoder = polyop.Decoder(model, temperature=0.7, top_k=50, top_p=0.9)
+    for _ in range(1 + WARM_UPS):
+        decoder.step([1])
+    before = model.device.kernel_stats().launches
+    decoder.step([1])
+    return {"launches": model.device.kernel_stats().launches - before}
+
+
 def count_here(file: Path) -> dict[str, int]:
+    if file.stem == "decoder":
+        return count_token(polyop.Model(file))
     model = polyop.Model(file, float16=True)
     x = np.ones([int(size or 1) for size in model.inputs[0].shape or ()], np.float32)
     for _ in range(WARM_UPS):
@@ -78,9 +97,18 @@ def rows(chosen: list[Network]) -> Iterator[list[object]]:
         yield [network.name, launches, most, "launches" if launches > most else ""]
 
 
+def token_row(name: str) -> list[object]:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "decoder.onnx")
+        file.write_bytes(DECODERS[name].onnx())
+        launches = on_card([sys.executable, "-m", "bench.offline.launches", str(file)])[0]["launches"]
+    return [name, launches, TOKEN_LAUNCHES, "launches" if launches > TOKEN_LAUNCHES else ""]
+
+
 def report(text: str) -> tuple[int, int]:
     """Of the networks whose names contain the text: how many miss, and how many there are."""
     table = list(rows([network for network in NETWORKS if text in network.name]))
+    table += [token_row(name) for name in DECODERS if text in name]
     if table:
         print("launches in float16 on navi31")
         print_table([["network", "launches", "target", "misses"], *table])

@@ -68,6 +68,9 @@ OTHER_CASES = (
     "attention_backward/f16/*/24",
     "lstm_backward/f32/*/25",
     "quantized_conv/f32/last/15",
+    "packed_linear/f16/*/10",
+    "packed_linear/f16/*/17",
+    "cached_attention/f16/*/8",
 )
 MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53,attention_backward/f16/*/23"
 

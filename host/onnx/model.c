@@ -170,6 +170,20 @@ PolyopStatus polyop_model_load(const char *path, const PolyopModelOptions *optio
     return load_model(__func__, &(Load){.path = path}, options, model);
 }
 
+PolyopStatus polyop_model_check(const char *path, const PolyopModelOptions *options,
+                                PolyopLackCallback on_lack, void *user_data)
+{
+    if (!path || !on_lack)
+        return refuse(__func__, STATUS_INVALID_ARGUMENT, "%s is NULL; it is required",
+                      path ? "on_lack" : "path");
+    PolyopModel *model = NULL;
+    Status status = load_model(
+        __func__, &(Load){path, .source = {.on_lack = on_lack, .lack_user_data = user_data}},
+        options, &model);
+    polyop_model_release(model);
+    return status;
+}
+
 PolyopStatus polyop_model_load_memory(const void *data, size_t bytes,
                                       const PolyopModelOptions *options, PolyopModel **model)
 {

@@ -47,6 +47,11 @@ POLYOP_ONNX_API PolyopStatus polyop_model_load_memory(const void *data, size_t b
                                                       const PolyopModelOptions *options,
                                                       PolyopModel **model);
 
+/* Reads a model without running it, and names to on_lack, once each, all that it uses and polyop
+ * lacks, in its branches and loops too, up to 256. The status is NOT_SUPPORTED if there is any. */
+typedef void (*PolyopLackCallback)(void *user_data, const char *lack);
+POLYOP_ONNX_API PolyopStatus polyop_model_check(const char *path, const PolyopModelOptions *options,
+                                                PolyopLackCallback on_lack, void *user_data);
 /* NULL is ignored. */
 POLYOP_ONNX_API void polyop_model_release(PolyopModel *model);
 

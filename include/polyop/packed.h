@@ -18,9 +18,10 @@ typedef struct {
     size_t struct_size; /* set to sizeof(PolyopPackedOptions) */
     int bits;           /* 0 means 8 */
     int64_t block_size; /* how many values share a scale; 0 means a whole row */
-    /* These two are for polyop_packed_linear. */
+    /* The rest are for polyop_packed_linear. */
     bool gated;     /* of N results, the first half g and the second u give swish(g) u */
     double epsilon; /* of the norm */
+    bool may_round; /* for speed, each run of 32 inputs may keep only 15 bits below its largest */
 } PolyopPackedOptions;
 
 /* output[..., N] = input[..., K] weights[N, K]^T + bias[N]; then the gate; then + residual. With

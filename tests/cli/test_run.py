@@ -6,7 +6,7 @@ import shlex
 import unittest
 
 from command import HOSTILE_NAME, POLYOP, CommandTest
-from model_files import copying_model, model, node, npy, port, read_npy, weight
+from model_files import copying_model, field, model, node, npy, port, read_npy, weight
 
 
 class Run(CommandTest):
@@ -15,6 +15,22 @@ class Run(CommandTest):
 
     def values(self, path):
         return read_npy(self.folder / path)[2]
+
+
+class Checking(Run):
+    def test_every_lack_is_listed_however_many(self):
+        names = [f"AnOperatorThatDoesNotExist{i}" for i in range(100)]
+        nodes = [node(name, ["x"], f"y{i}") for i, name in enumerate(names)]
+        mode = field(5, field(1, "mode") + field(4, "mirror") + field(20, 3))
+        branch = field(1, node("Pad", ["x"], "padded") + mode) + field(12, port("padded"))
+        choice = node("If", ["x"], "z") + field(5, field(1, "then_branch") + field(6, branch) + field(20, 5))
+        result = self.run_model(model([*nodes, choice], [port("x")], [port("z")]), "--check", status=1)
+        expected = ["polyop lacks:", *names, 'Pad (mode is "mirror")']
+        self.assertEqual([line.strip() for line in result.stdout.splitlines()], expected)
+
+    def test_a_supported_model_needs_no_inputs(self):
+        result = self.run_model(copying_model(("x", "y", "f4", [2])), "--check")
+        self.assertEqual(result.stdout, "polyop has all that the model names.\n")
 
 
 class Computing(Run):

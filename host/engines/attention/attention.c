@@ -15,6 +15,7 @@ enum {
     MIN_MATRIX_ROWS = 3,
     MAX_SHARES = 256,
     MIN_SHARE_KEYS = 128,
+    FEW_CACHED_KEYS = 1024,
     MAX_SHARE_KEYS = 1 << 15, /* for watchdogs, and so that a key's number is exact as a real */
     MAX_PARTIAL_ELEMENTS = 8 << 20
 };
@@ -120,7 +121,8 @@ static Tiling choose_method(Call *call, const Attention *problem)
 {
     DataType real = dtype_real(problem->query.span.dtype);
     if (device_has_wide_invocations(call))
-        return 3 * rows_of(problem) > device_lanes(call, real) &&
+        return (span_present(problem->lasts) ? 2 : 3) * rows_of(problem) >
+                           device_lanes(call, real) &&
                        problem->depth <= ATTENTION_CPU_COLUMNS
                    ? cpu_tiling(call, problem)
                    : row_tiling(call, problem);
@@ -147,6 +149,9 @@ static void cut_keys(const Call *call, const Attention *problem, int64_t keys, T
     int64_t items = problem->batches * problem->key_heads * tiling->tiles * tiling->slices;
     int64_t longest = blocks_allowed(call, tiling) * tiling->block_keys;
     int64_t wanted = MIN(device_parallelism(call) / (items * tiling->team), keys / MIN_SHARE_KEYS);
+    if (span_present(problem->lasts) && device_has_wide_invocations(call) &&
+        keys <= FEW_CACHED_KEYS)
+        wanted = 1; /* a merge costs a CPU more than an idle core does */
     int64_t affordable = MAX_PARTIAL_ELEMENTS / (lines_of(problem) * (problem->width + 2));
     int64_t shares = clamp(MAX(wanted, ceil_div(keys, longest)), 1, MIN(affordable, MAX_SHARES));
     tiling->share_keys = MIN(round_up(ceil_div(keys, shares), tiling->block_keys), longest);

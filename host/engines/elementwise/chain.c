@@ -40,8 +40,10 @@ static uint32_t features_of(const ChainStep *step)
     int kind = step->kind, feature = -1;
     bool is_cast = step->operation == CHAIN_CAST;
     if (is_integer(step->type) || (is_cast && is_integer((DataType)kind))) {
-        bool converts = is_cast && (dtype_in(step->type, TYPES_FLOATING) ||
-                                    dtype_in((DataType)kind, TYPES_FLOATING));
+        bool converts =
+            is_cast &&
+            ((dtype_in(step->type, TYPES_FLOATING) && dtype_width((DataType)kind) > 32) ||
+             (dtype_in((DataType)kind, TYPES_FLOATING) && dtype_width(step->type) > 16));
         return 1u << FEATURE_INTEGERS | (uint32_t)converts << FEATURE_CONVERSION;
     }
     if (step->operation == CHAIN_UNARY)

@@ -70,9 +70,13 @@ bool project_few_rows(Call *call, const Projection *problem)
     uint32_t team = MIN(weights->width > 64 * step ? 64u : 16u, device_max_team(call));
     /* A GPU's kernel takes a zero point off among the bits of an integer. */
     bool has_fractions = dtype_in(zero_points_of(weights).dtype, TYPES_FLOATING);
-    if (problem->rows > (weights->bits ? 16 : 4) || weights->width == 0 || weights->bits == 2 ||
-        weights->width % step != 0 || weights->row_bytes % 16 != 0 ||
-        !has_blocks_of(weights, step) ||
+    bool rounds =
+        is_cpu && problem->may_round && weights->bits == 4 && weights->width % (2 * CPU_RUN) == 0;
+    if (problem->rows > (rounds          ? 64
+                         : weights->bits ? 16
+                                         : 4) ||
+        weights->width == 0 || weights->bits == 2 || weights->width % step != 0 ||
+        weights->row_bytes % 16 != 0 || !has_blocks_of(weights, step) ||
         (!is_cpu && (has_fractions || weights->width > MOST_STEPS * step * team)))
         return false;
 
@@ -90,7 +94,7 @@ bool project_few_rows(Call *call, const Projection *problem)
         .outputs = weights->rows >> problem->is_gated, .epsilon = problem->epsilon, .ROWS = rows,  \
         .GATED = problem->is_gated
     if (is_cpu)
-        launch_project_cpu(call, dtype, work, &(ProjectCpuArgs){ARGUMENTS});
+        launch_project_cpu(call, dtype, work, &(ProjectCpuArgs){ARGUMENTS, .ROUNDS = rounds});
     else
         launch_project(call, dtype, work,
                        &(ProjectArgs){ARGUMENTS, .SUBGROUP = device_subgroup(call)});

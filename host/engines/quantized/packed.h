@@ -19,7 +19,7 @@ typedef struct {
     PackedWeights weights;
     int64_t rows;
     double epsilon;
-    bool is_gated;
+    bool is_gated, may_round;
 } Projection;
 
 /* In one kernel, unless it declines. */

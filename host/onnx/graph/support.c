@@ -91,15 +91,8 @@ static void check_node(Context *c, const Node *node, Lacks *lacks)
     c->node = NULL;
 }
 
-void check_support(Context *c, Program *program, Lacks *lacks)
+static void check_graph(Context *c, Graph *graph, Lacks *lacks)
 {
-    Graph *graph = &program->graph;
-    for (Slot *slot = program->slots; slot; slot = slot->next)
-        if (slot->value)
-            set_type(slot, (int)slot->value->dtype);
-    for (int i = 0; i < program->input_count; i++)
-        if (program->inputs[i].is_typed)
-            set_type(program->inputs[i].slot, (int)program->inputs[i].description.dtype);
     graph_prune(graph);
     for (int i = 0; i < graph->node_count; i++) {
         const Node *node = graph->nodes[i];
@@ -108,6 +101,29 @@ void check_support(Context *c, Program *program, Lacks *lacks)
             if (node->outputs[j])
                 set_type(node->outputs[j], type_of_output(node, j));
     }
+}
+
+void check_subgraphs(Context *c, const Graph *graph, Lacks *lacks)
+{
+    for (int i = 0; i < graph->node_count; i++)
+        for (int j = 0; j < graph->nodes[i]->attribute_count; j++) {
+            Graph *inner = graph->nodes[i]->attributes[j].graph;
+            if (inner) {
+                check_graph(c, inner, lacks);
+                check_subgraphs(c, inner, lacks);
+            }
+        }
+}
+
+void check_support(Context *c, Program *program, Lacks *lacks)
+{
+    for (Slot *slot = program->slots; slot; slot = slot->next)
+        if (slot->value)
+            set_type(slot, (int)slot->value->dtype);
+    for (int i = 0; i < program->input_count; i++)
+        if (program->inputs[i].is_typed)
+            set_type(program->inputs[i].slot, (int)program->inputs[i].description.dtype);
+    check_graph(c, &program->graph, lacks);
     for (Port *port = program->outputs; port < program->outputs + program->output_count; port++)
         if (!port->is_typed && port->slot->has_type)
             port->description.dtype = port->slot->type;

@@ -10,6 +10,9 @@
  */
 void check_support(Context *c, Program *program, Lacks *lacks);
 
+/* After that. A load does not ask, as a branch may never be taken. */
+void check_subgraphs(Context *c, const Graph *graph, Lacks *lacks);
+
 /* Sets each slot's `narrow`, once those of the graphs around this one are set. */
 void trace_narrow_types(const Graph *graph);
 

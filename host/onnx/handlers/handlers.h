@@ -65,6 +65,11 @@ Value *wanted_rows(Context *c, Value *a);
 Value *flat_positions(Context *c, const Value *x, Value *indices, int batch_axes, int *end);
 /* x[N,W] with updates[M,W] combined into the rows that rows[M] names, in their order. */
 Value *value_scatter_rows(Context *c, Value *x, Value *rows, Value *updates, PolyopBinary function);
+/* As DynamicQuantizeLinear. */
+typedef struct {
+    Value *values, *scale, *zero;
+} Fitted;
+Fitted value_quantized_to_fit(Context *c, Value *x);
 /* A scale or a zero point as it broadcasts to x: for all of it, along an axis, or for blocks of
  * that. */
 Value *value_for_blocks(Context *c, Value *terms, const Value *x, int64_t axis, int64_t block);

@@ -12,8 +12,12 @@ static PolyopPackedOptions read_packing(Context *c, int64_t usual_block)
         UNSUPPORTED(c, "bits is %" PRId64 "; supported are 2, 4 and 8", bits);
     REQUIRE(c, block >= 0 && block <= MAX_ELEMENTS, "block_size is %" PRId64 "; it must be 1 to %d",
             block, MAX_ELEMENTS);
-    return (PolyopPackedOptions){sizeof(PolyopPackedOptions), (int)bits, block,
-                                 int_attribute(c, "gated", 0), real_attribute(c, "epsilon", 0)};
+    return (PolyopPackedOptions){sizeof(PolyopPackedOptions),
+                                 (int)bits,
+                                 block,
+                                 int_attribute(c, "gated", 0),
+                                 real_attribute(c, "epsilon", 0),
+                                 int_attribute(c, "accuracy_level", 0) >= 2};
 }
 
 static void check_product(Context *c)

@@ -75,10 +75,8 @@ static Value *extreme(Context *c, PolyopBinary function, Value *x)
     return value_binary_with(c, function, value_reshape(c, found, (Shape){0}), 0);
 }
 
-static void quantize_to_fit(Context *c)
+Fitted value_quantized_to_fit(Context *c, Value *x)
 {
-    Value *x = input(c, 0);
-    require_floating(c, x);
     bool fuses = c->fuses;
     c->fuses = !c->watch; /* each result is one chain */
     Value *least = extreme(c, POLYOP_BINARY_MIN, x),
@@ -97,9 +95,16 @@ static void quantize_to_fit(Context *c)
     y = value_cast(c, y, TYPE_UINT8);
     value_compute(c, y);
     c->fuses = fuses;
-    give(c, 0, y);
-    give(c, 1, scale);
-    give(c, 2, zero);
+    return (Fitted){y, scale, zero};
+}
+
+static void quantize_to_fit(Context *c)
+{
+    require_floating(c, input(c, 0));
+    Fitted y = value_quantized_to_fit(c, input(c, 0));
+    give(c, 0, y.values);
+    give(c, 1, y.scale);
+    give(c, 2, y.zero);
 }
 
 const Handler quantization_handlers[] = {

@@ -15,7 +15,7 @@ static bool is_quantized(const Context *c)
 }
 
 /* Quantised ones lie transposed, with a scale for each direction or for each of its outputs. They
- * are widened for a run, and the activations stay floating. */
+ * are widened for a run. */
 static Value *float_weights(Context *c, int index)
 {
     Value *x = input_of_rank(c, index, index == 3 ? 2 : 3, 3);
@@ -152,6 +152,7 @@ static Recurrence read_recurrence(Context *c, int64_t directions, bool is_batch_
     r.clip = real_attribute(c, "clip", INFINITY);
     r.couples_gates = int_attribute(c, "input_forget", 0);
     r.resets_first = r.kind == POLYOP_RECURRENT_GRU && !int_attribute(c, "linear_before_reset", 0);
+    r.rounds_factors = is_quantized(c);
     read_functions(c, &r);
     return r;
 }
@@ -172,7 +173,7 @@ static bool native_options(const Recurrence *r, PolyopRecurrentOptions *options)
         sizeof *options, r->kind, native_name(r->functions[0][candidate]),
         native_name(r->functions[0][0]), .bidirectional = r->directions == 2};
     bool fits = options->activation && options->recurrent_activation && !r->peepholes &&
-                isinf(r->clip) && !r->couples_gates && !r->resets_first;
+                isinf(r->clip) && !r->couples_gates && !r->rounds_factors && !r->resets_first;
     for (int d = 0; d < r->directions; d++)
         fits &= native_name(r->functions[d][candidate]) == options->activation &&
                 native_name(r->functions[d][0]) == options->recurrent_activation &&

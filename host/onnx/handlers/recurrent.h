@@ -36,6 +36,7 @@ typedef struct {
     GateFunction functions[2][3];        /* ONNX's f, g and h for each direction */
     double clip;                         /* infinite for none */
     bool couples_gates, resets_first;
+    bool rounds_factors; /* to 8 bits: the whole input at once, and the state at each step */
 } Recurrence;
 
 typedef struct {

@@ -85,9 +85,20 @@ static void gru_step(Context *c, Direction *d, Value *from_input, Value *from_st
     d->hidden = value_add(c, fresh, value_mul(c, update, value_sub(c, d->hidden, fresh)));
 }
 
+static Value *as_factor(Context *c, const Recurrence *r, Value *x)
+{
+    if (!r->rounds_factors)
+        return x;
+    Fitted fitted = value_quantized_to_fit(c, x);
+    return value_mul(
+        c,
+        value_sub(c, value_cast(c, fitted.values, x->dtype), value_cast(c, fitted.zero, x->dtype)),
+        fitted.scale);
+}
+
 static void take_step(Context *c, Direction *d, Value *from_input)
 {
-    Value *from_state = linear(c, d->hidden, d->weights[0], d->biases[0]);
+    Value *from_state = linear(c, as_factor(c, d->layer, d->hidden), d->weights[0], d->biases[0]);
     if (d->layer->kind == POLYOP_RECURRENT_GRU)
         gru_step(c, d, from_input, from_state);
     else if (d->layer->kind == POLYOP_RECURRENT_LSTM)
@@ -123,6 +134,7 @@ static RecurrentResult run_direction(Context *c, const Recurrence *r, int index)
     Direction d = start_direction(c, r, index);
     int64_t all = r->gates * r->width;
     Value *x = index ? value_reverse_steps(c, r->x, r->lengths, 0, 1) : r->x;
+    x = as_factor(c, r, x);
     Value *from_inputs =
         linear(c, x, part_of(c, r->weight_ih, index, 0, all), part_of(c, r->bias, index, 0, all));
     Value *ends = r->lengths ? value_unsqueeze(c, r->lengths, 1) : NULL,

@@ -487,6 +487,10 @@ void read_model(Context *c, ModelSource *source, Program *program)
     for (int i = 0; i < program->output_count; i++)
         program->outputs[i] = read_port(r, model->graph->output[i], program->graph.outputs[i]);
     check_support(c, program, &r->lacks);
+    if (source->on_lack)
+        check_subgraphs(c, &program->graph, &r->lacks);
+    for (int i = 0; source->on_lack && i < r->lacks.count; i++)
+        source->on_lack(source->lack_user_data, r->lacks.names[i]);
     lacks_refuse(c, &r->lacks, source->is_one_node ? "node" : "model");
     for (int i = 0; i < program->input_count; i++)
         REQUIRE(c, program->inputs[i].is_typed, "input \"%s\" has no type",

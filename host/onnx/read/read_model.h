@@ -37,6 +37,8 @@ typedef struct {
         *built; /* in place of the data, which it would take about so many bytes of */
     DataFolders folders;
     bool is_one_node; /* for polyop_graph_supports: its branches may use names from nowhere */
+    PolyopLackCallback on_lack; /* for polyop_model_check; or NULL */
+    void *lack_user_data;
     Arena messages, buffer;
 } ModelSource;
 

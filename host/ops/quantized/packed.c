@@ -120,7 +120,8 @@ static Status project(Call *call, const Fused *job, const Packing *packing, Tens
     int last = shape.ndim - 1;
     int64_t width = shape.dims[last];
     Projection problem = {span_of(input), .rows = shape_product(&shape, 0, last),
-                          .epsilon = packing->options.epsilon, .is_gated = packing->options.gated};
+                          .epsilon = packing->options.epsilon, .is_gated = packing->options.gated,
+                          .may_round = packing->options.may_round};
     problem.weights = job->second && dtype_in(job->second->dtype, TYPES_FLOATING)
                           ? take_floats(call, job->second, packing, input)
                           : take_packed(call, job->second, packing, width);

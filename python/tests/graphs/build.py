@@ -20,7 +20,7 @@ def ints(*values):
 def build(body, inputs, weights=None, outputs="y", opset=18, functions=""):
     """The inputs' types are their examples', and any of their dimensions may vary."""
     model = parser.parse_model(
-        f'<ir_version: 10, opset_import: ["": {opset}, "local": 1]>'
+        f'<ir_version: 10, opset_import: ["": {opset}, "local": 1, "com.microsoft": 1]>'
         f"graph () => ({outputs}) {{ {body} }} {functions}"
     )
     for name, example in inputs.items():

@@ -4,6 +4,7 @@
 #include "classes.h"
 #include "commands.h"
 #include "complain.h"
+#include "emit.h"
 #include "profile.h"
 #include "progress.h"
 #include "result_files.h"
@@ -26,13 +27,14 @@ static const char usage[] =
     "  --output-dir DIR   write each output to DIR/NAME.npy\n"
     "  --profile          print the time of each operator, after warming up\n\n"
     "How to run it:\n"
+    "  --check            do not: list all that it needs and polyop lacks\n"
     "  --device D         a selector from `polyop devices`, or part of a name\n"
     "  --fp16             keep weights and most intermediate values as float16\n";
 
 typedef struct {
     const char *model, *image, *labels, *output_dir, *device;
     const char **inputs; /* ends with NULL */
-    bool float16, profile;
+    bool float16, profile, check;
 } Request;
 
 typedef struct {
@@ -66,6 +68,7 @@ static void read_request(Arguments *arguments, Request *request)
                  !take_one_file(arguments, "--labels", &request->labels) &&
                  !take_text(arguments, "--output-dir", &request->output_dir) &&
                  !take_text(arguments, "--device", &request->device) &&
+                 !take_flag(arguments, "--check", &request->check) &&
                  !take_flag(arguments, "--fp16", &request->float16) &&
                  !take_flag(arguments, "--profile", &request->profile) &&
                  (request->model || !take_operand(arguments, &request->model)))
@@ -157,6 +160,26 @@ static bool prepare_output_dir(const Request *request, Job *job)
     return is_safe;
 }
 
+static void print_lack(void *count, const char *lack)
+{
+    if (++*(int *)count == 1)
+        puts("polyop lacks:");
+    emit(stdout, AS_TERMINAL, "  %s\n", lack);
+}
+
+static int check(const Request *request, Job *job)
+{
+    if (!succeeded(polyop_device_open(request->device, &job->device)))
+        return EXIT_FAILURE;
+    PolyopModelOptions options = {.struct_size = sizeof options, .device = job->device};
+    int lacks = 0;
+    PolyopStatus status = polyop_model_check(request->model, &options, print_lack, &lacks);
+    if (lacks > 0 || !succeeded(status))
+        return EXIT_FAILURE;
+    puts("polyop has all that the model names.");
+    return EXIT_SUCCESS;
+}
+
 static int run(const Request *request, Job *job)
 {
     if (!open_job(request, job))
@@ -175,7 +198,9 @@ int command_run(int argc, char **argv)
     Arguments arguments = {.command = "run", .usage = usage, .count = argc, .words = argv};
     read_request(&arguments, &request);
     Job job = {0};
-    int exit_code = arguments.finished ? arguments.exit_code : run(&request, &job);
+    int exit_code = arguments.finished ? arguments.exit_code
+                    : request.check    ? check(&request, &job)
+                                       : run(&request, &job);
     close_job(&job);
     free(request.inputs);
     return exit_code;

@@ -9,7 +9,8 @@ enum {
     RESIDUAL = 8,
     PACKED_ZEROS = 16,
     FLOAT_ZEROS = 32,
-    ONE_SCALE = 64
+    ONE_SCALE = 64,
+    ROUNDED = 128
 };
 
 typedef struct {
@@ -40,6 +41,8 @@ static const Row rows[] = {
     {20, 66, 100, 0, 0, NORM | GATE},
     {5, 9, 77, 2, 16, PACKED_ZEROS},
     {3, 7, 51, 4, 7, FLOAT_ZEROS},
+    {1, 206, 576, 4, 32, NORM | GATE | ROUNDED},
+    {5, 30, 2304, 4, 96, PACKED_ZEROS | RESIDUAL | ROUNDED},
 };
 
 static PolyopShape matrix_shape(int64_t height, int64_t width)
@@ -68,8 +71,8 @@ static PackedProblem draw_weights(Case *c, const Row *row)
     bool is_signed = c->dtype == TYPE_FLOAT64;
     c->dtype = is_signed ? TYPE_FLOAT32 : c->dtype;
     c->layout = LAYOUT_CHANNELS_FIRST;
-    PackedProblem p = {
-        .options = {sizeof p.options, row->bits, row->block, row->features & GATE, 1e-3}};
+    PackedProblem p = {.options = {sizeof p.options, row->bits, row->block, row->features & GATE,
+                                   1e-3, row->features & ROUNDED}};
     if (row->bits == 0) {
         p.weights = draw_uniform(c, matrix_shape(row->outputs, row->width), -0.1, 0.1);
         return p;

@@ -44,12 +44,15 @@ static Array *normalized(const PackedProblem *p, int64_t width)
     return x;
 }
 
-/* Many rows take their factors rounded to a 16-bit type. Those errors are independent, so they add
- * up as a root of squares; this is four deviations of that, in the tolerance's eight roundings. */
-static double factor_error(PolyopDataType dtype, double squares)
+/* Many rows take their factors rounded to a 16-bit type, as may_round does. Those errors are
+ * independent, so they add up as a root of squares; this is four deviations of that, in the
+ * tolerance's eight roundings. */
+static double factor_error(const PackedProblem *p, double squares)
 {
+    PolyopDataType dtype = p->input->dtype;
     return (dtype == TYPE_FLOAT16    ? 0x1p-11
             : dtype == TYPE_BFLOAT16 ? 0x1p-8
+            : p->options.may_round   ? 0x1p-15
                                      : 0) *
            4 * sqrt(squares) * 0x1p21;
 }
@@ -64,7 +67,7 @@ static Weight sum_at(const PackedProblem *p, const double *x, int64_t width, int
         sum.size += fabs(x[k]) * weight.size;
         squares += pow(x[k] * weight.value, 2);
     }
-    sum.size += p->scales || p->norm_scale ? factor_error(p->input->dtype, squares) : 0;
+    sum.size += p->scales || p->norm_scale ? factor_error(p, squares) : 0;
     return sum;
 }
 
