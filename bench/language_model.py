@@ -130,10 +130,12 @@ class SessionDecoder:
 
     def __init__(self, session: Any, sizes: LanguageModel) -> None:
         self._session, self._cache, self._length = session, sizes.empty_cache(), 0
+        self._presents = [name.replace("past_key_values", "present") for name in self._cache]
 
     def step(self, tokens: list[int]) -> int:
         self._length += len(tokens)
         mask = np.ones((1, self._length), np.int64)
-        logits, *presents = self._session.run(None, {"input_ids": np.array([tokens]), "attention_mask": mask, **self._cache})
+        feed = {"input_ids": np.array([tokens]), "attention_mask": mask, **self._cache}
+        logits, *presents = self._session.run(["logits", *self._presents], feed)
         self._cache = dict(zip(self._cache, presents, strict=True))
         return int(logits[0, -1].argmax())

@@ -105,7 +105,7 @@ add_test(NAME host_exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:polyop>
                  -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop/*.h
                  -DPRIVATE=${PROJECT_SOURCE_DIR}/host/private/*.h
-                 "-DEXCEPT=/(onnx|graph)\\.h$"
+                 "-DEXCEPT=/(onnx|graph|decoder)\\.h$"
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
 
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -9,6 +9,7 @@ const ModelInterface *polyop_model_interface(int version)
         .finish = finish_as,
         .report = report_failure,
         .attend = attention_literally,
+        .attend_cached = cached_attention,
         .measure = magnitude_measure,
         .convolve = fused_convolution,
         .linear = fused_linear,

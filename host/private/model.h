@@ -3,6 +3,7 @@
 #define POLYOP_PRIVATE_MODEL_H
 
 #include "ops/attention/attention.h"
+#include "ops/attention/cache.h"
 #include "ops/elementwise/fused.h"
 #include "ops/norm/layer_norm.h"
 #include "ops/quantized/packed.h"
@@ -17,6 +18,7 @@ typedef struct {
     Status (*report)(const char *function, Status status, const char *text);
 
     Status (*attend)(const char *function, const LiteralAttention *job, Tensor *output);
+    Status (*attend_cached)(const CachedAttention *job, Tensor *output);
     Status (*measure)(const char *function, Tensor x, Tensor records, int record, Tensor *narrowed);
     Status (*convolve)(const Fused *job, const PolyopConvOptions *options, Tensor *output);
     Status (*linear)(const Fused *job, const PolyopLinearOptions *options, Tensor *output);

@@ -28,5 +28,5 @@ add_suite(onnx_faults.mock test_onnx_faults POLYOP_DEVICE=opencl)
 
 add_test(NAME host_exports_onnx
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:polyop_onnx>
-                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop/*.h "-DONLY=/(onnx|graph)\\.h$"
+                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/polyop/*.h "-DONLY=/(onnx|graph|decoder)\\.h$"
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/../check_exports.cmake)

@@ -116,7 +116,8 @@ START_TEST(one_template_gives_both_languages_and_the_launch_table)
         "    Span x;\n    Span bias;\n    Span y;\n    double factor;\n    uint32_t row;\n"
         "    uint32_t count;\n    int32_t shifts[2];\n    uint32_t MODE;\n} ScaleRowsArgs;");
     assert_contains(header, "void launch_scale_rows(");
-    assert_contains(contents_of("out/sample.c"), "{\"bias\", \"bias_type\", ELEMENTS_REAL, 0, 1}");
+    assert_contains(contents_of("out/sample.c"),
+                    "{\"bias\", \"bias_type\", ELEMENTS_REAL, 0, 1, 0}");
     assert_contains(contents_of("out/sample.c"), ".word_count = 3,");
 }
 END_TEST

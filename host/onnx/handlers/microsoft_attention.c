@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 
 #include <math.h>
-#include <polyop/decoding.h>
+#include <stdio.h>
 
 static void refuse_inputs(Context *c, const int *indices, size_t count)
 {
@@ -249,8 +249,12 @@ static void grouped_attention(Context *c)
            sines = rotates ? tensor_natural(c, input(c, SINES)) : NULL;
     Tensor lasts = tensor_flat(c, value_cast(c, input(c, LAST_POSITIONS), TYPE_INT32)),
            at = tensor_natural(c, positions);
-    check(c, polyop_cached_attention(query, key, value, caches[0], caches[1], lasts, cosines, sines,
-                                     at, tensor_natural(c, addends), &options, &y));
+    char owner[96];
+    snprintf(owner, sizeof owner, " in GroupQueryAttention \"%.64s\"", c->node->name);
+    CachedAttention job = {query,   key,     value, caches[0], caches[1],
+                           lasts,   cosines, sines, at,        tensor_natural(c, addends),
+                           options, owner};
+    check(c, c->library->attend_cached(&job, &y));
     give(c, 0, value_joining_heads(c, value_of(c, y, dtype, ORDER(0, 2, 1, 3))));
     give(c, 1, key_cache);
     give(c, 2, value_cache);

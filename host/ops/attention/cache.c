@@ -1,19 +1,15 @@
-#include "kernels/cache.h"
+#include "ops/attention/cache.h"
+
 #include "base/numbers.h"
 #include "core/exec/checks.h"
 #include "core/exec/move.h"
+#include "kernels/cache.h"
 #include "ops/attention/operands.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <polyop/decoding.h>
 
-typedef struct {
-    Tensor query, key, value, key_cache, value_cache, lasts, cosines, sines, positions;
-    PolyopCacheOptions options;
-} Job;
-
-static bool take_caches(Call *call, const Job *job, Attention *problem)
+static bool take_caches(Call *call, const CachedAttention *job, Attention *problem)
 {
     Tensor cache = job->key_cache;
     if (!call_input(call, "key_cache", cache, TYPES_FLOATING) ||
@@ -45,7 +41,7 @@ static bool take_caches(Call *call, const Job *job, Attention *problem)
                            job->lasts, "query", job->query, "there must be one for each sample");
 }
 
-static bool take_angles(Call *call, const Job *job, const Attention *problem)
+static bool take_angles(Call *call, const CachedAttention *job, const Attention *problem)
 {
     if (!job->cosines && !job->sines && !job->positions)
         return true;
@@ -64,7 +60,7 @@ static bool take_angles(Call *call, const Job *job, const Attention *problem)
 }
 
 /* Leaves the problem with its operands as attention is to read them. */
-static void append(Call *call, const Job *job, Attention *problem)
+static void append(Call *call, const CachedAttention *job, Attention *problem)
 {
     DataType dtype = job->query->dtype;
     int64_t table_rows = job->cosines ? job->cosines->shape.dims[0] : 0,
@@ -73,8 +69,8 @@ static void append(Call *call, const Job *job, Attention *problem)
     int64_t limit = tables_limit ? table_rows : problem->keys, lanes = device_lanes(call, dtype);
     DataCheck check =
         call_check_data(call, "last_positions", TYPE_INT32,
-                        "it must be 0 or more and below %" PRId64 ", the length of %s", limit,
-                        tables_limit ? "cosines" : "the cache");
+                        "it must be 0 or more and below %" PRId64 ", the length of %s%s", limit,
+                        tables_limit ? "cosines" : "the cache", job->owner);
     DataCheck of_positions = {0};
     if (job->positions)
         of_positions = call_check_data(call, "positions", job->positions->dtype,
@@ -117,36 +113,29 @@ static void append(Call *call, const Job *job, Attention *problem)
         &arguments);
 }
 
-Status polyop_cached_attention(Tensor query, Tensor key, Tensor value, Tensor key_cache,
-                               Tensor value_cache, Tensor last_positions, Tensor cosines,
-                               Tensor sines, Tensor positions, Tensor mask,
-                               const PolyopCacheOptions *options, Tensor *output)
+/* Ends the call. */
+static Status attend(Call *call, const CachedAttention *job, Tensor *output)
 {
-    Call call = call_begin(__func__);
-    Job job = {query,     key,         value,
-               key_cache, value_cache, last_positions,
-               cosines,   sines,       .positions = positions};
-    if (options)
-        versioned_read("options", options, &job.options, sizeof job.options, &call.error);
+    Tensor query = job->query, key = job->key, value = job->value;
     Attention problem = {.keeps.dtype = TYPE_BOOL,
                          .query_scale = 1,
                          .fill = -INFINITY,
                          .rule = SOFTMAX_EXCLUDING,
                          .heads_last = true};
-    if (!take_attention_operand(&call, "query", query, query) ||
-        !take_attention_operand(&call, "key", key, query) ||
-        !take_attention_operand(&call, "value", value, query) ||
-        !plan_attention_shapes(&call, query, key, value, &problem) ||
-        !take_caches(&call, &job, &problem) || !take_angles(&call, &job, &problem) ||
-        !plan_attention_mask(&call, mask, NULL, query, &problem))
-        return call_end(&call);
+    if (!take_attention_operand(call, "query", query, query) ||
+        !take_attention_operand(call, "key", key, query) ||
+        !take_attention_operand(call, "value", value, query) ||
+        !plan_attention_shapes(call, query, key, value, &problem) ||
+        !take_caches(call, job, &problem) || !take_angles(call, job, &problem) ||
+        !plan_attention_mask(call, job->mask, NULL, query, &problem))
+        return call_end(call);
     double largest = dtype_largest(dtype_real(query->dtype));
-    int64_t window = job.options.window;
-    check_between(&call, "options->scale", job.options.scale, -largest, largest);
-    check_between(&call, "options->window", (double)window, 0, INFINITY);
-    Span result = call_output(&call, "output", output, query->dtype, query->shape);
+    int64_t window = job->options.window;
+    check_between(call, "options->scale", job->options.scale, -largest, largest);
+    check_between(call, "options->window", (double)window, 0, INFINITY);
+    Span result = call_output(call, "output", output, query->dtype, query->shape);
     if (!span_present(result))
-        return call_end(&call);
+        return call_end(call);
 
     /* From here on heads come first, as in the caches. With one query that moves nothing. */
     Shape by_heads = {.ndim = 4,
@@ -156,14 +145,33 @@ Status polyop_cached_attention(Tensor query, Tensor key, Tensor value, Tensor ke
     tokens_first.strides[1] = problem.depth;
     problem.heads_last = false;
     problem.query.shape = &by_heads;
-    problem.key.shape = problem.value.shape = &key_cache->shape;
+    problem.key.shape = problem.value.shape = &job->key_cache->shape;
     problem.output = problem.queries > 1 ? operand_in_span(result, &by_heads, tokens_first)
                                          : (Operand){result, .shape = &by_heads};
-    problem.lasts = span_as_words(span_of(last_positions));
-    problem.scale = job.options.scale != 0 ? job.options.scale : 1 / sqrt((double)problem.depth);
+    problem.lasts = span_as_words(span_of(job->lasts));
+    problem.scale = job->options.scale != 0 ? job->options.scale : 1 / sqrt((double)problem.depth);
     problem.first_sees = 1;
     problem.first_skips = 1 - (window > 0 ? MIN(window, problem.keys) : problem.keys);
-    append(&call, &job, &problem);
-    attention_run(&call, &problem);
-    return call_end(&call);
+    append(call, job, &problem);
+    attention_run(call, &problem);
+    return call_end(call);
+}
+
+Status cached_attention(const CachedAttention *job, Tensor *output)
+{
+    Call call = call_begin("polyop_cached_attention");
+    return attend(&call, job, output);
+}
+
+Status polyop_cached_attention(Tensor query, Tensor key, Tensor value, Tensor key_cache,
+                               Tensor value_cache, Tensor last_positions, Tensor cosines,
+                               Tensor sines, Tensor positions, Tensor mask,
+                               const PolyopCacheOptions *options, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    CachedAttention job = {query,   key,   value,     key_cache, value_cache, last_positions,
+                           cosines, sines, positions, mask,      .owner = ""};
+    if (options)
+        versioned_read("options", options, &job.options, sizeof job.options, &call.error);
+    return attend(&call, &job, output);
 }

@@ -120,5 +120,5 @@ def test_grouped_attention_on_samples_of_two_lengths(driver, settings):
 def test_a_length_past_the_cache_is_refused(driver):
     inputs = grouped_inputs(1, 8, [9], 9)
     model = polyop.Model(build(GROUPED.format("", ""), inputs).SerializeToString(), driver)
-    with pytest.raises(polyop.InvalidArgumentError, match=r"GroupQueryAttention.*below 9, the length of the cache"):
+    with pytest.raises(polyop.InvalidArgumentError, match='9, the length of the cache in GroupQueryAttention "y"'):
         model.run(inputs)

@@ -141,10 +141,15 @@ FUSED = {
     "MultiHeadAttention<num_heads=4>(x, x, x, b, mask)": {"b": normal(48), "mask": MASK},
     "MultiHeadAttention<num_heads=4>(x, k, k)": {"k": normal(2, 4, 7, 4)},
     "RotaryEmbedding<num_heads=2>(x, at, t, t)": {"at": ints(3), "t": normal(9, 4)},
-    "EmbedLayerNormalization(mask, mask, t, t, t, row, row)": {"mask": MASK, "t": normal(6, 16)},
 }
 
 
 @pytest.mark.parametrize("node", FUSED)
 def test_the_optimizers_nodes(driver, node):
     check(driver, f"y = com.microsoft.{node}", {"x": X}, {"row": ROW, **FUSED[node]})
+
+
+def test_the_optimizers_embedding(driver):
+    body = "y, ends = com.microsoft.EmbedLayerNormalization(ids, mask, t, t, t, row, row, mask)"
+    inputs = {"ids": rng.integers(0, 6, (2, 5), np.int32), "mask": MASK}
+    check(driver, body, inputs, {"t": normal(6, 16), "row": ROW}, outputs="y, ends")
