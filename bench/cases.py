@@ -9,7 +9,15 @@ from itertools import islice, product
 
 from bench import layers, networks, random_shapes
 from bench.contenders import CLBLAST, COPY, CUDA_GRAPH, NCNN, ONNX_RUNTIME, PYTORCH
-from bench.contractions import Convolution, ConvTbc, Direction, Gemm, HostConvolution, MatrixVector, PackedVector
+from bench.contractions import (
+    Convolution,
+    ConvTbc,
+    Direction,
+    Gemm,
+    HostConvolution,
+    MatrixVector,
+    PackedVector,
+)
 from bench.families import FAMILIES
 from bench.half import HalfNetwork, InHalf
 from bench.layers import ConvLayer

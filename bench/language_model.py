@@ -1,4 +1,4 @@
-"""A Llama-style decoder with random weights, node for node as onnxruntime-genai's builder writes one."""
+"""A Llama-style decoder with random weights, as onnxruntime-genai's builder writes one."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +31,11 @@ class LanguageModel:
 
     def empty_cache(self) -> dict[str, Any]:
         empty = np.zeros((1, self.key_heads, 0, self.head_width), self.dtype)
-        return {f"past_key_values.{i}.{part}": empty for i in range(self.layers) for part in ("key", "value")}
+        return {
+            f"past_key_values.{i}.{part}": empty
+            for i in range(self.layers)
+            for part in ("key", "value")
+        }
 
 
 class Writer:
@@ -46,7 +50,9 @@ class Writer:
         self.graph.initializer.append(numpy_helper.from_array(typed, name))
         return name
 
-    def node(self, operation: str, *inputs: str, outputs: tuple[str, ...] = (), **settings: Any) -> str:
+    def node(
+        self, operation: str, *inputs: str, outputs: tuple[str, ...] = (), **settings: Any
+    ) -> str:
         domain, _, kind = operation.rpartition(".")
         outputs = outputs or (f"value{len(self.graph.node)}",)
         self.graph.node.append(helper.make_node(kind, inputs, outputs, domain=domain, **settings))
@@ -55,15 +61,26 @@ class Writer:
     def weights(self, inputs: int, outputs: int) -> list[str]:
         size = np.float32(inputs**-0.5)
         if not self.sizes.bits:
-            return [self.constant((self.random.random((inputs, outputs), np.float32) - 0.5) * (3 * size))]
+            return [
+                self.constant(
+                    (self.random.random((inputs, outputs), np.float32) - 0.5) * (3 * size)
+                )
+            ]
         values = self.random.integers(0, 256, (outputs, inputs // BLOCK, BLOCK // 2), np.uint8)
-        return [self.constant(values), self.constant(self.random.uniform(-0.3, 0.3, values.shape[:2]) * size)]
+        return [
+            self.constant(values),
+            self.constant(self.random.uniform(-0.3, 0.3, values.shape[:2]) * size),
+        ]
 
     def linear(self, x: str, inputs: int, outputs: int, weights: list[str] | None = None) -> str:
         weights = weights or self.weights(inputs, outputs)
         if not self.sizes.bits:
             return self.node("MatMul", x, *weights)
-        settings: dict[str, Any] = {"bits": 4, "block_size": BLOCK, "accuracy_level": self.sizes.accuracy_level}
+        settings: dict[str, Any] = {
+            "bits": 4,
+            "block_size": BLOCK,
+            "accuracy_level": self.sizes.accuracy_level,
+        }
         return self.node("com.microsoft.MatMulNBits", x, *weights, K=inputs, N=outputs, **settings)
 
     def norm(self, stream: str, addend: str | None) -> tuple[str, str]:
@@ -72,29 +89,63 @@ class Writer:
         if not addend:
             return self.node("SimplifiedLayerNormalization", stream, scale, epsilon=1e-5), stream
         outputs = f"{addend}.normal", "", "", f"{addend}.sum"
-        self.node("com.microsoft.SkipSimplifiedLayerNormalization", stream, addend, scale, outputs=outputs, epsilon=1e-5)
+        self.node(
+            "com.microsoft.SkipSimplifiedLayerNormalization",
+            stream,
+            addend,
+            scale,
+            outputs=outputs,
+            epsilon=1e-5,
+        )
         return outputs[0], outputs[3]
 
     def embedding(self, table: list[str]) -> str:
         if not self.sizes.bits:
             return self.node("Gather", self.node("Transpose", *table), "input_ids")
         rows = self.node("Reshape", table[0], self.constant(np.array([self.sizes.vocabulary, -1])))
-        return self.node("com.microsoft.GatherBlockQuantized", rows, "input_ids", table[1], bits=4, block_size=BLOCK)
+        return self.node(
+            "com.microsoft.GatherBlockQuantized",
+            rows,
+            "input_ids",
+            table[1],
+            bits=4,
+            block_size=BLOCK,
+        )
 
     def lengths_and_angles(self) -> list[str]:
         one, pairs = self.constant(np.array([1])), self.sizes.head_width // 2
         lasts = self.node("Sub", self.node("ReduceSum", "attention_mask", one, keepdims=0), one)
-        total = self.node("Gather", self.node("Shape", "attention_mask"), self.constant(np.array(1)))
+        total = self.node(
+            "Gather", self.node("Shape", "attention_mask"), self.constant(np.array(1))
+        )
         angles = np.outer(np.arange(self.sizes.positions), 1e5 ** (-np.arange(pairs) / pairs))
-        lengths = [self.node("Cast", length, to=onnx.TensorProto.INT32) for length in (lasts, total)]
+        lengths = [
+            self.node("Cast", length, to=onnx.TensorProto.INT32) for length in (lasts, total)
+        ]
         return [*lengths, self.constant(np.cos(angles)), self.constant(np.sin(angles))]
 
     def attention(self, x: str, layer: int, shared: list[str]) -> str:
         sizes = self.sizes
         packed = self.linear(x, self.width, (sizes.heads + 2 * sizes.key_heads) * sizes.head_width)
-        past, present = ([f"{prefix}.{layer}.{part}" for part in ("key", "value")] for prefix in ("past_key_values", "present"))
-        heads: dict[str, Any] = {"num_heads": sizes.heads, "kv_num_heads": sizes.key_heads, "do_rotary": 1}
-        y = self.node("com.microsoft.GroupQueryAttention", packed, "", "", *past, *shared, outputs=(f"{x}.attended", *present), **heads)
+        past, present = (
+            [f"{prefix}.{layer}.{part}" for part in ("key", "value")]
+            for prefix in ("past_key_values", "present")
+        )
+        heads: dict[str, Any] = {
+            "num_heads": sizes.heads,
+            "kv_num_heads": sizes.key_heads,
+            "do_rotary": 1,
+        }
+        y = self.node(
+            "com.microsoft.GroupQueryAttention",
+            packed,
+            "",
+            "",
+            *past,
+            *shared,
+            outputs=(f"{x}.attended", *present),
+            **heads,
+        )
         return self.linear(y, self.width, self.width)
 
     def feed_forward(self, x: str) -> str:
@@ -110,7 +161,9 @@ class Writer:
         self.graph.node[-1].output[0] = "logits"
         self.graph.output.append(port("logits", kind, None))
         for name in sizes.empty_cache():
-            self.graph.input.append(port(name, kind, ["batch", sizes.key_heads, "past_length", sizes.head_width]))
+            self.graph.input.append(
+                port(name, kind, ["batch", sizes.key_heads, "past_length", sizes.head_width])
+            )
             self.graph.output.append(port(name.replace("past_key_values", "present"), kind, None))
 
     def write(self) -> bytes:
@@ -122,7 +175,9 @@ class Writer:
         self.linear(x, self.width, self.sizes.vocabulary, table)
         self.add_ports()
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(self.graph, opset_imports=opsets, ir_version=10).SerializeToString())
+        return bytes(
+            helper.make_model(self.graph, opset_imports=opsets, ir_version=10).SerializeToString()
+        )
 
 
 class SessionDecoder:

@@ -50,10 +50,14 @@ def decoding(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
         session, decoder, times = onnxruntime.InferenceSession(file), polyop.Decoder(model), []
         for _ in range(1 + rounds):
             decoder.rewind(0)
-            times.append((seconds_a_token(decoder), seconds_a_token(SessionDecoder(session, sizes))))
+            times.append(
+                (seconds_a_token(decoder), seconds_a_token(SessionDecoder(session, sizes)))
+            )
         yield ratio_figure(f"a token, {name}", "x ONNX Runtime's time", times[1:])
         if sizes.bits:
-            yield Figure("int4 model on the device", "x its file", targets.PACKED_MEMORY_OVER_FILE, [memory])
+            yield Figure(
+                "int4 model on the device", "x its file", targets.PACKED_MEMORY_OVER_FILE, [memory]
+            )
 
 
 class OneImage(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -67,11 +71,21 @@ class OneImage(quantization.CalibrationDataReader):  # type: ignore[misc]
 def int8_resnet(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
     image = np.random.default_rng(0).random(IMAGE, np.float32)
     with tempfile.TemporaryDirectory() as folder:
-        plain, small = networks.exported(networks.resnet(18).eval(), IMAGE, folder), Path(folder, "int8.onnx")
+        plain, small = (
+            networks.exported(networks.resnet(18).eval(), IMAGE, folder),
+            Path(folder, "int8.onnx"),
+        )
         exact = polyop.Model(plain, polyop.Device(device.selector))
-        quantization.quantize_static(plain, small, OneImage({exact.inputs[0].name: image}), per_channel=True)
+        quantization.quantize_static(
+            plain, small, OneImage({exact.inputs[0].name: image}), per_channel=True
+        )
         int8 = polyop.Model(small, polyop.Device(device.selector))
     memory = int8.device.memory_stats().bytes_in_use / exact.device.memory_stats().bytes_in_use
-    times = [(median_seconds(partial(int8, image), RUNS), median_seconds(partial(exact, image), RUNS)) for _ in range(1 + rounds)]
+    times = [
+        (median_seconds(partial(int8, image), RUNS), median_seconds(partial(exact, image), RUNS))
+        for _ in range(1 + rounds)
+    ]
     yield ratio_figure("int8 ResNet-18", "x float32's time", times[1:])
-    yield Figure("int8 ResNet-18's weights", "x float32's", targets.INT8_MEMORY_OVER_FLOAT32, [memory])
+    yield Figure(
+        "int8 ResNet-18's weights", "x float32's", targets.INT8_MEMORY_OVER_FLOAT32, [memory]
+    )

@@ -7,7 +7,7 @@ from pathlib import Path
 # Folders of host/, lowest first. A file may include from its own and from those before it.
 CORE = ("core/memory", "core/device", "core/tensor", "kernels", "core/exec", "core/replay")
 ENGINES = ("elementwise", "random", "reduce", "scatter", "norm", "pool", "resize")
-PRODUCTS = ("gemm", "conv", "attention", "recurrent")
+PRODUCTS = ("gemm", "conv", "attention", "recurrent", "quantized")
 LAYERS = (
     "base",
     "backend",

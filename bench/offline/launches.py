@@ -101,7 +101,9 @@ def token_row(name: str) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "decoder.onnx")
         file.write_bytes(DECODERS[name].onnx())
-        launches = on_card([sys.executable, "-m", "bench.offline.launches", str(file)])[0]["launches"]
+        launches = on_card([sys.executable, "-m", "bench.offline.launches", str(file)])[0][
+            "launches"
+        ]
     return [name, launches, TOKEN_LAUNCHES, "launches" if launches > TOKEN_LAUNCHES else ""]
 
 

@@ -42,7 +42,11 @@ BYTE_BUFFERS = dict.fromkeys(("a_zero_type", "b_zero_type", "c_type"), 12)  # th
 # Where the library, by device_family, gives a vendor other constants than it gives lavapipe.
 OWN_CONSTANTS = {
     **{(vendor, "attention_gpu"): {"VECTORS": 2} for vendor in ("INTEL", "ADRENO")},
-    **{(it, kernel): {"RUN": 4} for it in ("INTEL", "MALI") for kernel in ("depthwise", "depthwise_integers")},
+    **{
+        (it, kernel): {"RUN": 4}
+        for it in ("INTEL", "MALI")
+        for kernel in ("depthwise", "depthwise_integers")
+    },
     ("MALI", "attention_gpu"): {"VECTORS": 2, "PARKS_SUMS": 1},
     ("MALI", "attention_rows"): {"VECTORS": 2},
     ("MALI", "held_norm"): {"HELD": 2},
@@ -72,7 +76,9 @@ OTHER_CASES = (
     "packed_linear/f16/*/17",
     "cached_attention/f16/*/8",
 )
-MATRIX_ATTENTION_CASES = "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53,attention_backward/f16/*/23"
+MATRIX_ATTENTION_CASES = (
+    "attention/f16/*/15,attention/f16/*/52,attention/f16/*/53,attention_backward/f16/*/23"
+)
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,11 @@ def products(workspace: Workspace, vendor: str, has_matrices: bool) -> Iterator[
         families = tile.families.replace("EVERY", "BUT_MALI MALI")
         is_default = vendor in families.replace("BUT_MALI", "AMD INTEL NVIDIA ADRENO")
         # Adreno's images are for its OpenCL, whose compiler is not at hand.
-        if not is_default or tile.method == "IMAGES" or (tile.method == "MATRICES" and not has_matrices):
+        if (
+            not is_default
+            or tile.method == "IMAGES"
+            or (tile.method == "MATRICES" and not has_matrices)
+        ):
             continue
         for layout, ways, dtype in forms_of(tile):
             sums = 16 * tile.constants["THREAD_M"] * tile.constants["THREAD_N"]
@@ -143,14 +153,20 @@ def products(workspace: Workspace, vendor: str, has_matrices: bool) -> Iterator[
             values |= zip(("A_FETCH", "B_FETCH", "A_DEPTH", "B_DEPTH"), ways, strict=True)
             values["SHARED_QUADS"] = slab_quads(values, "TILE_M", "A_FETCH")
             values["SHARED_QUADS"] += slab_quads(values, "TILE_N", "B_FETCH")
-            values |= {"DOT_PRODUCTS": int(vendor != "MALI")} | (BYTE_BUFFERS if dtype == "i8" else {})
+            values |= {"DOT_PRODUCTS": int(vendor != "MALI")} | (
+                BYTE_BUFFERS if dtype == "i8" else {}
+            )
             form = "f32" if dtype == "i8" else dtype
             model = "gemm_gpu_rows" if tile.method == "BLOCKS" else kernel  # it has no module
             names = declared_constants(modules_of(workspace, model, form)[-1])
             constants = [(name, values.get(name, TYPE_CODES[form])) for name in names]
-            constants += [("SUBGROUP", 8), ("MULTIPLIES_BLOCKS", 1)] if tile.method == "BLOCKS" else []
+            constants += (
+                [("SUBGROUP", 8), ("MULTIPLIES_BLOCKS", 1)] if tile.method == "BLOCKS" else []
+            )
             is_gemm = tile.method in ("SLABS", "REGISTERS", "BLOCKS") and dtype != "i8"
-            yield Subject(f"{tile.name} {layout} {dtype}", Variant(kernel, tuple(constants)), is_gemm)
+            yield Subject(
+                f"{tile.name} {layout} {dtype}", Variant(kernel, tuple(constants)), is_gemm
+            )
 
 
 @cache
@@ -165,7 +181,11 @@ def other_kernels(workspace: Workspace) -> list[Variant]:
 def name_of(variant: Variant) -> str:
     """Some constants choose between what are really different kernels."""
     constants = dict(variant.constants)
-    told = (f" {name.lower()} {constants[name]}" for name in ("ROLE", "TILED", "DEPTH") if name in constants)
+    told = (
+        f" {name.lower()} {constants[name]}"
+        for name in ("ROLE", "TILED", "DEPTH")
+        if name in constants
+    )
     return variant.kernel + "".join(told)
 
 

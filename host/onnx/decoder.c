@@ -56,11 +56,37 @@ static int find_output(const Program *program, const char *prefix, const char *r
     return -1;
 }
 
-static bool is_written_in_place(const Slot *past, const Slot *present)
+/* Whether the slot is that operator's result on the mask, but for its type, its shape and a
+ * constant. */
+static bool comes_from(const Slot *slot, const char *operation, const Slot *mask)
+{
+    while (slot &&
+           node_is_any(slot->producer,
+                       "Add, Cast, Gather, Identity, Reshape, Slice, Squeeze, Sub, Unsqueeze") &&
+           (!node_input(slot->producer, 1) || slot->producer->inputs[1]->is_constant))
+        slot = node_input(slot->producer, 0);
+    slot = node_input(producer_if(slot, operation), 0);
+    return slot &&
+           (slot == mask || (slot->uses == 1 && node_input(producer_if(slot, "Cast"), 0) == mask));
+}
+
+/* The mask is then as long as the cache, with zeros at its end. Its sum must be all that gives the
+ * position, and its length all that gives the cache's. */
+static bool is_written_in_place(const Slot *past, const Slot *present, const Slot *mask)
 {
     const Node *node = past->reader;
-    return past->uses == 1 && present->uses == 1 &&
-           node_is(node, "com.microsoft.GroupQueryAttention") && present->producer == node;
+    return mask && mask->uses == 2 && past->uses == 1 && present->uses == 1 &&
+           node_is(node, "com.microsoft.GroupQueryAttention") && present->producer == node &&
+           comes_from(node_input(node, 5), "ReduceSum", mask) &&
+           comes_from(node_input(node, 6), "Shape", mask);
+}
+
+static const Slot *find_input(const Program *program, const char *name)
+{
+    for (int i = 0; i < program->input_count; i++)
+        if (!strcmp(program->inputs[i].description.name, name))
+            return program->inputs[i].slot;
+    return NULL;
 }
 
 static Status find_ports(const char *function, PolyopDecoder *decoder)
@@ -87,9 +113,9 @@ static Status find_ports(const char *function, PolyopDecoder *decoder)
                           "past of 4 dimensions that comes back as a present",
                           port->name);
         decoder->is_in_place &=
-            is_written_in_place(program->inputs[i].slot, program->outputs[feed->present].slot);
+            is_written_in_place(program->inputs[i].slot, program->outputs[feed->present].slot,
+                                find_input(program, names[FEED_MASK]));
     }
-    decoder->is_in_place &= kinds >> FEED_MASK & 1;
     decoder->logits = find_output(program, "logits", "");
     if (decoder->logits < 0 || !(kinds >> FEED_IDS & 1) || !(kinds >> FEED_PAST & 1))
         return refuse(

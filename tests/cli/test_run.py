@@ -23,8 +23,12 @@ class Checking(Run):
         nodes = [node(name, ["x"], f"y{i}") for i, name in enumerate(names)]
         mode = field(5, field(1, "mode") + field(4, "mirror") + field(20, 3))
         branch = field(1, node("Pad", ["x"], "padded") + mode) + field(12, port("padded"))
-        choice = node("If", ["x"], "z") + field(5, field(1, "then_branch") + field(6, branch) + field(20, 5))
-        result = self.run_model(model([*nodes, choice], [port("x")], [port("z")]), "--check", status=1)
+        choice = node("If", ["x"], "z") + field(
+            5, field(1, "then_branch") + field(6, branch) + field(20, 5)
+        )
+        result = self.run_model(
+            model([*nodes, choice], [port("x")], [port("z")]), "--check", status=1
+        )
         expected = ["polyop lacks:", *names, 'Pad (mode is "mirror")']
         self.assertEqual([line.strip() for line in result.stdout.splitlines()], expected)
 

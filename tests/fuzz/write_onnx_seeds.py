@@ -87,8 +87,10 @@ FUSED = {
         high=scalar(6),
     ),
     "decoder": chain(
-        "n SimplifiedLayerNormalization x row; g com.microsoft.MatMulNBits n w s K=32 N=32 block_size=32;"
-        "u com.microsoft.MatMulNBits n v t K=32 N=32 block_size=32; e Sigmoid g; f Mul g e; m Mul f u;"
+        "n SimplifiedLayerNormalization x row;"
+        "g com.microsoft.MatMulNBits n w s K=32 N=32 block_size=32;"
+        "u com.microsoft.MatMulNBits n v t K=32 N=32 block_size=32;"
+        "e Sigmoid g; f Mul g e; m Mul f u;"
         "a com.microsoft.GroupQueryAttention m - - - - last total num_heads=2 kv_num_heads=1;"
         "y com.microsoft.SkipSimplifiedLayerNormalization a a half",
         (1, "n", 32),
@@ -101,7 +103,8 @@ FUSED = {
     ),
     "quantized": chain(
         "q QuantizeLinear x s z; d DequantizeLinear q s z; f DequantizeLinear w s; c Conv d f;"
-        "p QuantizeLinear c s z; a com.microsoft.QLinearAdd p s z q s z s z; r DequantizeLinear a s z;"
+        "p QuantizeLinear c s z; a com.microsoft.QLinearAdd p s z q s z s z;"
+        "r DequantizeLinear a s z;"
         "b DequantizeLinear nibbles blocks axis=0 block_size=2; y MatMul r b",
         ("n", 4, 4, 4),
         s=scalar(0.5),

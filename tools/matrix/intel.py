@@ -63,7 +63,7 @@ def statistics(name: str, listing: str) -> dict[str, int]:
     width = re.findall(r"simd(\d+)", name)[0]
     # A thread's 128 registers are fixed, so the width and the spills are what pressure changes.
     found = {"SIMD width": int(width), "registers named": len(set(re.findall(r"\br\d+", code)))}
-    # After a bad spill it tries again with no loop unrolled, and keeps its arrays in memory instead.
+    # After a bad spill it tries again with no loop unrolled, and its arrays in memory.
     found["spill retries"] = int(bool(re.search(r"_\d+_simd", name)))
     for theirs, ours in STATISTICS.items():
         match = re.search(rf"^//\.{theirs} (\d+)", listing, re.MULTILINE)

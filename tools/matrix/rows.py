@@ -62,7 +62,9 @@ ROWS = {
     "matrix-units": Row(
         "cooperative matrices, on conda-forge's lavapipe", LAVAPIPE, matrix_units.row
     ),
-    "vendor-tiles": Row("images and block reads, on Intel's OpenCL for CPUs", POCL[:1], vendor_tiles.row),
+    "vendor-tiles": Row(
+        "images and block reads, on Intel's OpenCL for CPUs", POCL[:1], vendor_tiles.row
+    ),
     "phone": Row("lavapipe with a weak phone's limits", LAVAPIPE, phone_row),
     "discrete": Row("both APIs with a discrete card's copies", LAVAPIPE + POCL, discrete_row),
     "card": Row("AMD's whole driver, on a card that executes nothing", card.PACKAGES, card.row),

@@ -1,4 +1,4 @@
-"""The tiles for Adreno's and Intel's OpenCL, on Intel's driver for CPUs, which has what they need."""
+"""The tiles for Adreno's and Intel's OpenCL, on Intel's CPU driver, which has what they need."""
 
 from .drivers import Driver, conform
 from .variants import variants_in

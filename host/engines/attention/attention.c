@@ -121,8 +121,7 @@ static Tiling choose_method(Call *call, const Attention *problem)
 {
     DataType real = dtype_real(problem->query.span.dtype);
     if (device_has_wide_invocations(call))
-        return (span_present(problem->lasts) ? 2 : 3) * rows_of(problem) >
-                           device_lanes(call, real) &&
+        return 3 * rows_of(problem) > device_lanes(call, real) &&
                        problem->depth <= ATTENTION_CPU_COLUMNS
                    ? cpu_tiling(call, problem)
                    : row_tiling(call, problem);

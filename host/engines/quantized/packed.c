@@ -18,8 +18,9 @@ static const Span none;
 
 static uint32_t flips_of_fields(const PackedWeights *weights)
 {
-    uint32_t lowest_bits = weights->bits ? UINT32_MAX / ((1u << weights->bits) - 1) : 0;
-    return weights->values.dtype == TYPE_INT8 ? lowest_bits << (weights->bits - 1) : 0;
+    if (weights->bits == 0 || weights->values.dtype != TYPE_INT8)
+        return 0;
+    return UINT32_MAX / ((1u << weights->bits) - 1) << (weights->bits - 1);
 }
 
 static int64_t scales_of_row(const PackedWeights *weights)

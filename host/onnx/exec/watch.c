@@ -140,6 +140,7 @@ static Value *twin_of(Context *c, Value *value, Tensor converted)
                                  &converted));
         twin = value_like(c, converted, value);
     }
+    value_set_tall(c, twin, value->tall);
     twin->is_weight = value->is_weight;
     twin->is_lasting = value->is_lasting && is_kept;
     if (is_kept)

@@ -129,7 +129,7 @@ static void merge_projections(Context *c, Program *program, Graph *graph, Node *
     for (int i = 0; i < count; i++)
         for (int j = 0; j < nodes[i]->input_count && found_count < MAX_PROJECTIONS; j++) {
             found[found_count] = projection_at(graph, source_of(nodes[i]->inputs[j]));
-            bool is_new = found[found_count].product != NULL;
+            bool is_new = found[found_count].weights != NULL;
             for (int earlier = 0; earlier < found_count; earlier++)
                 is_new &= found[earlier].product != found[found_count].product;
             found_count += is_new;

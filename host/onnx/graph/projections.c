@@ -93,7 +93,7 @@ void join_norm(Editor *e)
     const Node *norm =
         is_projection(e->node) ? producer_if(edit_input(e, 0), "RMSNormalization") : NULL;
     const Value *scale = constant_of(node_input(norm, 1));
-    if (!scale || only_reader(norm) != e->node || edit_input(e, 0)->graph != e->graph ||
+    if (!norm || !scale || only_reader(norm) != e->node || edit_input(e, 0)->graph != e->graph ||
         !node_input(norm, 0) || scale->shape.ndim != 1 || !is_floating(scale->dtype) ||
         value_count(scale) == 1)
         return;

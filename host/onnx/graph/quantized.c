@@ -185,7 +185,8 @@ void join_quantized(Editor *e)
         !is_plain_bias(bias, values->shape.dims[channel_axis]) || int_attribute(c, "transA", 0) ||
         real_attribute(c, "alpha", 1) != 1 || real_attribute(c, "beta", 1) != 1)
         return;
-    if (is_for_whole_bytes(x) && is_for_channels(e, weights, channel_axis))
+    if (edit_input(e, 0)->graph == e->graph && is_for_whole_bytes(x) &&
+        is_for_channels(e, weights, channel_axis))
         join_integers(e, x, weights, bias, is_transposed);
     else if (!is_convolution)
         join_packed(e, weights, bias, channel_axis);

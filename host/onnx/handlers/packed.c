@@ -121,9 +121,8 @@ static void gather_blocks(Context *c)
                   : table;
             terms[i] = value_cast(c, value_gather(c, whole, input(c, 1), axis), TYPE_FLOAT32);
         }
-    give(c, 0,
-         value_cast(c, value_mul(c, zeros ? value_sub(c, terms[0], terms[1]) : terms[0], terms[2]),
-                    scales->dtype));
+    Value *y = value_mul(c, zeros ? value_sub(c, terms[0], terms[1]) : terms[0], terms[2]);
+    give(c, 0, value_cast(c, y, input(c, 2)->dtype));
 }
 
 const Handler packed_handlers[] = {

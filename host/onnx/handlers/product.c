@@ -5,8 +5,8 @@
 
 Value *wanted_rows(Context *c, Value *a)
 {
-    if (c->node->outputs[0] != c->last_row_of || c->last_row_of->uses != 1 || a->shape.ndim != 3 ||
-        a->shape.dims[1] <= 1)
+    if (!c->last_row_of || c->node->outputs[0] != c->last_row_of || c->last_row_of->uses != 1 ||
+        a->shape.ndim != 3 || a->shape.dims[1] <= 1)
         return a;
     return value_narrow(c, a, 1, a->shape.dims[1] - 1, 1);
 }

@@ -90,6 +90,14 @@ static void scatter_nd(Context *c)
     Value *x = input(c, 0);
     int end;
     Value *flat = flat_positions(c, x, input_of_rank(c, 1, 1, POLYOP_MAX_DIMS), 0, &end);
+    Shape expected = shape_without(input(c, 1)->shape, 1u << (input(c, 1)->shape.ndim - 1));
+    for (int axis = end; axis < x->shape.ndim; axis++)
+        expected = shape_with(c, expected, expected.ndim, x->shape.dims[axis]);
+    const Shape *given = &input(c, 2)->shape;
+    if (!shape_same_dims(given, &expected) &&
+        (shape_count(given) != 1 || shape_count(&expected) != 1))
+        fail(c, STATUS_DIMENSIONS_MISMATCH, "the updates are %s; they must be %s",
+             shape_text(given).text, shape_text(&expected).text);
     give_scattered(c, x, flat, end, input(c, 2));
 }
 

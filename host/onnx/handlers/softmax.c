@@ -11,8 +11,9 @@ static void along_axis(Context *c)
 {
     Value *x = input(c, 0);
     Shape shape = x->shape;
-    int axis = axis_attribute(c, c->opset < 13 ? 1 : -1, shape.ndim);
-    if (c->opset < 13 && axis < shape.ndim - 1) {
+    bool is_old = int_attribute(c, "opset", c->opset) < 13; /* QLinearSoftmax has its own */
+    int axis = axis_attribute(c, is_old ? 1 : -1, shape.ndim);
+    if (is_old && axis < shape.ndim - 1) {
         x = value_reshape(
             c, x, SHAPE(shape_product(&shape, 0, axis), shape_product(&shape, axis, shape.ndim)));
         axis = 1;

@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "onnx/exec/watch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef uint32_t TallAxes; /* a bit for each */
@@ -51,10 +50,7 @@ static void give_shaped(Context *c, int index, Value *y, const TallShape *shape)
                                                : shape_of_ints(c, (Ints){shape->at, shape->count});
     y = value_reshape(c, y, own);
     y = value_view(c, y, own, y->order);
-    if (shape->count > POLYOP_MAX_DIMS && !(y->tall = malloc(sizeof *shape)))
-        fail(c, STATUS_ALLOC_FAILED, "out of host memory");
-    if (y->tall)
-        *y->tall = *shape;
+    value_set_tall(c, y, shape->count > POLYOP_MAX_DIMS ? shape : NULL);
     give(c, index, y);
 }
 
@@ -170,7 +166,7 @@ static void transpose(Context *c)
     REQUIRE(c, !perm.at || perm.count == shape.count,
             "perm has %d axes; it must name each of the %d", perm.count, shape.count);
     axes_named(c, perm, shape.count);
-    int now[MAX_TALL_DIMS], wanted[MAX_TALL_DIMS];
+    int now[MAX_TALL_DIMS] = {0}, wanted[MAX_TALL_DIMS] = {0};
     for (int i = 0; i < shape.count; i++) {
         now[i] = i;
         wanted[i] = perm.at ? checked_axis(c, perm.at[i], shape.count) : shape.count - 1 - i;
@@ -276,9 +272,11 @@ static void along_axis(Context *c)
     Value **inputs = SCRATCH(c, Value *, count);
     for (int i = 0; i < count; i++) {
         TallShape own = dims_of(c, i, 0);
-        REQUIRE(c, (gathers && i) || own.count == old.count,
-                "the inputs have %d and %d dimensions; they must have as many", old.count,
-                own.count);
+        bool agrees = own.count == old.count;
+        for (int j = 0; agrees && j < own.count; j++)
+            agrees = j == axis || own.at[j] == old.at[j];
+        REQUIRE(c, agrees || (gathers && i), "inputs 0 and %d may differ only along axis %d", i,
+                axis);
         inputs[i] = gathers && i ? input(c, i)
                                  : value_view(c, operand(c, i),
                                               SHAPE(product(c, &own, 0, axis), own.at[axis],

@@ -119,6 +119,12 @@ Value *value_create(Context *c, DataType dtype, Shape shape, Order order)
     return value;
 }
 
+void value_set_tall(Context *c, Value *value, const TallShape *shape)
+{
+    if (shape)
+        *(value->tall = zeroed(c, 0, sizeof *shape)) = *shape;
+}
+
 Value *value_of(Context *c, Tensor tensor, DataType dtype, Order order)
 {
     Shape stored = polyop_tensor_shape(tensor), shape = {.ndim = stored.ndim};

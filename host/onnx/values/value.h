@@ -92,6 +92,9 @@ Value *value_sequence(Context *c, Value *const *items, int count);
 /* The same elements, which are taken to lie in that order. `numbers` is not carried over. */
 Value *value_view(Context *c, Value *value, Shape shape, Order order);
 
+/* Gives it a copy of those dimensions; NULL is ignored. */
+void value_set_tall(Context *c, Value *value, const TallShape *shape);
+
 /* Fails unless a tensor can have that shape. */
 int64_t checked_count(Context *c, const Shape *shape);
 

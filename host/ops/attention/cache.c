@@ -46,7 +46,7 @@ static bool take_angles(Call *call, const CachedAttention *job, const Attention 
     if (!job->cosines && !job->sines && !job->positions)
         return true;
     Shape tokens = {.ndim = 2, .dims = {problem->batches, problem->queries}};
-    return call_input(call, "cosines", job->cosines, TYPES_FLOATING) &&
+    return call_input(call, "cosines", job->cosines, TYPES_FLOATING) && job->cosines &&
            check_same_or_wider_type(call, "cosines", job->cosines, "query", job->query) &&
            check_rank(call, STATUS_DIMENSIONS_MISMATCH, "cosines", job->cosines, 2, 2) &&
            call_input_like(call, STATUS_DIMENSIONS_MISMATCH, "sines", job->sines, "cosines",

@@ -58,7 +58,7 @@ static void take_scales(Call *call, const Packing *packing, PackedWeights *plan)
 /* A width of -1 is all that a row holds. */
 static PackedWeights take_packed(Call *call, Tensor weights, const Packing *packing, int64_t width)
 {
-    if (!call_input(call, "weights", weights, TYPES_OF_BYTES) ||
+    if (!call_input(call, "weights", weights, TYPES_OF_BYTES) || !weights ||
         !check_rank(call, STATUS_DIMENSIONS_MISMATCH, "weights", weights, 2, 3))
         return (PackedWeights){0};
     const PolyopPackedOptions *options = &packing->options;

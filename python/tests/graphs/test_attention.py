@@ -43,7 +43,9 @@ def test_projections_of_one_input_are_one_product(driver, keys, products):
                n = MatMul({keys}, wv) s = Add(bv, n) {HEADS}"""
     weights = {"wq": normal(6, 32), "wk": normal(6, 16), "wv": normal(6, 16)}
     weights |= {"bq": normal(32), "bv": normal(16), "heads": ints(0, 0, -1, 8)}
-    steps = check(driver, body, {"x": normal(2, 5, 6) / 3, "z": normal(2, 7, 6) / 3}, weights, opset=23)
+    steps = check(
+        driver, body, {"x": normal(2, 5, 6) / 3, "z": normal(2, 7, 6) / 3}, weights, opset=23
+    )
     assert names(steps) == ["MatMul+Add"] * products + ["Attention"]
 
 

@@ -8,7 +8,9 @@ from .build import assert_agree, build, check, ints, normal, reference, rng
 
 
 def run(driver, body, inputs, weights=None, **options):
-    return polyop.Model(build(body, inputs, weights, **options).SerializeToString(), driver).run(None, inputs)
+    return polyop.Model(build(body, inputs, weights, **options).SerializeToString(), driver).run(
+        None, inputs
+    )
 
 
 def test_shapes_follow_the_data_from_run_to_run(driver):
@@ -26,7 +28,12 @@ def test_shapes_follow_the_data_from_run_to_run(driver):
 def test_suppression_of_many_boxes(driver, centred):
     inputs = {"boxes": np.abs(normal(2, 900, 4)), "scores": normal(2, 3, 900)}
     settings = {"most": ints(2**62), "overlap": np.float32([0.3]), "least": np.float32([-1])}
-    check(driver, f"y = NonMaxSuppression<center_point_box={centred}>(boxes, scores, most, overlap, least)", inputs, settings)
+    check(
+        driver,
+        f"y = NonMaxSuppression<center_point_box={centred}>(boxes, scores, most, overlap, least)",
+        inputs,
+        settings,
+    )
 
 
 @pytest.mark.parametrize(("length", "k"), [(50000, 10), (9000, 9000)])
@@ -39,31 +46,48 @@ def test_sorting(driver, length, k, largest):
 @pytest.mark.parametrize("reduction", ["add", "mul", "max", "min"])
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_scatters_combine_repeats_alike_on_every_run(driver, reduction, dtype):
-    inputs = {"x": normal(40, 3).astype(dtype), "i": rng.integers(-9, 9, (300, 3)), "u": (1 + normal(300, 3) / 3).astype(dtype)}
-    body = f'y = ScatterElements<reduction="{reduction}">(x, i, u) r = Slice(i, zero, one, one) z = ScatterND<reduction="{reduction}">(x, r, u)'
+    inputs = {
+        "x": normal(40, 3).astype(dtype),
+        "i": rng.integers(-9, 9, (300, 3)),
+        "u": (1 + normal(300, 3) / 3).astype(dtype),
+    }
+    body = f"""y = ScatterElements<reduction="{reduction}">(x, i, u) r = Slice(i, zero, one, one)
+    z = ScatterND<reduction="{reduction}">(x, r, u)"""
     given = inputs, {"zero": ints(0), "one": ints(1)}
     check(driver, body, *given, outputs="y, z")
-    assert_agree(run(driver, body, *given, outputs="y, z"), run(driver, body, *given, outputs="y, z"), 0)
+    assert_agree(
+        run(driver, body, *given, outputs="y, z"), run(driver, body, *given, outputs="y, z"), 0
+    )
 
 
 @pytest.mark.parametrize("length", [1, 64, 400, 67, 2 * 509, 8192])
 def test_spectra_of_any_length(driver, length):
     x = normal(3, length, 2)
     wanted = np.fft.fft(x[..., 0].astype(np.float64) + 1j * x[..., 1])
-    y, back = run(driver, "y = DFT(x) back = DFT<inverse=1>(y)", {"x": x}, outputs="y, back", opset=20)
+    y, back = run(
+        driver, "y = DFT(x) back = DFT<inverse=1>(y)", {"x": x}, outputs="y, back", opset=20
+    )
     assert_agree([y, back], [np.stack([wanted.real, wanted.imag], -1).astype(np.float32), x], 2e-6)
 
 
 @pytest.mark.parametrize("name", ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"])
 def test_inverse_functions_keep_their_digits(driver, name):
-    sizes = np.concatenate([10.0 ** np.arange(-30, 38, 0.25), 1 + 2.0 ** -np.arange(24), 1 - 2.0 ** -np.arange(24), [0, np.inf, np.nan]])
+    sizes = np.concatenate(
+        [
+            10.0 ** np.arange(-30, 38, 0.25),
+            1 + 2.0 ** -np.arange(24),
+            1 - 2.0 ** -np.arange(24),
+            [0, np.inf, np.nan],
+        ]
+    )
     x = np.concatenate([sizes, -sizes]).astype(np.float32)
     with np.errstate(all="ignore"):
         wanted = getattr(np, "arc" + name[1:])(x.astype(np.float64))
     np.testing.assert_allclose(run(driver, f"y = {name}(x)", {"x": x})[0], wanted, rtol=1e-6)
 
 
-DOUBLING = """y, all = Loop(most, go, x) <body = body (int64 i, bool c, float[3] v) => (bool on, float[3] w, float[3] seen) {
+DOUBLING = """y, all = Loop(most, go, x) <body = body (int64 i, bool c, float[3] v)
+    => (bool on, float[3] w, float[3] seen) {
     w = Add(v, v) seen = Identity(v) top = ReduceMax<keepdims=0>(w) on = Less(top, limit) }>"""
 
 
@@ -74,7 +98,8 @@ def test_a_loop_ends_by_its_count_or_its_condition(driver, most, go):
 
 
 def test_a_long_loop_builds_a_sequence(driver):
-    body = """e = SequenceEmpty() s = Loop(most, , e) <body = body (int64 i, bool c, seq(float[n]) before) => (bool on, seq(float[n]) after) {
+    body = """e = SequenceEmpty() s = Loop(most, , e)
+    <body = body (int64 i, bool c, seq(float[n]) before) => (bool on, seq(float[n]) after) {
         on = Identity(c) f = Cast<to=1>(i) v = Mul(x, f) after = SequenceInsert(before, v) }>
     t = SequenceErase(s, first) y = ConcatFromSequence<axis=0, new_axis=1>(t)"""
     x = normal(70)
@@ -83,23 +108,58 @@ def test_a_long_loop_builds_a_sequence(driver):
 
 
 def test_a_scan_along_other_axes_and_backwards(driver):
-    body = """y, all = Scan(start, x) <num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1], scan_output_axes=[-1],
-    scan_output_directions=[1], body = body (float[70] s, float[70] v) => (float[70] t, float[70] u) { t = Add(s, v) u = Neg(t) }>"""
+    body = """y, all = Scan(start, x) <num_scan_inputs=1, scan_input_axes=[1],
+    scan_input_directions=[1], scan_output_axes=[-1],
+    scan_output_directions=[1], body = body (float[70] s, float[70] v)
+    => (float[70] t, float[70] u) { t = Add(s, v) u = Neg(t) }>"""
     check(driver, body, {"start": normal(70), "x": normal(70, 6)}, outputs="y, all")
 
 
 @pytest.mark.parametrize("condition", ["Identity(c)", "Or(c, c)"])
 def test_an_endless_loop_is_refused(driver, condition):
-    body = f"y = Loop(, go, x) <body = body (int64 i, bool c, float[1] v) => (bool on, float[1] w) {{ on = {condition} w = Identity(v) }}>"
+    body = f"""y = Loop(, go, x) <body = body (int64 i, bool c, float[1] v)
+    => (bool on, float[1] w) {{ on = {condition} w = Identity(v) }}>"""
     with pytest.raises(polyop.NotSupportedError, match=r'Loop "y".*the limit is 100000'):
         run(driver, body, {"x": normal(1)}, {"go": np.array(True)})
 
 
 def test_ranks_above_eight(driver):
-    body = """a = Reshape(x, shape) b = Transpose<perm=[0,3,6,4,7,2,1,5,8,9]>(a) c = Unsqueeze(b, axes) d = Expand(c, wide)
-    e = Mul(d, row) f = Softmax<axis=3>(e) g = Concat<axis=-2>(f, e) h = ReduceSum(g, axes) i = Gather<axis=2>(h, axes)
+    body = """a = Reshape(x, shape) b = Transpose<perm=[0,3,6,4,7,2,1,5,8,9]>(a)
+    c = Unsqueeze(b, axes) d = Expand(c, wide)
+    e = Mul(d, row) f = Softmax<axis=3>(e) g = Concat<axis=-2>(f, e) h = ReduceSum(g, axes)
+    i = Gather<axis=2>(h, axes)
     s = Shape(i) j = Squeeze(i) y = Flatten<axis=4>(j)"""
-    weights = {"shape": ints(2, 3, 2, 2, 2, 3, 2, 2, 2, -1), "axes": ints(0, 1), "wide": ints(2, *[1] * 11), "row": normal(2, 5)}
+    weights = {
+        "shape": ints(2, 3, 2, 2, 2, 3, 2, 2, 2, -1),
+        "axes": ints(0, 1),
+        "wide": ints(2, *[1] * 11),
+        "row": normal(2, 5),
+    }
     check(driver, body, {"x": normal(2, 3, 960)}, weights, outputs="y, s")
     with pytest.raises(polyop.NotSupportedError, match="more than 32 dimensions"):
-        run(driver, "a = Reshape(x, shape) y = Flatten(a)", {"x": normal(1)}, {"shape": ints(*[1] * 33)})
+        run(
+            driver,
+            "a = Reshape(x, shape) y = Flatten(a)",
+            {"x": normal(1)},
+            {"shape": ints(*[1] * 33)},
+        )
+
+
+def test_a_high_rank_leaves_a_loop_in_half_precision(driver):
+    body = """m = MatMul(x, w) t = Reshape(m, shape)
+    l = Loop(one, , x) <body = body (int64 i, bool c, a) => (bool on, o) {
+        on = Identity(c) o = Transpose(t) }>
+    b = Transpose(l) y = Flatten<axis=0>(b)"""
+    weights = {"w": normal(64, 64), "shape": ints(2, 1, 2, 2, 2, 2, 2, 2, -1), "one": np.array(1)}
+    inputs = {"x": normal(64, 64)}
+    model = polyop.Model(build(body, inputs, weights).SerializeToString(), driver, float16=True)
+    assert_agree(model.run(None, inputs), [(inputs["x"] @ weights["w"]).reshape(1, -1)], 2e-3)
+
+
+def test_updates_of_another_shape_are_refused(driver):
+    with pytest.raises(polyop.DimensionsMismatchError, match=r"they must be \[2,3\]"):
+        run(
+            driver,
+            "y = ScatterND(x, i, u)",
+            {"x": normal(5, 3), "i": ints([0], [1]), "u": normal(3, 2)},
+        )

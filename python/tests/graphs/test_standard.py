@@ -25,7 +25,7 @@ def by_onnx_itself(model, inputs):
 # Tests that are themselves at fault, and who judges in their place.
 OTHER_JUDGES = {
     # They expect more of the function's nodes than those give, as log(1 + tiny) is 0.
-    r"logsoftmax_small_log_probability_.*_expanded.*": by_onnx_itself,
+    r"logsoftmax_small_log_probability_.*_expanded(_ver18)?": by_onnx_itself,
     # It averages over what ceil_mode lets hang over, unlike ONNX's other tests.
     r"averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": reference,
 }
@@ -41,7 +41,9 @@ def cases():
 
 
 def array_of(value):
-    return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+    return (
+        numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+    )
 
 
 def compare(case, model):
@@ -61,7 +63,9 @@ def compare(case, model):
             is_narrow = exact.dtype.type.__module__ == "ml_dtypes"
             assert got.shape == exact.shape
             assert is_narrow or got.dtype == exact.dtype
-            tolerance = 2**-6 if exact.dtype.name == "bfloat16" else case.rtol  # as in ONNX's runner
+            tolerance = (
+                2**-6 if exact.dtype.name == "bfloat16" else case.rtol
+            )  # as in ONNX's runner
             np.testing.assert_allclose(got, exact.astype(got.dtype), tolerance, case.atol)
 
 

@@ -115,14 +115,15 @@ Array *reference_sample(const Array *logits, Array *draws, const PolyopSamplingO
             all[i] = (Candidate){logits->values[row * count + i], .token = i};
         double total, before = 0, wanted = draws->values[row];
         int64_t kept = weigh(all, count, options, &total);
-        for (int64_t i = 0, found = 0; i < kept && !(found && before > wanted * total);
-             before += all[i++].weight)
+        for (int64_t i = 0, found = 0; i < kept && !(found && before > wanted * total); i++) {
             if (all[i].weight > least_share * total) {
                 found = true;
                 tokens->values[row] = (double)all[i].token;
                 draws->values[row] =
                     dtype_round(TYPE_FLOAT32, (before + all[i].weight / 2) / total);
             }
+            before += all[i].weight;
+        }
     }
     free(all);
     return tokens;
