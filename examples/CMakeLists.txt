@@ -28,6 +28,12 @@ endif()
 if(TARGET polyop_onnx)
   add_executable(generate generate.c)
   target_link_libraries(generate PRIVATE polyop_onnx)
+  if(POLYOP_BUILD_TESTS)
+    add_test(NAME demo_generate
+             COMMAND python3 -B ${PROJECT_SOURCE_DIR}/tests/demo/check_generate.py $<TARGET_FILE:generate>)
+    set_tests_properties(demo_generate PROPERTIES ENVIRONMENT
+      "POLYOP_CACHE_DIR=;POCL_CACHE_DIR=${cache}/pocl;MESA_SHADER_CACHE_DIR=${cache}/mesa")
+  endif()
 endif()
 
 add_subdirectory(camera)

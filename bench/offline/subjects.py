@@ -39,6 +39,7 @@ INTEGER_KERNELS = {
     "MATRICES": "gemm_integer_matrices",
 }
 BYTE_BUFFERS = dict.fromkeys(("a_zero_type", "b_zero_type", "c_type"), 12)  # they come as bool
+FEW_REGISTERS = ("INTEL", "ADRENO", "MALI")
 # Where the library, by device_family, gives a vendor other constants than it gives lavapipe.
 OWN_CONSTANTS = {
     **{(vendor, "attention_gpu"): {"VECTORS": 2} for vendor in ("INTEL", "ADRENO")},
@@ -47,6 +48,7 @@ OWN_CONSTANTS = {
         for it in ("INTEL", "MALI")
         for kernel in ("depthwise", "depthwise_integers")
     },
+    **{(vendor, "project"): {"TURNS": 4} for vendor in FEW_REGISTERS},
     ("MALI", "attention_gpu"): {"VECTORS": 2, "PARKS_SUMS": 1},
     ("MALI", "attention_rows"): {"VECTORS": 2},
     ("MALI", "held_norm"): {"HELD": 2},
@@ -186,6 +188,8 @@ def name_of(variant: Variant) -> str:
         for name in ("ROLE", "TILED", "DEPTH")
         if name in constants
     )
+    if variant.kernel == "project" and constants["ROWS"] > 1:
+        return "project, several rows"
     return variant.kernel + "".join(told)
 
 
@@ -194,6 +198,8 @@ def others(workspace: Workspace, vendor: str) -> Iterator[Subject]:
         own = dict(variant.constants) | OWN_CONSTANTS.get((vendor, variant.kernel), {})
         if vendor == "NVIDIA" and "SUBGROUP" in own:  # its OpenCL has no shuffles
             own["SUBGROUP"] = 0
+        if variant.kernel == "project" and vendor in FEW_REGISTERS:
+            own["ROWS"] = min(own["ROWS"], 2)
         if (vendor, variant.kernel) not in UNUSED:
             yield Subject(name_of(variant), Variant(variant.kernel, tuple(own.items())))
 

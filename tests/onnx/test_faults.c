@@ -11,6 +11,9 @@ static const char *const models[] = {
     TEST_DATA "/pytorch-converted/test_Conv2d/model.onnx",
     TEST_DATA "/node/test_lstm_with_initial_bias/model.onnx",
     TEST_DATA "/node/test_if/model.onnx",
+    TEST_DATA "/node/test_scan9_sum/model.onnx",
+    TEST_DATA "/node/test_convinteger_with_padding/model.onnx",
+    TEST_DATA "/node/test_unique_sorted_with_axis/model.onnx",
 };
 
 static PolyopDevice *device;
@@ -20,11 +23,12 @@ static Status load_and_run(const char *path, Fault fault, uint64_t command_limit
 {
     PolyopModelOptions options = {.struct_size = sizeof options, .device = device};
     PolyopModel *model = NULL;
-    Tensor inputs[4], output = NULL;
+    Tensor inputs[4], outputs[4];
     assert_ok(polyop_scope_begin());
     assert_ok(polyop_model_load(path, &options, &model));
-    int count = polyop_model_input_count(model);
+    int count = polyop_model_input_count(model), output_count = polyop_model_output_count(model);
     ck_assert_int_le(count, LENGTH(inputs));
+    ck_assert_int_le(output_count, LENGTH(outputs));
     for (int i = 0; i < count; i++) {
         PolyopModelPort port = {.struct_size = sizeof port};
         assert_ok(polyop_model_describe_input(model, i, &port));
@@ -37,13 +41,13 @@ static Status load_and_run(const char *path, Fault fault, uint64_t command_limit
     fault_arm(fault);
     Status status = polyop_model_load(path, &options, &model);
     for (int run = 0; run < 3 && !status; run++)
-        status = polyop_model_run(model, inputs, count, &output, 1);
+        status = polyop_model_run(model, inputs, count, outputs, output_count);
     *has_struck = fault_disarm() || (command_limit && mock_queue.commands >= command_limit);
     mock_queue = (MockQueue){0};
     if (status)
         assert_contains(polyop_last_error(), "polyop_model_");
     if (model)
-        assert_ok(polyop_model_run(model, inputs, count, &output, 1));
+        assert_ok(polyop_model_run(model, inputs, count, outputs, output_count));
     polyop_model_release(model);
     assert_ok(polyop_scope_end());
     return status;

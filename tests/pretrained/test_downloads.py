@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import polyop
 import pytest
+from onnxruntime.transformers import fusion_options, optimizer
 
 from bench import pretrained
 from bench.language_model import LanguageModel, SessionDecoder
@@ -48,6 +49,20 @@ def test_quantised_minilm(driver):
         driver, pretrained.download(pretrained.MINILM[0], "onnx/model_quantized.onnx"), feed
     )
     assert_near(ours[0], theirs[0], 0.05)  # one rounding that falls the other way moves later ones
+
+
+@pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])
+def test_minilm_after_the_transformer_optimizer(driver, attention):
+    options = fusion_options.FusionOptions("bert")
+    options.use_multi_head_attention = attention == "MultiHeadAttention"
+    plain = str(pretrained.download(*pretrained.MINILM))
+    model = optimizer.optimize_model(plain, "bert", 12, 384, options, opt_level=0).model
+    assert {attention, "SkipLayerNormalization"} <= {node.op_type for node in model.graph.node}
+    ids = rng.integers(1000, 9000, (2, 20))
+    mask = (np.arange(20) < [[20], [13]]).astype(np.int64)
+    feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+    ours, theirs = both(driver, model.SerializeToString(), feed)
+    assert_near(ours[0], theirs[0], 1e-5)
 
 
 def test_piper(driver):

@@ -1,6 +1,7 @@
 #include "engines/quantized/packed.h"
 
 #include "base/numbers.h"
+#include "core/device/family.h"
 #include "core/exec/move.h"
 #include "engines/gemm/contraction.h"
 #include "kernels/gate.h"
@@ -81,7 +82,8 @@ bool project_few_rows(Call *call, const Projection *problem)
         (!is_cpu && (has_fractions || weights->width > MOST_STEPS * step * team)))
         return false;
 
-    int64_t rows = problem->rows == 1 ? 1 : is_cpu ? 2 : 4;
+    bool is_frugal = is_cpu || !device_has_many_registers(call->device);
+    int64_t rows = problem->rows == 1 ? 1 : is_frugal ? 2 : 4;
     int64_t tiles = ceil_div(weights->rows, is_cpu ? PROJECTION_CPU_TILE : PROJECTION_COLUMNS);
     Work work = work_teams(ceil_div(problem->rows, rows) * tiles, team);
     work.multiply_adds = (double)problem->rows * (double)(weights->rows * weights->width);
@@ -98,7 +100,8 @@ bool project_few_rows(Call *call, const Projection *problem)
         launch_project_cpu(call, dtype, work, &(ProjectCpuArgs){ARGUMENTS, .ROUNDS = rounds});
     else
         launch_project(call, dtype, work,
-                       &(ProjectArgs){ARGUMENTS, .SUBGROUP = device_subgroup(call)});
+                       &(ProjectArgs){ARGUMENTS, .TURNS = is_frugal && weights->bits ? 4 : 1,
+                                      .SUBGROUP = device_subgroup(call)});
 #undef ARGUMENTS
     return true;
 }

@@ -85,14 +85,12 @@ static void join_integers(Editor *e, Conversion x, Conversion weights, Slot *bia
     edit_inherit(e, e->node);
 }
 
-/* As [channels, the rest], in memory too. */
+/* As [channels, the rest]. */
 static Value *by_channel(Context *c, Value *terms, int channel_axis)
 {
     if (terms->shape.ndim != 2)
         return value_reshape(c, terms, SHAPE(value_count(terms), 1));
-    terms = value_move_axis(c, terms, channel_axis, 0);
-    tensor_natural(c, terms);
-    return terms;
+    return value_move_axis(c, terms, channel_axis, 0);
 }
 
 static bool is_in_blocks(Editor *e, Conversion weights, int channel_axis, int64_t block)

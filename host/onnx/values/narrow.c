@@ -1,6 +1,7 @@
 #include "onnx/values/narrow.h"
 
 #include "base/numbers.h"
+#include "onnx/values/formula.h"
 
 #include <math.h>
 
@@ -135,6 +136,8 @@ Value *value_packed(Context *c, Value *x, int bits)
     slicing.steps[last] = fields;
     slicing.shape.dims[last] /= fields;
     Value *bytes = NULL;
+    bool fuses = c->fuses;
+    c->fuses = true; /* or each step would hold a copy */
     for (int i = 0; i < fields; i++) {
         slicing.starts[last] = i;
         Value *field = value_binary_with(c, POLYOP_BINARY_AND,
@@ -142,5 +145,8 @@ Value *value_packed(Context *c, Value *x, int bits)
                                          (1 << bits) - 1);
         bytes = i ? value_add(c, bytes, value_times(c, field, 1 << i * bits)) : field;
     }
-    return value_cast(c, bytes, x->dtype);
+    bytes = value_cast(c, bytes, x->dtype);
+    value_compute(c, bytes);
+    c->fuses = fuses;
+    return bytes;
 }
