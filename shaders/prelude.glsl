@@ -56,6 +56,7 @@ uint mul_hi(uint a, uint b)
 #define own_item (group_id * (GROUP_SIZE / TEAM) + local_id / TEAM)
 #define team_is_live (own_item < args.item_count)
 #define group_barrier() barrier()
+#define rejoin()
 /* A spare team repeats the last item, as its group's barriers wait for it. */
 #define RUN_ITEMS if (team_is_live || (TEAM > 1u && TEAM < GROUP_SIZE)) run(min(own_item, args.item_count - 1u));
 

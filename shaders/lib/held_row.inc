@@ -16,10 +16,3 @@
     realv row[HELD]; \
     UNROLL for (uint i = 0u; i < HELD; i++) \
         row[i] = splat(0.0)
-
-/* PoCL 3.1 can send all invocations down the first one's side of a kernel's last branch. */
-#if GLSL
-#define END_HELD
-#else
-#define END_HELD group_barrier()
-#endif

@@ -237,7 +237,7 @@ END_TEST
 START_TEST(bad_arguments_are_refused)
 {
     prepare(races[0].behaviours);
-    ck_assert_int_eq(tune_with("--dtype=i8"), EXIT_USAGE);
+    ck_assert_int_eq(tune_with("--dtype=i64"), EXIT_USAGE);
     ck_assert_int_eq(tune_with("--workload=nothing"), EXIT_USAGE);
     ck_assert_int_eq(tune_with("--seconds=-1"), EXIT_USAGE);
     ck_assert_int_eq(tune_with("--tuning=off"), 1);
