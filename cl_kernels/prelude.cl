@@ -467,6 +467,6 @@ FUNCTION void store_masked(global uchar *at, uint count, float16 value)
 #define prefetch_element(NAME, i) ((void)0)
 #endif
 
-/* Ends a kernel, or a turn of a loop, that has barriers and then branches. Without it PoCL 3.1 can send all
- * invocations down the first one's side. */
+/* Ends a kernel, or a turn of a loop, that has barriers and then branches. Without it PoCL 3.1 can
+ * send all invocations down the first one's side. */
 #define rejoin() group_barrier()

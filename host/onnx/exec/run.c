@@ -117,7 +117,8 @@ static void run_nodes(Context *c, const Run *run, const PlanPorts *ports)
         Tensor cache = cache_of(run->exchange, i), given = cache ? cache : ports->inputs[i];
         slot_set(port->slot, given ? value_of(c, given, port->description.dtype, NATURAL_ORDER)
                                    : port->fallback);
-        port->slot->value->is_cache = cache != NULL;
+        if (port->slot->value)
+            port->slot->value->is_cache = cache != NULL;
     }
     frame_end(c, frame);
     if (run->exchange->float16)

@@ -129,10 +129,13 @@ static void merge_projections(Context *c, Program *program, Graph *graph, Node *
     for (int i = 0; i < count; i++)
         for (int j = 0; j < nodes[i]->input_count && found_count < MAX_PROJECTIONS; j++) {
             found[found_count] = projection_at(graph, source_of(nodes[i]->inputs[j]));
-            bool is_new = found[found_count].weights != NULL;
+            if (!found[found_count].weights)
+                continue;
+            bool is_new = true;
             for (int earlier = 0; earlier < found_count; earlier++)
                 is_new &= found[earlier].product != found[found_count].product;
-            found_count += is_new;
+            if (is_new)
+                found_count++;
         }
     for (int first = 0; first + 1 < found_count; first++) {
         Projection alike[MAX_PROJECTIONS] = {found[first]};

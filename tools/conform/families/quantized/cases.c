@@ -9,11 +9,11 @@ typedef struct {
 } ProductRow;
 
 static const ProductRow product_rows[] = {
-    {"1x1", "1x1", false},          {"0x8", "8x3", false},          {"3x0", "0x5", false},
-    {"7", "7x5", false},            {"5x12", "12", false},          {"2x1x5x9", "3x9x6", false},
-    {"3x17x32", "3x19x32", true},   {"1x4096", "130x4096", true},   {"5x772", "67x772", true},
-    {"131x384", "141x384", true},   {"150x260", "260x70", false},   {"9x20000", "10x20000", true},
-    {"1x70001", "70001x2", false},  {"200x64", "300x64", true},
+    {"1x1", "1x1", false},         {"0x8", "8x3", false},        {"3x0", "0x5", false},
+    {"7", "7x5", false},           {"5x12", "12", false},        {"2x1x5x9", "3x9x6", false},
+    {"3x17x32", "3x19x32", true},  {"1x4096", "130x4096", true}, {"5x772", "67x772", true},
+    {"131x384", "141x384", true},  {"150x260", "260x70", false}, {"9x20000", "10x20000", true},
+    {"1x70001", "70001x2", false}, {"200x64", "300x64", true},
 };
 
 typedef struct {
@@ -42,7 +42,8 @@ static const ConvRow conv_rows[] = {
 
 static Array *draw_bytes(Case *c, PolyopDataType dtype, PolyopShape shape)
 {
-    return draw_integers(c, dtype, shape, dtype == TYPE_INT8 ? -128 : 0, dtype == TYPE_INT8 ? 127 : 255);
+    return draw_integers(c, dtype, shape, dtype == TYPE_INT8 ? -128 : 0,
+                         dtype == TYPE_INT8 ? 127 : 255);
 }
 
 static PolyopShape vector_shape(int64_t length)
@@ -59,8 +60,8 @@ static Array *draw_scales(Case *c, PolyopShape shape, bool are_powers)
     return scales;
 }
 
-static QuantizedProblem draw_problem(Case *c, PolyopShape first, PolyopShape second, int64_t channels,
-                                     int64_t depth)
+static QuantizedProblem draw_problem(Case *c, PolyopShape first, PolyopShape second,
+                                     int64_t channels, int64_t depth)
 {
     int turn = c->index + (int)c->dtype;
     bool is_quantized = c->dtype != TYPE_FLOAT64 && turn % 2;
@@ -100,8 +101,8 @@ static void matmul_case(Case *c)
     bool transpose_b = row ? row->transpose_b : c->index % 3 == 0;
     if (!row)
         b.dims[transpose_b] = a.dims[a.ndim - 1];
-    QuantizedProblem p =
-        draw_problem(c, a, b, b.ndim == 1 ? 1 : b.dims[b.ndim - 1 - transpose_b], a.dims[a.ndim - 1]);
+    QuantizedProblem p = draw_problem(c, a, b, b.ndim == 1 ? 1 : b.dims[b.ndim - 1 - transpose_b],
+                                      a.dims[a.ndim - 1]);
     Tensor product = NULL;
     case_call(c, polyop_quantized_matmul(
                      case_upload(c, p.first.values), case_upload(c, p.first.scale),
@@ -132,7 +133,8 @@ static ConvRow random_layer(Case *c, PolyopShape *input, PolyopShape *filter)
 static void conv_case(Case *c)
 {
     const ConvRow *row = CASE_ROW(c, conv_rows);
-    PolyopShape input = shape_parse(row ? row->input : "1"), filter = shape_parse(row ? row->filter : "1");
+    PolyopShape input = shape_parse(row ? row->input : "1"),
+                filter = shape_parse(row ? row->filter : "1");
     PolyopConvOptions geometry = row ? row->geometry : random_layer(c, &input, &filter).geometry;
     geometry.struct_size = sizeof geometry;
     geometry.groups += !geometry.groups;
@@ -140,8 +142,9 @@ static void conv_case(Case *c)
         geometry.stride[i] += !geometry.stride[i];
         geometry.dilation[i] += !geometry.dilation[i];
     }
-    QuantizedProblem p = draw_problem(c, shape_in_layout(input, c->layout), shape_in_layout(filter, c->layout),
-                                      filter.dims[0], shape_count(filter) / filter.dims[0]);
+    QuantizedProblem p =
+        draw_problem(c, shape_in_layout(input, c->layout), shape_in_layout(filter, c->layout),
+                     filter.dims[0], shape_count(filter) / filter.dims[0]);
     Tensor output = NULL;
     case_call(c, polyop_quantized_conv(
                      case_upload(c, p.first.values), case_upload(c, p.first.scale),
