@@ -65,6 +65,8 @@ static Projection projection_at(const Graph *graph, Node *last)
 
 static bool can_merge(const Projection *one, const Projection *other)
 {
+    if (!one->weights || !other->weights)
+        return false;
     const Value *first = one->weights->value, *second = other->weights->value;
     return one->product != other->product && one->product->inputs[0] == other->product->inputs[0] &&
            first->dtype == second->dtype && first->shape.dims[0] == second->shape.dims[0] &&
@@ -129,13 +131,10 @@ static void merge_projections(Context *c, Program *program, Graph *graph, Node *
     for (int i = 0; i < count; i++)
         for (int j = 0; j < nodes[i]->input_count && found_count < MAX_PROJECTIONS; j++) {
             found[found_count] = projection_at(graph, source_of(nodes[i]->inputs[j]));
-            if (!found[found_count].weights)
-                continue;
-            bool is_new = true;
+            bool is_new = found[found_count].weights != NULL;
             for (int earlier = 0; earlier < found_count; earlier++)
                 is_new &= found[earlier].product != found[found_count].product;
-            if (is_new)
-                found_count++;
+            found_count += is_new;
         }
     for (int first = 0; first + 1 < found_count; first++) {
         Projection alike[MAX_PROJECTIONS] = {found[first]};
