@@ -93,7 +93,7 @@ needs_only() {
 
 # The kernels are packed, so they are found by their symbols' names.
 count_spirv() {
-    grep -ca softmax_forward_f32_0 "$1" || true
+    grep -ca softmax_forward_spirv "$1" || true
 }
 
 count_opencl() {
