@@ -56,7 +56,7 @@ typedef struct {
      * without shuffles. */
     uint32_t subgroup;
     bool storage16;    /* Vulkan: 16-bit stores are enabled */
-    bool dot_products; /* Vulkan: those of four bytes are enabled */
+    bool dot_products; /* of four bytes */
     /* OpenCL: the most quads in an image of a buffer; and the size, 8 or 16, of subgroups that have
      * Intel's block reads. Each is 0 without them. */
     size_t image_quads;

@@ -1,5 +1,6 @@
 /* dot_bytes(a, b): the sum of the products of two words' four signed bytes. DOT_PRODUCTS is whether Vulkan has
- * the instruction; without it, the backend takes it out of the module. */
+ * the instruction; without it, the backend takes it out of the module. On OpenCL it is 1, or 2 if the device lists
+ * an extension for it: compilers define the macros of extensions that their devices lack. */
 @constant DOT_PRODUCTS
 
 #if GLSL
@@ -14,9 +15,9 @@ uint dot_bytes(uint first, uint second)
     ivec4 products = (ivec4(uvec4(first) << uvec4(24, 16, 8, 0)) >> 24) * (ivec4(uvec4(second) << uvec4(24, 16, 8, 0)) >> 24);
     return uint(products.x + products.y + products.z + products.w);
 }
-#elif defined(cl_khr_integer_dot_product) && defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && !defined(DECLARE_BUILT_INS)
+#elif DOT_PRODUCTS == 2 && defined(cl_khr_integer_dot_product) && defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && !defined(DECLARE_BUILT_INS)
 #define dot_bytes(first, second) (uint)dot_4x8packed_ss_int(first, second)
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif DOT_PRODUCTS == 2 && defined(cl_arm_integer_dot_product_int8)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define dot_bytes(first, second) (uint)arm_dot(as_char4(first), as_char4(second))
 #else

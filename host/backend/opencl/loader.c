@@ -194,14 +194,19 @@ static void describe_driver(cl_platform_id platform, cl_device_id id,
              version);
 }
 
+static bool has_extension(cl_device_id id, const char *extension)
+{
+    char extensions[16384] = "";
+    opencl.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
+    return strstr(extensions, extension) != NULL;
+}
+
 /* The least size from `lowest` on, or 0. Only Intel's subgroups exist in OpenCL C 1.2, and its
  * compiler picks a size for each kernel. */
 static uint32_t subgroup_of(cl_device_id id, const char *extension, size_t lowest)
 {
-    char extensions[16384] = "";
     size_t sizes[16] = {0}, least = 0;
-    opencl.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions, NULL);
-    if (!strstr(extensions, extension) ||
+    if (!has_extension(id, extension) ||
         opencl.clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL))
         return 0;
     for (size_t i = 0; i < COUNT_OF(sizes) && sizes[i]; i++)
@@ -243,6 +248,8 @@ static BackendInfo describe(cl_platform_id platform, cl_device_id id)
     }
     uint32_t block_subgroup = subgroup_of(id, "cl_intel_subgroups_short", 8);
     info.block_subgroup = block_subgroup <= 16 ? block_subgroup : 0;
+    info.dot_products = has_extension(id, "cl_khr_integer_dot_product") ||
+                        has_extension(id, "cl_arm_integer_dot_product_int8");
     info.multiplies_blocks =
         subgroup_of(id, "cl_intel_subgroup_matrix_multiply_accumulate", 8) != 0;
     _Static_assert(sizeof info.properties.name == TEXT_SIZE, "device_text fills the name");

@@ -43,8 +43,9 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
 {
     const GpuChoice *choice = data;
     const GpuTile *tile = choice->tile;
-    bool has_dots = call->device->info.dot_products ||
-                    call->device->info.properties.backend == POLYOP_BACKEND_OPENCL;
+    /* See shaders/lib/bytes.inc. */
+    uint32_t dots = (uint32_t)call->device->info.dot_products +
+                    (call->device->info.properties.backend == POLYOP_BACKEND_OPENCL);
     Work work = gemm_work(gemm, tiling);
     if (device_has_wide_invocations(call)) {
         launch_gemm_integers_cpu(
@@ -54,7 +55,7 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     } else if (tile->method == BY_SLABS) {
         launch_gemm_integers(call, TYPE_FLOAT32, work,
                              &(GemmIntegersArgs){ARGUMENTS, SLAB_ARGUMENTS(tile),
-                                                 SUM_ARGUMENTS(tile), .DOT_PRODUCTS = has_dots});
+                                                 SUM_ARGUMENTS(tile), .DOT_PRODUCTS = dots});
     } else if (tile->method == BY_MATRICES) {
         MatrixLayout layout = gpu_tile_layout(call, gemm, tile, true, true);
         work.uses_matrix_units = true;
@@ -64,7 +65,7 @@ static void launch_pass(Call *call, const Gemm *gemm, const GemmTiling *tiling, 
     } else {
         launch_gemm_integer_rows(
             call, TYPE_FLOAT32, work,
-            &(GemmIntegerRowsArgs){ARGUMENTS, .OWN_ROWS = tile->own_m, .DOT_PRODUCTS = has_dots});
+            &(GemmIntegerRowsArgs){ARGUMENTS, .OWN_ROWS = tile->own_m, .DOT_PRODUCTS = dots});
     }
 }
 
