@@ -16,9 +16,9 @@ def load(model):
 
 def test_all_that_is_unsupported_is_listed():
     body = """a = Det(x) b = com.example.Blur(a) c = Det(b) d = Relu<leak=1>(c) e = Cast<to=8>(d)
-              y = If(x) <then_branch = t () => (p) { p = Unique(e) },
+              y = If(x) <then_branch = t () => (p) { p = DeformConv(e) },
                          else_branch = f () => (q) { q = Neg(e) }>"""
-    listed = "Det, com.example.Blur, Relu with leak, tensors of string, Unique$"
+    listed = "Det, com.example.Blur, Relu with leak, tensors of string, DeformConv$"
     with pytest.raises(polyop.NotSupportedError, match=listed):
         load(build(body, X))
 
