@@ -31,7 +31,7 @@ Value *other_value(Context *c, const Node *node, const Slot *slot)
 
 bool is_host_scalar(const Value *value, int rank)
 {
-    return value && value->numbers && value_count(value) == 1 && value->shape.ndim <= rank;
+    return value && is_one_host_number(value) && value->shape.ndim <= rank;
 }
 
 static const char *joined_operations(Context *c, Program *program, const Step *step)

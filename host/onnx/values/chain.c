@@ -19,11 +19,6 @@ typedef struct {
     const Value *start; /* the product, with what its own kernel adds; or NULL */
 } Parts;
 
-static bool is_constant(const Value *value)
-{
-    return value->numbers && value_count(value) == 1;
-}
-
 static bool is_step(const Parts *all, const Value *value)
 {
     return value->formula && value->formula->operation != CHAIN_END && value != all->start;
@@ -39,7 +34,7 @@ static Part *find(Parts *all, const Value *value)
 
 static bool gather(Parts *all, const Value *value)
 {
-    if (!value || is_constant(value))
+    if (!value || is_one_host_number(value))
         return true;
     Part *known = find(all, value);
     if (known) {

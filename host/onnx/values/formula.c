@@ -185,7 +185,7 @@ static bool has_only_host_scalars(const Formula *formula)
     bool has = formula->operation != CHAIN_END;
     for (int i = 0; i < 3; i++) {
         const Value *operand = formula->operands[i];
-        has &= !operand || (operand->numbers && value_count(operand) == 1);
+        has &= !operand || is_one_host_number(operand);
     }
     return has;
 }

@@ -108,6 +108,11 @@ static inline bool is_on_host(const Value *value)
     return value->numbers && value_count(value) <= HOST_ELEMENTS;
 }
 
+static inline bool is_one_host_number(const Value *value)
+{
+    return value->numbers && value_count(value) == 1;
+}
+
 bool value_lies_in(const Value *value, Order order);
 /* Its own order if that leaves the axes from `first` on in their places, or else the natural one.
  */
