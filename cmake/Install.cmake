@@ -69,6 +69,12 @@ if(TARGET polyop_onnx)
   polyop_install_protobuf_c_licence(${CMAKE_INSTALL_DATAROOTDIR}/doc/polyop runtime)
 endif()
 
+if(TARGET polyop_onnxruntime)
+  polyop_reach_libraries(polyop_onnxruntime ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS polyop_onnxruntime EXPORT polyop-targets
+          LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+endif()
+
 polyop_reach_libraries(polyop_cli ${CMAKE_INSTALL_BINDIR})
 install(TARGETS polyop_cli RUNTIME COMPONENT cli)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/polyop

@@ -33,6 +33,9 @@ elseif(NOT DEFINED POLYOP_ONNX)
   message(STATUS "polyop: POLYOP_ONNX is off, as ${protobuf_c}")
 endif()
 
+option(POLYOP_ONNXRUNTIME "Build the provider for ONNX Runtime (needs its headers)" ${is_top_level})
+option(POLYOP_FETCH_ONNXRUNTIME "Fetch ONNX Runtime's headers, if need be" ${is_top_level})
+
 # Declares an option that is on unless there is a reason, which is then told.
 function(polyop_optional_part name description reason)
   if(NOT is_top_level OR SKBUILD)

@@ -11,6 +11,7 @@ struct PolyopGraph {
     Arena arena;
     Pb__Graph message;
     int opset;
+    size_t borrowed_bytes;
 };
 
 #define NEW(c, graph, Type, count) ALLOCATE(c, &(graph)->arena, Type, count)
@@ -72,16 +73,23 @@ static int checked_code(Context *c, DataType dtype)
     return element_code(dtype);
 }
 
-static Pb__Tensor *tensor_message(Context *c, PolyopGraph *graph, DataType dtype,
-                                  const Shape *shape, const void *data)
+static Pb__Tensor *tensor_header(Context *c, PolyopGraph *graph, int code, const Shape *shape)
 {
     Pb__Tensor *message = NEW(c, graph, Pb__Tensor, 1);
     pb__tensor__init(message);
-    message->data_type = checked_code(c, dtype);
-    int64_t count = checked_count(c, shape);
+    checked_count(c, shape);
+    message->data_type = code;
     message->has_data_type = message->has_raw_data = true;
     message->n_dims = (size_t)shape->ndim;
     message->dims = own_copy(c, graph, "shape", shape->dims, shape->ndim, sizeof(int64_t));
+    return message;
+}
+
+static Pb__Tensor *tensor_message(Context *c, PolyopGraph *graph, DataType dtype,
+                                  const Shape *shape, const void *data)
+{
+    Pb__Tensor *message = tensor_header(c, graph, checked_code(c, dtype), shape);
+    int64_t count = shape_count(shape);
     message->raw_data =
         (ProtobufCBinaryData){(size_t)count * polyop_dtype_size(dtype),
                               own_copy(c, graph, "data", data, count, polyop_dtype_size(dtype))};
@@ -96,8 +104,9 @@ static Pb__Port *port_message(Context *c, PolyopGraph *graph, const char *name)
     return port;
 }
 
-static Pb__Shape *shape_message(Context *c, PolyopGraph *graph, const Shape *shape)
+static Pb__Shape *shape_message(Context *c, PolyopGraph *graph, const PolyopModelPort *port)
 {
+    const Shape *shape = &port->shape;
     REQUIRE(c, shape->ndim >= -1 && shape->ndim <= POLYOP_MAX_DIMS,
             "shape has the rank %d; it must be -1 to %d", shape->ndim, POLYOP_MAX_DIMS);
     if (shape->ndim < 0)
@@ -112,8 +121,24 @@ static Pb__Shape *shape_message(Context *c, PolyopGraph *graph, const Shape *sha
         pb__dimension__init(message->dim[i] = NEW(c, graph, Pb__Dimension, 1));
         message->dim[i]->has_value = true;
         message->dim[i]->value = shape->dims[i];
+        message->dim[i]->name = own_text(c, graph, port->dim_names[i]);
     }
     return message;
+}
+
+static Pb__Port *typed_port_message(Context *c, PolyopGraph *graph, const PolyopModelPort *given)
+{
+    PolyopModelPort declared;
+    Error error;
+    if (versioned_read("port", given, &declared, sizeof declared, &error))
+        fail(c, error.status, "%s", error.text);
+    Pb__Port *port = port_message(c, graph, declared.name);
+    pb__type__init(port->type = NEW(c, graph, Pb__Type, 1));
+    pb__tensor_type__init(port->type->tensor = NEW(c, graph, Pb__TensorType, 1));
+    port->type->tensor->has_element = true;
+    port->type->tensor->element = checked_code(c, declared.dtype);
+    port->type->tensor->shape = shape_message(c, graph, &declared);
+    return port;
 }
 
 /* What a call adds. */
@@ -123,18 +148,39 @@ typedef struct {
     DataType dtype;
     Shape shape;
     const void *data;
+    size_t bytes;
+    int onnx_type;
 } Addition;
+
+static void declare_input(Context *c, const Addition *added)
+{
+    Pb__Port *port = typed_port_message(c, added->graph, added->data);
+    APPEND(c, added->graph, input, port);
+}
+
+static void declare_output(Context *c, const Addition *added)
+{
+    Pb__Port *port = typed_port_message(c, added->graph, added->data);
+    APPEND(c, added->graph, output, port);
+}
 
 static void add_input(Context *c, const Addition *added)
 {
+    PolyopModelPort port = {sizeof port, added->name, added->dtype, .shape = added->shape};
+    declare_input(c, &(Addition){added->graph, .data = &port});
+}
+
+/* Its type and its length are checked where a file's are. */
+static void borrow_constant(Context *c, const Addition *added)
+{
     PolyopGraph *graph = added->graph;
-    Pb__Port *port = port_message(c, graph, added->name);
-    pb__type__init(port->type = NEW(c, graph, Pb__Type, 1));
-    pb__tensor_type__init(port->type->tensor = NEW(c, graph, Pb__TensorType, 1));
-    port->type->tensor->has_element = true;
-    port->type->tensor->element = checked_code(c, added->dtype);
-    port->type->tensor->shape = shape_message(c, graph, &added->shape);
-    APPEND(c, graph, input, port);
+    Pb__Tensor *tensor = tensor_header(c, graph, added->onnx_type, &added->shape);
+    tensor->name = own_name(c, graph, "name", added->name);
+    REQUIRE(c, added->data || added->bytes == 0, "data is NULL; it must point to %zu bytes",
+            added->bytes);
+    tensor->raw_data = (ProtobufCBinaryData){added->bytes, (uint8_t *)added->data};
+    APPEND(c, graph, initializer, tensor);
+    graph->borrowed_bytes += added->bytes;
 }
 
 static void add_constant(Context *c, const Addition *added)
@@ -264,13 +310,13 @@ void polyop_graph_release(PolyopGraph *graph)
 PolyopStatus polyop_graph_add_input(PolyopGraph *graph, const char *name, PolyopDataType dtype,
                                     PolyopShape shape)
 {
-    return add(__func__, add_input, (Addition){graph, name, dtype, shape, NULL});
+    return add(__func__, add_input, (Addition){graph, name, dtype, .shape = shape});
 }
 
 PolyopStatus polyop_graph_add_constant(PolyopGraph *graph, const char *name, PolyopDataType dtype,
                                        PolyopShape shape, const void *data)
 {
-    return add(__func__, add_constant, (Addition){graph, name, dtype, shape, data});
+    return add(__func__, add_constant, (Addition){graph, name, dtype, shape, .data = data});
 }
 
 PolyopStatus polyop_graph_add_node(PolyopGraph *graph, const PolyopNode *node)
@@ -283,9 +329,29 @@ PolyopStatus polyop_graph_add_output(PolyopGraph *graph, const char *name)
     return add(__func__, add_output, (Addition){graph, .name = name});
 }
 
+PolyopStatus polyop_graph_declare_input(PolyopGraph *graph, const PolyopModelPort *port)
+{
+    return add(__func__, declare_input, (Addition){graph, .data = port});
+}
+
+PolyopStatus polyop_graph_declare_output(PolyopGraph *graph, const PolyopModelPort *port)
+{
+    return add(__func__, declare_output, (Addition){graph, .data = port});
+}
+
+PolyopStatus polyop_graph_borrow_constant(PolyopGraph *graph, const char *name, int onnx_type,
+                                          PolyopShape shape, const void *data, size_t bytes)
+{
+    return add(__func__, borrow_constant,
+               (Addition){graph, name, .shape = shape, data, bytes, onnx_type});
+}
+
 static Status load_graph(const char *function, const PolyopGraph *graph, bool is_one_node,
                          const PolyopModelOptions *options, PolyopModel **model)
 {
+    if (!graph)
+        return refuse(function, STATUS_UNINITIALIZED_OBJECT,
+                      "graph is NULL; it must come from polyop_graph_create");
     Pb__Opset opset = PB__OPSET__INIT, *opsets = &opset;
     Pb__Model whole = PB__MODEL__INIT;
     opset.version = graph->opset;
@@ -293,17 +359,15 @@ static Status load_graph(const char *function, const PolyopGraph *graph, bool is
     whole.graph = (Pb__Graph *)&graph->message;
     whole.opset_import = &opsets;
     whole.n_opset_import = 1;
-    Load load = {
-        .source = {.built = &whole, .bytes = graph->arena.given, .is_one_node = is_one_node}};
+    Load load = {.source = {.built = &whole,
+                            .bytes = graph->arena.given + graph->borrowed_bytes,
+                            .is_one_node = is_one_node}};
     return load_model(function, &load, options, model);
 }
 
 PolyopStatus polyop_graph_compile(const PolyopGraph *graph, const PolyopModelOptions *options,
                                   PolyopModel **model)
 {
-    if (!graph)
-        return refuse(__func__, STATUS_UNINITIALIZED_OBJECT,
-                      "graph is NULL; it must come from polyop_graph_create");
     return load_graph(__func__, graph, false, options, model);
 }
 
@@ -338,24 +402,33 @@ static Status check_device_types(const char *function, PolyopDevice *device,
     return status;
 }
 
+static Status check_graph(const char *function, PolyopDevice *device, const PolyopGraph *graph)
+{
+    PolyopModelOptions options = {sizeof options, .device = device};
+    PolyopModel *model = NULL;
+    Status status = load_graph(function, graph, true, &options, &model);
+    if (!status)
+        status = check_device_types(function, device, graph);
+    if (!status)
+        status = probe_model(function, model);
+    polyop_model_release(model);
+    return status;
+}
+
+PolyopStatus polyop_graph_check(PolyopDevice *device, const PolyopGraph *graph)
+{
+    return check_graph(__func__, device, graph);
+}
+
 PolyopStatus polyop_graph_supports(PolyopDevice *device, int opset, const PolyopNode *node,
                                    const PolyopDataType *input_types)
 {
     PolyopGraph graph = {.message = PB__GRAPH__INIT, .opset = opset};
-    PolyopModel *model = NULL;
     Status status = add(__func__, add_node, (Addition){&graph, .data = node});
     if (!status && graph.message.node)
         status = add(__func__, add_ports_of_node, (Addition){&graph, .data = input_types});
     if (!status)
-        status = load_graph(
-            __func__, &graph, true,
-            &(PolyopModelOptions){.struct_size = sizeof(PolyopModelOptions), .device = device},
-            &model);
-    if (!status)
-        status = check_device_types(__func__, device, &graph);
-    if (!status)
-        status = probe_model(__func__, model);
-    polyop_model_release(model);
+        status = check_graph(__func__, device, &graph);
     arena_clear(&graph.arena);
     return status;
 }

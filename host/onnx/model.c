@@ -92,7 +92,10 @@ static void read_file(Context *c, const char *path, ModelSource *source)
  */
 static bool has_branches(const Graph *graph)
 {
-    return graph->node_count > 0 && has_subgraphs(graph->nodes[0]);
+    bool has = false;
+    for (int i = 0; i < graph->node_count; i++)
+        has |= has_subgraphs(graph->nodes[i]);
+    return has;
 }
 
 static void load_program(Context *c, void *argument)

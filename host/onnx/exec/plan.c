@@ -84,10 +84,10 @@ static void run_piece(Context *c)
 
 void plan_cut(Context *c)
 {
+    c->was_cut = true;
     if (c->is_rehearsal)
         UNSUPPORTED(c, "a rehearsal has no values to read");
     run_piece(c);
-    c->was_cut = true;
     plan_begin(c);
 }
 

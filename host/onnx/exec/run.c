@@ -15,6 +15,7 @@ typedef struct {
     const Exchange *exchange;
     Tensor *results;
     bool is_survey, needs_survey, was_replayed;
+    bool is_probe; /* its outputs may be anything that a node gives */
 } Run;
 
 typedef struct {
@@ -124,7 +125,7 @@ static void run_nodes(Context *c, const Run *run, const PlanPorts *ports)
     if (run->exchange->float16)
         watch_begin(c, program, run->is_survey);
     execute_graph(c, &program->graph, run->exchange->profile);
-    for (int i = 0; i < program->output_count; i++)
+    for (int i = 0; !run->is_probe && i < program->output_count; i++)
         ports->results[i] = copy_output(c, &program->outputs[i], decoding);
 }
 
@@ -180,26 +181,38 @@ static bool rehearse(Context *c, const Shape *shapes, const void *run)
     return !status;
 }
 
-/* Handlers look at shapes first, so ranks are tried that suit most: the same for the first few
- * inputs, and a vector or a scalar for the rest. */
+/* A dimension that may vary is 1. */
+static Shape probed_shape(const Shape *declared, int rank_if_unknown)
+{
+    Shape shape = {.ndim = declared->ndim < 0 ? rank_if_unknown : declared->ndim};
+    for (int i = 0; i < shape.ndim; i++)
+        shape.dims[i] = declared->ndim < 0 || declared->dims[i] < 0 ? 1 : declared->dims[i];
+    return shape;
+}
+
+/* Handlers look at shapes first, so where ranks are not declared, those are tried that suit most:
+ * the same for the first few inputs, and a vector or a scalar for the rest. */
 Status probe_program(Context *c, Program *program)
 {
-    Run run = {program, &(Exchange){0}, .results = NULL};
+    Run run = {program, &(Exchange){0}, .is_probe = true};
     int count = program->input_count;
     Shape *shapes = calloc((size_t)count + 1, sizeof *shapes);
     if (!shapes)
         return error_out_of_host_memory(&c->error);
-    bool is_settled = false;
+    bool is_settled = false, is_declared = true;
+    for (int i = 0; i < count; i++)
+        is_declared &= program->inputs[i].description.shape.ndim >= 0;
     for (int attempt = 0; attempt < 2 * 4 * 4 && !is_settled; attempt++) {
         int rank = 4 - attempt % 4, alike = attempt / 4 % 4, other_rank = attempt < 4 * 4;
         for (int i = 0; i < count; i++)
-            shapes[i] =
-                (Shape){.ndim = i < alike || !alike ? rank : other_rank, .dims = {1, 1, 1, 1}};
+            shapes[i] = probed_shape(&program->inputs[i].description.shape,
+                                     i < alike || !alike ? rank : other_rank);
         Context tried = try_rehearsal(c, (Rehearsal){&run, shapes, false});
-        if (tried.error.status &&
-            (tried.is_malformed || tried.error.status == STATUS_TYPE_MISMATCH))
+        Status status = tried.error.status;
+        if (status && (tried.is_malformed || status == STATUS_TYPE_MISMATCH ||
+                       (status == STATUS_NOT_SUPPORTED && is_declared && !tried.was_cut)))
             c->error = tried.error;
-        is_settled = c->error.status || !tried.error.status;
+        is_settled = c->error.status || !status || is_declared;
     }
     free(shapes);
     return c->error.status;

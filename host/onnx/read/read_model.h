@@ -36,7 +36,7 @@ typedef struct {
     const struct Pb__Model
         *built; /* in place of the data, which it would take about so many bytes of */
     DataFolders folders;
-    bool is_one_node; /* for polyop_graph_supports: its branches may use names from nowhere */
+    bool is_one_node; /* it is only asked about: its branches may use names from nowhere */
     PolyopLackCallback on_lack; /* for polyop_model_check; or NULL */
     void *lack_user_data;
     Arena messages, buffer;

@@ -1,0 +1,23 @@
+/* How ONNX Runtime allocates on polyop's devices, and copies to and from them. */
+#ifndef POLYOP_PROVIDER_TRANSFER_H
+#define POLYOP_PROVIDER_TRANSFER_H
+
+#include "devices.h"
+
+/* ONNX Runtime's number for memory of no one vendor's. Python's bind_output can name no other. */
+enum {
+    MEMORY_VENDOR = 0
+};
+
+/* With a NULL device, `selector` is as for block_create. */
+OrtStatus *allocator_create(const OrtMemoryInfo *memory, PolyopDevice *device, const char *selector,
+                            OrtAllocator **allocator);
+void allocator_release(OrtAllocator *allocator);
+
+OrtDataTransferImpl *data_transfer(void);
+
+/* For a kernel's input or output, which is on the device. The job owns the tensor. */
+PolyopTensor *value_load(Job *job, const OrtValue *value, PolyopDevice *device);
+void value_store(Job *job, OrtValue *value, PolyopTensor *tensor);
+
+#endif
