@@ -83,12 +83,12 @@ def start_up(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
             yield Figure(*figure, [seconds for seconds, _ in runs[1:]], "with Python's own start")
 
 
-def quantized(name: str) -> Callable[[polyop.DeviceProperties, int], Iterator[Figure]]:
+def with_onnx(file: str, name: str) -> Callable[[polyop.DeviceProperties, int], Iterator[Figure]]:
     """These need onnx and onnxruntime, which the other cases can do without."""
 
     def probe(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:
         try:
-            module = importlib.import_module("bench.quantized_models")
+            module = importlib.import_module(f"bench.{file}")
         except ImportError as error:
             yield Figure(name, "", 1, note=f"cannot run: {error}")
         else:
@@ -102,7 +102,8 @@ PROBES: dict[str, Callable[[polyop.DeviceProperties, int], Iterator[Figure]]] = 
     "latency start-up": start_up,
     "card models": host_time.models,
     "card training": host_time.training_step,
-    "quantized tokens": quantized("decoding"),
-    "quantized int8": quantized("int8_resnet"),
+    "quantized tokens": with_onnx("quantized_models", "decoding"),
+    "quantized int8": with_onnx("quantized_models", "int8_resnet"),
+    "provider": with_onnx("provider", "costs"),
     "size": host_time.library_size,
 }

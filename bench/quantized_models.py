@@ -35,10 +35,15 @@ def seconds_a_token(decoder: polyop.Decoder | SessionDecoder) -> float:
     return seconds
 
 
-def ratio_figure(name: str, unit: str, times: list[tuple[float, float]]) -> Figure:
+def ratio_figure(
+    name: str,
+    unit: str,
+    times: list[tuple[float, float]],
+    at_most: float = targets.QUANTIZED_TIME_OVER_PEER,
+) -> Figure:
     ours, other = np.median(times, axis=0) * 1e3
     note = f"{ours:.1f} ms beside {other:.1f} ms"
-    return Figure(name, unit, targets.QUANTIZED_TIME_OVER_PEER, [a / b for a, b in times], note)
+    return Figure(name, unit, at_most, [a / b for a, b in times], note)
 
 
 def decoding(device: polyop.DeviceProperties, rounds: int) -> Iterator[Figure]:

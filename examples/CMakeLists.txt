@@ -37,3 +37,9 @@ if(TARGET polyop_onnx)
 endif()
 
 add_subdirectory(camera)
+
+# Linking it takes ONNX Runtime's library, which the build does not have.
+if(TARGET polyop_onnxruntime)
+  add_library(onnxruntime_session OBJECT onnxruntime_session.c)
+  target_include_directories(onnxruntime_session SYSTEM PRIVATE ${POLYOP_ONNXRUNTIME_INCLUDE})
+endif()

@@ -99,6 +99,8 @@ typedef struct {
     PolyopTensor *tensor; /* to store */
     PolyopDevice *device; /* the block's */
     Piece *found;
+    Range
+        in_the_way; /* a piece that must become bytes first, as only some of an element's change */
 } Access;
 
 static void unlock(void *mutex)
@@ -146,11 +148,23 @@ static void add_part(Job *job, Piece **list, const Piece *piece, Range range)
     *list = part;
 }
 
+static bool cuts_element(const Piece *piece, uintptr_t at)
+{
+    return at > piece->range.start && at < piece->range.end &&
+           (at - piece->range.start) % polyop_dtype_size(polyop_tensor_dtype(piece->tensor)) != 0;
+}
+
 static void store(Job *job, void *argument)
 {
-    const Access *access = argument;
+    Access *access = argument;
     Range range = access->range;
     Block *block = enter_block(job, range);
+    access->in_the_way = (Range){0};
+    for (const Piece *old = block->pieces; old; old = old->next)
+        if (cuts_element(old, range.start) || cuts_element(old, range.end)) {
+            access->in_the_way = old->range;
+            return;
+        }
     for (Piece **link = &block->pieces; *link;) {
         Piece *old = *link;
         if (!overlap(old->range, range)) {
@@ -175,7 +189,16 @@ static Range range_of(const void *address, DataType dtype, Shape shape)
 void memory_store(Job *job, void *address, PolyopTensor *tensor)
 {
     Range range = range_of(address, polyop_tensor_dtype(tensor), polyop_tensor_shape(tensor));
-    check(job, job_run(store, &(Access){range, .tensor = tensor}));
+    Access access = {range, .tensor = tensor};
+    for (;;) {
+        check(job, job_run(store, &access));
+        Range old = access.in_the_way;
+        if (old.start == old.end)
+            return;
+        char *start = (char *)address + (intptr_t)(old.start - range.start);
+        memory_store(job, start,
+                     memory_load(job, start, TYPE_UINT8, vector_of(old.end - old.start)));
+    }
 }
 
 static void find_device(Job *job, void *argument)

@@ -34,6 +34,14 @@ static void check_types(Job *job, const Provider *provider, Values values)
     }
 }
 
+/* A run could not hand it to the CPU. */
+static bool may_train(Job *job, const Node *node)
+{
+    const OrtValueInfo *training_mode = node->inputs.count > 2 ? node->inputs.at[2] : NULL;
+    return !strcmp(node->operation, "Dropout") && training_mode &&
+           !value_constant(job, training_mode);
+}
+
 static void check_node(Job *job, void *argument)
 {
     const Question *question = argument;
@@ -41,6 +49,8 @@ static void check_node(Job *job, void *argument)
     const Node *node = question->node;
     if (is_taken(job, node))
         fail(job, ORT_NOT_IMPLEMENTED, "a part of it is taken already");
+    if (may_train(job, node))
+        fail(job, ORT_NOT_IMPLEMENTED, "a run may turn training_mode on, which is not supported");
     check_types(job, provider, node->reads);
     check_types(job, provider, node->outputs);
     for (size_t i = 0; i < node->branch_count; i++) {

@@ -8,7 +8,7 @@ enum {
 typedef struct {
     Job *job;
     int opset;
-    bool has_weights;
+    bool is_whole; /* else branches are left empty: their nodes are asked about one by one */
 } Translation;
 
 static void release_graph(void *graph)
@@ -195,16 +195,17 @@ static PolyopGraph *translate_branch(const Translation *t, const OrtGraph *handl
     Job *job = t->job;
     PolyopGraph *graph = new_graph(t);
     Graph source = read_graph(job, handle);
-    if (t->has_weights)
+    if (t->is_whole)
         add_constants(job, graph, &source, true);
     for (size_t i = 0; i < source.inputs.count; i++) {
         PolyopModelPort port = port_of(job, source.inputs.at[i]);
         check_polyop(job, polyop_graph_declare_input(graph, &port));
     }
-    for (size_t i = 0; i < source.node_count; i++)
+    for (size_t i = 0; t->is_whole && i < source.node_count; i++)
         add_node(t, graph, &source.nodes[i]);
     for (size_t i = 0; i < source.outputs.count; i++) {
         PolyopModelPort port = port_of(job, source.outputs.at[i]);
+        port.name = t->is_whole ? port.name : job_text(job, "%s (of a branch)", port.name);
         check_polyop(job, polyop_graph_declare_output(graph, &port));
     }
     return graph;
@@ -226,7 +227,7 @@ static PolyopModelPort loose_port_of(Job *job, const OrtValueInfo *value)
 
 PolyopGraph *translate_island(Job *job, const OrtGraph *island, const Node *fused)
 {
-    Translation t = {job, graph_opset(job, island), .has_weights = true};
+    Translation t = {job, graph_opset(job, island), .is_whole = true};
     PolyopGraph *graph = new_graph(&t);
     Graph source = read_graph(job, island);
     add_constants(job, graph, &source, false);
@@ -262,7 +263,7 @@ static void add_stand_in(Job *job, PolyopGraph *graph, const OrtValueInfo *value
 
 PolyopGraph *translate_one_node(Job *job, const Node *node, int opset)
 {
-    Translation t = {job, opset, .has_weights = false};
+    Translation t = {job, opset, .is_whole = false};
     PolyopGraph *graph = new_graph(&t);
     Values reads = list_reads(job, node, 1, (Values){0});
     for (size_t i = 0; i < reads.count; i++) {

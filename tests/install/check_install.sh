@@ -124,6 +124,8 @@ check_prefix() {
     prints "$prefix/" ldd "$prefix/bin/polyop"
     needs_only "$prefix/bin/polyop" libpolyop.so.0
     needs_only "$prefix/lib/libpolyop_onnx.so" libpolyop.so.0
+    prints "$prefix/lib/libpolyop_onnx.so.0" ldd "$prefix/lib/libpolyop_onnxruntime.so"
+    needs_only "$prefix/lib/libpolyop_onnxruntime.so" libpolyop_onnx.so.0 libpolyop.so.0
     prints '  0 2' "$prefix/bin/polyop" run "$relu_model" --input "$relu_input"
     symbols "$prefix/lib/libpolyop.a" | has_only_public_symbols libpolyop.a
     (($(count_spirv "$prefix/lib/libpolyop.so") && $(count_opencl "$prefix/lib/libpolyop.so"))) ||

@@ -157,6 +157,64 @@ START_TEST(all_that_is_unsupported_is_named_at_once)
 }
 END_TEST
 
+START_TEST(a_constant_is_borrowed_as_a_file_stores_it)
+{
+    enum {
+        INT4 = 22
+    };
+    const uint8_t packed[] = {0x7f, 0x08};
+    PolyopGraph *graph = NULL;
+    PolyopModel *model = NULL;
+    PolyopModelPort scale = {
+        sizeof scale, "scale", TYPE_FLOAT32, {.ndim = 1, .dims = {-1}}, {"count"}};
+    PolyopModelOptions options = {.struct_size = sizeof options, .device = test_device()};
+    assert_ok(polyop_graph_create(21, &graph));
+    assert_ok(polyop_graph_declare_input(graph, &scale));
+    assert_ok(polyop_graph_borrow_constant(graph, "w", INT4, shape_parse("1x3"), packed, 2));
+    add(graph, NODE("DequantizeLinear", "y", "w", "scale"));
+    assert_ok(polyop_graph_declare_output(
+        graph, &(PolyopModelPort){sizeof scale, "y", TYPE_FLOAT32, .shape.ndim = -1}));
+    assert_ok(polyop_graph_compile(graph, &options, &model));
+    assert_ok(polyop_model_describe_input(model, 0, &scale));
+    ck_assert_str_eq(scale.dim_names[0], "count");
+    float y[3];
+    Tensor result = run(model, tensor_on(test_device(), TYPE_FLOAT32, "3", 1, 2, 3));
+    assert_ok(polyop_tensor_read(result, y, sizeof y));
+    ck_assert(y[0] == -1 && y[1] == 14 && y[2] == -24);
+    polyop_model_release(model);
+
+    assert_fails(polyop_graph_borrow_constant(graph, "v", INT4, shape_parse("4"), NULL, 2),
+                 STATUS_INVALID_ARGUMENT, "data is NULL");
+    assert_fails(polyop_graph_declare_input(graph, NULL), STATUS_INVALID_ARGUMENT, "port is NULL");
+    assert_ok(polyop_graph_borrow_constant(graph, "short", INT4, shape_parse("5"), packed, 2));
+    assert_fails(polyop_graph_compile(graph, &options, &model), STATUS_INVALID_ARGUMENT,
+                 "\"short\" has 2 bytes");
+    polyop_graph_release(graph);
+}
+END_TEST
+
+static Status check_sampling(const char *image, const char *grid)
+{
+    PolyopGraph *graph = NULL;
+    assert_ok(polyop_graph_create(20, &graph));
+    assert_ok(polyop_graph_add_input(graph, "x", TYPE_FLOAT32, shape_parse(image)));
+    assert_ok(polyop_graph_add_input(graph, "grid", TYPE_FLOAT32, shape_parse(grid)));
+    add(graph, NODE("GridSample", "y", "x", "grid"));
+    assert_ok(polyop_graph_add_output(graph, "y"));
+    Status status = polyop_graph_check(test_device(), graph);
+    polyop_graph_release(graph);
+    return status;
+}
+
+START_TEST(a_check_sees_declared_shapes)
+{
+    assert_ok(check_sampling("1x2x4x4", "1x3x3x2"));
+    assert_fails(check_sampling("1x2x4x4x4", "1x3x3x3x3"), STATUS_NOT_SUPPORTED, "2-D images");
+    assert_fails(polyop_graph_check(test_device(), NULL), STATUS_UNINITIALIZED_OBJECT,
+                 "graph is NULL");
+}
+END_TEST
+
 START_TEST(bad_arguments_are_refused)
 {
     PolyopGraph *graph = NULL;
@@ -187,5 +245,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_run_can_be_recorded);
     tcase_add_test(tests, progress_is_told_only_while_kernels_are_lacking);
     tcase_add_test(tests, all_that_is_unsupported_is_named_at_once);
+    tcase_add_test(tests, a_constant_is_borrowed_as_a_file_stores_it);
+    tcase_add_test(tests, a_check_sees_declared_shapes);
     tcase_add_test(tests, bad_arguments_are_refused);
 }

@@ -229,10 +229,11 @@ static void grid_sample(Context *c)
 static void affine_grid(Context *c)
 {
     Value *theta = widened_input(c, 0);
-    Shape size = shape_of_ints(c, required_ints(c, "size", 1));
     require_floating(c, theta);
-    if (size.ndim != 4)
-        UNSUPPORTED(c, "size has %d entries; only 2-D images are supported", size.ndim);
+    int64_t entries = value_count(input(c, 1)); /* which shows before any run */
+    if (entries != 4)
+        UNSUPPORTED(c, "size has %" PRId64 " entries; only 2-D images are supported", entries);
+    Shape size = shape_of_ints(c, required_ints(c, "size", 1));
     if (!int_attribute(c, "align_corners", 0)) {
         Value *shrinking = value_filled(c, theta->dtype, SHAPE(3), 1);
         for (int i = 0; i < 2; i++)

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static void refuse_inputs(Context *c, const int *indices, size_t count)
 {
@@ -56,6 +57,17 @@ static Value *kept_keys(Context *c, Value *mask, int64_t batch, int64_t keys)
                         value_binary(c, POLYOP_BINARY_GREATER_OR_EQUAL, key, starts));
 }
 
+/* Where there are keys after the last query's place, ONNX Runtime's causal attention lets that
+ * query see them. So one query attends to all of a cache that the model has joined itself. */
+static Value *seen_keys(Context *c, int64_t past, int64_t queries, int64_t keys)
+{
+    Value *row = value_along(c, value_range(c, queries), 2, 4);
+    Value *is_last = value_binary_with(c, POLYOP_BINARY_EQUAL, row, (double)(queries - 1));
+    Value *own = value_binary_with(c, POLYOP_BINARY_ADD, row, (double)past);
+    return value_binary(c, POLYOP_BINARY_OR, is_last,
+                        value_binary(c, POLYOP_BINARY_LESS_OR_EQUAL, value_range(c, keys), own));
+}
+
 /* The operands are by heads. */
 static void attend(Context *c, Value *const operands[3], int64_t past, Value *mask, Value *addends)
 {
@@ -72,6 +84,14 @@ static void attend(Context *c, Value *const operands[3], int64_t past, Value *ma
     PolyopAttentionOptions options = {.scale = real_attribute(c, "scale", 0),
                                       .causal = int_attribute(c, "unidirectional", 0),
                                       .causal_offset = past};
+    int64_t queries = query->shape.dims[2], keys = operands[1]->shape.dims[2];
+    if (options.causal && keys > past + queries) {
+        Value *filter =
+            value_where(c, seen_keys(c, past, queries, keys), value_scalar(c, query->dtype, 0),
+                        value_scalar(c, query->dtype, -INFINITY));
+        addends = addends ? value_add(c, addends, filter) : filter;
+        options.causal = false;
+    }
     give(c, 0,
          value_joining_heads(c, value_attention(c, query, operands[1], operands[2],
                                                 (Masking){.addends = addends}, options)));
@@ -175,6 +195,10 @@ static void check_grouped(Context *c)
         !int_attribute(c, "causal", 1))
         UNSUPPORTED(c,
                     "it has softcap or smooth_softmax, or is not causal, which is not supported");
+    if (strcmp(text_attribute(c, "k_quant_type", "NONE"), "NONE") != 0 ||
+        strcmp(text_attribute(c, "v_quant_type", "NONE"), "NONE") != 0 ||
+        int_attribute(c, "sliding_window_cache", 0))
+        UNSUPPORTED(c, "its cache is quantised or slides, which is not supported");
     refuse_inputs(c, (const int[]){SINKS, KEY_SCALE, VALUE_SCALE, QUERY_LENGTHS}, 4);
 }
 
@@ -321,9 +345,9 @@ const Handler microsoft_attention_handlers[] = {
      .check = check_self_attention},
     {"com.microsoft.EmbedLayerNormalization", embed, "epsilon, mask_index_type", .variant = 0},
     {"com.microsoft.GroupQueryAttention", grouped_attention,
-     "causal, do_rotary, k_norm_epsilon, kv_num_heads, local_window_size, num_heads, "
-     "q_norm_epsilon, qk_norm_epsilon, qk_output, "
-     "rotary_interleaved, scale, smooth_softmax, softcap",
+     "causal, do_rotary, k_norm_epsilon, k_quant_type, kv_cache_bit_width, kv_num_heads, "
+     "local_window_size, num_heads, q_norm_epsilon, qk_norm_epsilon, qk_output, "
+     "rotary_interleaved, scale, sliding_window_cache, smooth_softmax, softcap, v_quant_type",
      .check = check_grouped},
     {"com.microsoft.MultiHeadAttention", multi_head,
      "mask_filter_value, num_heads, scale, unidirectional", .check = check_multi_head},

@@ -56,18 +56,21 @@ def devices() -> list[Any]:
         return listed()
 
 
-def _choose(wanted: str) -> Any:
-    """As polyop.Device does."""
-    found, wanted = devices(), wanted.lower()
-    for device in found:
-        selector = device.ep_metadata["selector"]
+def device_number(device: str | None = None) -> int:
+    """A device's place in devices(), which is its id beside "gpu" in IOBinding and OrtValue.
+
+    The device is a selector such as "vulkan"; by default $POLYOP_DEVICE, or else the best.
+    """
+    found = [(it.ep_metadata["selector"], it.ep_metadata["name"]) for it in devices()]
+    wanted = (device or os.environ.get("POLYOP_DEVICE", "")).lower()
+    for number, (selector, _) in enumerate(found):
         if wanted in (selector, selector.partition(":")[0]):
-            return device
-    for device in found:
-        if wanted in device.ep_metadata["name"].lower():
-            return device
-    names = ", ".join("{selector} ({name})".format_map(device.ep_metadata) for device in found)
-    raise InvalidArgumentError(f"session_options: device is {wanted!r}; there are {names}")
+            return number
+    for number, (_, name) in enumerate(found):
+        if wanted in name.lower():
+            return number
+    names = ", ".join(f"{selector} ({name})" for selector, name in found)
+    raise InvalidArgumentError(f"device is {wanted!r}; there are {names}")
 
 
 def session_options(
@@ -79,11 +82,8 @@ def session_options(
     memory_budget: int = 0,
     cache_dir: str | os.PathLike[str] | None = None,
 ) -> Any:
-    """Adds the provider to onnxruntime.SessionOptions, or to new ones, and returns them.
-
-    The device is a selector such as "vulkan"; by default $POLYOP_DEVICE, or else the best.
-    """
-    chosen = _choose(device or os.environ.get("POLYOP_DEVICE", ""))
+    """Adds the provider to onnxruntime.SessionOptions, or to new ones, and returns them."""
+    chosen = devices()[device_number(device)]
     own = {"float16": str(float16), "memory_budget": str(memory_budget)}
     if cache_dir is not None:
         own["cache_dir"] = os.fspath(cache_dir)

@@ -214,6 +214,11 @@ FUSED = {
     },
     "MultiHeadAttention<num_heads=4>(x, x, x, b, mask)": {"b": normal(48), "mask": MASK},
     "MultiHeadAttention<num_heads=4>(x, k, k)": {"k": normal(2, 4, 7, 4)},
+    "MultiHeadAttention<num_heads=4, unidirectional=1>(x, k, k)": {"k": normal(2, 7, 16)},
+    "MultiHeadAttention<num_heads=4, unidirectional=1>(q, x, x, , mask)": {
+        "q": normal(2, 1, 16),
+        "mask": MASK,
+    },
     "RotaryEmbedding<num_heads=2>(x, at, t, t)": {"at": ints(3), "t": normal(9, 4)},
 }
 
