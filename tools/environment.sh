@@ -115,7 +115,7 @@ has_torch() {
 
 # Sets bench_python to a Python with PyTorch, which is installed in $1 if there is none.
 need_torch() {
-    local environment=$1
+    local environment=$1 torch_packages=(torch==2.13.0 torchvision==0.28.0 numpy)
     if [[ -n ${POLYOP_BENCH_PYTHON:-} ]]; then
         bench_python=$POLYOP_BENCH_PYTHON
         has_torch "$bench_python" ||
@@ -124,15 +124,16 @@ need_torch() {
         bench_python=python3
     else
         bench_python=$environment/bin/python
-        if has_torch "$bench_python"; then
+        if [[ $(cat "$environment/requirements" 2>/dev/null) == "${torch_packages[*]}" ]]; then
             return
         elif have micromamba; then
             say "installing PyTorch in $environment"
             rm -rf -- "$environment"
-            quietly micromamba create -y -p "$environment" -c conda-forge pytorch-cpu numpy ||
-                die "could not install PyTorch"
+            quietly micromamba create -y -p "$environment" -c conda-forge \
+                "${torch_packages[@]/#torch=/pytorch-cpu=}" || die "could not install PyTorch"
+            echo "${torch_packages[*]}" >"$environment/requirements"
         else
-            need_venv "$environment" torch numpy
+            need_venv "$environment" "${torch_packages[@]}"
         fi
     fi
 }
@@ -142,11 +143,13 @@ need_torch() {
 need_site() {
     local site=$1
     shift
-    [[ $(cat "$site/requirements" 2>/dev/null) != "$bench_python $*" ]] || return 0
+    local stamp
+    stamp="$bench_python $("$bench_python" --version) $*"
+    [[ $(cat "$site/requirements" 2>/dev/null) != "$stamp" ]] || return 0
     say "installing $* in $site"
     rm -rf -- "$site"
     # shellcheck disable=SC2154
     quietly "${pip[@]}" install --only-binary :all: --no-compile --target "$site" "$@" || return
     rm -rf -- "$site"/numpy "$site"/numpy[.-]* # it would hide the one that PyTorch was built for
-    echo "$bench_python $*" >"$site/requirements"
+    echo "$stamp" >"$site/requirements"
 }
