@@ -27,12 +27,17 @@ static double count_of(const Shape *shape)
     return count;
 }
 
+static double bytes_in(const ValueType *type)
+{
+    return count_of(&type->shape) * (double)polyop_dtype_size(type->dtype);
+}
+
 static double bytes_of(Job *job, const OrtValueInfo *value)
 {
     if (!value)
         return 0;
     ValueType type = value_type(job, value);
-    return count_of(&type.shape) * (double)polyop_dtype_size(type.dtype);
+    return bytes_in(&type);
 }
 
 static Shape shape_at(Job *job, Values values, size_t index)
@@ -88,7 +93,7 @@ double seconds_on_cpu(Job *job, const Node *node)
            inner * (node->branch_count == 1 ? LOOP_ROUNDS : 0.5);
 }
 
-double seconds_to_copy(Job *job, const OrtValueInfo *value)
+double seconds_to_copy(const ValueType *type)
 {
-    return bytes_of(job, value) / BUS_BYTES;
+    return bytes_in(type) / BUS_BYTES;
 }

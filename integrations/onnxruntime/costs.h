@@ -9,6 +9,6 @@
 #define ROUND_TRIP_SECONDS 50e-6
 
 double seconds_on_cpu(Job *job, const Node *node);
-double seconds_to_copy(Job *job, const OrtValueInfo *value);
+double seconds_to_copy(const ValueType *type);
 
 #endif

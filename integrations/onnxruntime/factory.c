@@ -11,7 +11,9 @@
 #endif
 
 enum {
-    MAX_DEVICES = 64
+    MAX_DEVICES = 64,
+    /* Earlier ones give two islands one name, and crash on a value that outlives its session. */
+    OLDEST_VERSION = 12404
 };
 
 typedef struct {
@@ -184,6 +186,17 @@ static bool ORT_API_CALL is_stream_aware(const OrtEpFactory *base)
     return false;
 }
 
+static long version_number(const char *text)
+{
+    long number = 0;
+    for (int part = 0; part < 3; part++) {
+        char *end;
+        number = 100 * number + strtol(text, &end, 10);
+        text = end + (*end == '.');
+    }
+    return number;
+}
+
 EXPORTED OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *runtime,
                                       const OrtLogger *logger, OrtEpFactory **factories,
                                       size_t room, size_t *count);
@@ -195,15 +208,17 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *runt
 {
     (void)registered_name;
     *count = 0;
-    const OrtApi *api = runtime->GetApi(OLDEST_API_VERSION);
+    long version = version_number(runtime->GetVersionString());
+    const OrtApi *api = version >= OLDEST_VERSION ? runtime->GetApi(OLDEST_API_VERSION) : NULL;
     if (!api) {
         char text[200];
         snprintf(text, sizeof text,
-                 "this is ONNX Runtime %.50s; polyop's provider needs 1.%d or later",
-                 runtime->GetVersionString(), OLDEST_API_VERSION);
+                 "this is ONNX Runtime %.50s; polyop's provider needs 1.24.4 or later",
+                 runtime->GetVersionString());
         return runtime->GetApi(1)->CreateStatus(ORT_NOT_IMPLEMENTED, text);
     }
     ort = api;
+    ort_version = version;
     ort_ep = ort->GetEpApi();
     Factory *factory = room > 0 ? calloc(1, sizeof *factory) : NULL;
     if (!factory)

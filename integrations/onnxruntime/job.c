@@ -7,6 +7,7 @@
 
 const OrtApi *ort;
 const OrtEpApi *ort_ep;
+long ort_version;
 
 typedef struct Owned Owned;
 struct Owned {

@@ -15,6 +15,8 @@ enum {
 /* ONNX Runtime's functions, from the time when it loads the provider. */
 extern const OrtApi *ort;
 extern const OrtEpApi *ort_ep;
+/* Such as 12404 for 1.24.4. */
+extern long ort_version;
 
 typedef struct Job Job;
 

@@ -55,6 +55,11 @@ Options read_options(Job *job, const OrtSessionOptions *session_options)
     size_t count;
     ort->GetKeyValuePairs(pairs, &keys, &values, &count);
 
+    const char *saves = ort->GetKeyValue(pairs, "ep.context_enable");
+    if (saves && !strcmp(saves, "1"))
+        fail(job, ORT_NOT_IMPLEMENTED,
+             "ep.context_enable is 1; polyop saves no compiled models, but keeps its kernels in "
+             "cache_dir");
     const char *no_fallback = ort->GetKeyValue(pairs, "session.disable_cpu_ep_fallback");
     Options options = {.may_fall_back = !no_fallback || strcmp(no_fallback, "1") != 0};
     for (size_t i = 0; i < count; i++)

@@ -12,7 +12,8 @@ struct Vertex {
     const char *refusal; /* why it is not claimed, or NULL */
     bool is_taken;
     bool is_constant; /* it is worked out from constants alone */
-    int stage;
+    int stage, earliest;
+    double seconds; /* on the CPU */
     Vertex *leader; /* towards the one that stands for its connected part of the island */
     double gain;    /* of that part, in seconds */
 };
@@ -21,6 +22,8 @@ struct Vertex {
 typedef struct {
     const OrtValueInfo *value;
     Vertex *from, *to;
+    bool can_cross;
+    double seconds; /* to do so */
 } Edge;
 
 typedef struct {
@@ -33,6 +36,7 @@ typedef struct {
     size_t vertex_count;
     Edge *edges; /* in the order of their readers, so those out of the graph are last */
     size_t edge_count;
+    Edge *crossings; /* room for two of each */
 } Partition;
 
 #define FOR_VERTICES(v, p)                                                                         \
@@ -61,7 +65,8 @@ static void add_edges(Partition *p, Values values, Vertex *to, const Edge *made,
     for (size_t i = 0; i < values.count; i++) {
         if (!values.at[i] || value_constant(p->job, values.at[i]))
             continue;
-        Edge edge = {values.at[i], NULL, to};
+        ValueType type = value_type(p->job, values.at[i]);
+        Edge edge = {values.at[i], NULL, to, fits_tensor(&type), seconds_to_copy(&type)};
         const Edge *maker = bsearch(&edge, made, made_count, sizeof edge, compare_values);
         edge.from = maker ? maker->from : NULL;
         p->edges[p->edge_count++] = edge;
@@ -80,11 +85,13 @@ static void connect(Partition *p, const Graph *graph)
     Edge *made = NEW(p->job, Edge, outputs);
     FOR_VERTICES (v, p)
         for (size_t i = 0; i < v->node->outputs.count; i++)
-            made[made_count++] = (Edge){v->node->outputs.at[i], v, NULL};
+            made[made_count++] = (Edge){v->node->outputs.at[i], .from = v};
     qsort(made, made_count, sizeof *made, compare_values);
     p->edges = NEW(p->job, Edge, reads);
+    p->crossings = NEW(p->job, Edge, 2 * reads);
     FOR_VERTICES (v, p) {
-        v->is_constant = true;
+        v->is_constant = !strstr(v->node->operation, "Random");
+        v->seconds = seconds_on_cpu(p->job, v->node);
         add_edges(p, v->node->reads, v, made, made_count);
     }
     add_edges(p, graph->outputs, NULL, made, made_count);
@@ -100,15 +107,19 @@ static void number_stages(Partition *p)
             e->to->stage = stage > e->to->stage ? stage : e->to->stage;
         }
     /* A weight is dequantised where it is first read: there it stays packed, or is done at load. */
-    FOR_VERTICES (v, p)
+    FOR_VERTICES (v, p) {
+        v->earliest = v->stage;
         v->stage = v->is_constant && is_claimed(v) ? INT32_MAX : v->stage;
-    for (const Edge *e = p->edges + p->edge_count; e-- > p->edges;)
-        if (is_claimed(e->from) && e->from->is_constant) {
-            int latest = is_claimed(e->to) ? e->to->stage : 0;
-            e->from->stage = latest < e->from->stage ? latest : e->from->stage;
+    }
+    for (size_t i = p->edge_count; i-- > 0;) {
+        Vertex *from = p->edges[i].from, *to = p->edges[i].to;
+        if (is_claimed(from) && from->is_constant) {
+            int latest = is_claimed(to) ? to->stage : from->earliest;
+            from->stage = latest < from->stage ? latest : from->stage;
         }
+    }
     FOR_VERTICES (v, p)
-        v->stage = v->stage == INT32_MAX ? 0 : v->stage;
+        v->stage = v->stage == INT32_MAX ? v->earliest : v->stage;
 }
 
 static bool refuse(Vertex *vertex, const char *reason)
@@ -119,18 +130,17 @@ static bool refuse(Vertex *vertex, const char *reason)
     return was_claimed;
 }
 
+/* Both ways, so that one call follows a chain of such values to either end. */
 static bool refuse_what_cannot_cross(Partition *p)
 {
+    const char *reason =
+        "only tensors of whole bytes and up to 8 dimensions pass to or from polyop";
     bool has_changed = false;
-    FOR_EDGES (e, p) {
-        if (is_inner(e))
-            continue;
-        ValueType type = value_type(p->job, e->value);
-        const char *reason =
-            "only tensors of whole bytes and up to 8 dimensions pass to or from polyop";
-        if (!fits_tensor(&type)) {
-            has_changed |= refuse(e->from, reason);
-            has_changed |= refuse(e->to, reason);
+    for (size_t i = 0; i < 2 * p->edge_count; i++) {
+        const Edge *edge = &p->edges[i < p->edge_count ? i : 2 * p->edge_count - 1 - i];
+        if (!edge->can_cross && !is_inner(edge)) {
+            has_changed |= refuse(edge->from, reason);
+            has_changed |= refuse(edge->to, reason);
         }
     }
     return has_changed;
@@ -153,18 +163,18 @@ static int compare_crossings(const void *left, const void *right)
 /* A value is copied once for each part that it leaves or enters, however many read it there. */
 static void charge_for_copies(Partition *p)
 {
-    Edge *crossings = NEW(p->job, Edge, 2 * p->edge_count);
+    Edge *crossings = p->crossings;
     size_t count = 0;
     FOR_EDGES (e, p) {
         if (is_claimed(e->from) && !is_claimed(e->to))
-            crossings[count++] = (Edge){e->value, .to = leader_of(e->from)};
+            crossings[count++] = (Edge){e->value, .to = leader_of(e->from), .seconds = e->seconds};
         if (is_claimed(e->to) && !is_claimed(e->from))
-            crossings[count++] = (Edge){e->value, .to = leader_of(e->to)};
+            crossings[count++] = (Edge){e->value, .to = leader_of(e->to), .seconds = e->seconds};
     }
     qsort(crossings, count, sizeof *crossings, compare_crossings);
     for (size_t i = 0; i < count; i++)
         if (i == 0 || compare_crossings(&crossings[i - 1], &crossings[i]))
-            crossings[i].to->gain -= seconds_to_copy(p->job, crossings[i].value);
+            crossings[i].to->gain -= crossings[i].seconds;
 }
 
 static bool refuse_what_does_not_pay(Partition *p)
@@ -182,7 +192,7 @@ static bool refuse_what_does_not_pay(Partition *p)
             leader_of(e->from)->leader = leader_of(e->to);
     FOR_VERTICES (v, p)
         if (is_claimed(v) && !v->is_constant)
-            leader_of(v)->gain += seconds_on_cpu(p->job, v->node);
+            leader_of(v)->gain += v->seconds;
     charge_for_copies(p);
     FOR_VERTICES (v, p)
         if (leader_of(v)->gain < 0)

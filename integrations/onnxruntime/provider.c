@@ -9,7 +9,7 @@
 /* Nodes that run as one of polyop's models. */
 typedef struct {
     OrtNodeComputeInfo base;
-    PolyopModel *model;
+    PolyopModel *model;   /* NULL if nothing reads their outputs */
     PolyopDevice *device; /* of which the provider has a use */
 } Island;
 
@@ -48,7 +48,8 @@ static OrtStatus *ORT_API_CALL compute(OrtNodeComputeInfo *base, void *state,
                                        OrtKernelContext *context)
 {
     (void)state;
-    return job_run(run_island, &(Run){(Island *)base, context});
+    const Island *island = (Island *)base;
+    return island->model ? job_run(run_island, &(Run){island, context}) : NULL;
 }
 
 static OrtStatus *ORT_API_CALL create_no_state(OrtNodeComputeInfo *base,
@@ -93,7 +94,8 @@ static void compile_island(Job *job, void *argument)
                        .device = provider->device};
     *compilation->result = &island->base;
     PolyopModelOptions options = {sizeof options, provider->device, .float16 = provider->float16};
-    check_on(job, provider->device, polyop_graph_compile(graph, &options, &island->model));
+    if (fused.outputs.count > 0)
+        check_on(job, provider->device, polyop_graph_compile(graph, &options, &island->model));
 }
 
 static OrtStatus *ORT_API_CALL compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **fused,

@@ -42,6 +42,15 @@ static bool may_train(Job *job, const Node *node)
            !value_constant(job, training_mode);
 }
 
+/* Before 1.28, ONNX Runtime does not hand an island what only its branches read. */
+static bool loses_outer_values(Job *job, const Node *node)
+{
+    bool loses = false;
+    for (size_t i = node->inputs.count; ort_version < 12800 && i < node->reads.count; i++)
+        loses |= !value_constant(job, node->reads.at[i]);
+    return loses;
+}
+
 static void check_node(Job *job, void *argument)
 {
     const Question *question = argument;
@@ -49,6 +58,9 @@ static void check_node(Job *job, void *argument)
     const Node *node = question->node;
     if (is_taken(job, node))
         fail(job, ORT_NOT_IMPLEMENTED, "a part of it is taken already");
+    if (loses_outer_values(job, node))
+        fail(job, ORT_NOT_IMPLEMENTED,
+             "its branches read outer values, which needs ONNX Runtime 1.28");
     if (may_train(job, node))
         fail(job, ORT_NOT_IMPLEMENTED, "a run may turn training_mode on, which is not supported");
     check_types(job, provider, node->reads);

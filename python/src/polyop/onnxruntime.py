@@ -1,10 +1,11 @@
-"""polyop as an execution provider of ONNX Runtime 1.24 or later.
+"""polyop as an execution provider of ONNX Runtime 1.24.4 or later.
 
 session = onnxruntime.InferenceSession("model.onnx", polyop.onnxruntime.session_options())
 """
 
 import importlib
 import os
+import re
 import threading
 from typing import Any
 
@@ -13,7 +14,7 @@ from ._errors import InvalidArgumentError, NotSupportedError
 from ._library import NATIVE_FOLDER
 
 _NAME = "polyop"
-_OLDEST_VERSION = (1, 24)
+_OLDEST_VERSION = (1, 24, 4)
 _registering = threading.Lock()
 
 
@@ -34,7 +35,7 @@ def get_library_path() -> str:
 
 def _runtime() -> Any:
     runtime = importlib.import_module("onnxruntime")
-    if tuple(map(int, runtime.__version__.split(".")[:2])) < _OLDEST_VERSION:
+    if tuple(map(int, re.findall(r"\d+", runtime.__version__))) < _OLDEST_VERSION:
         oldest = ".".join(map(str, _OLDEST_VERSION))
         raise NotSupportedError(
             f"this is ONNX Runtime {runtime.__version__}; polyop's provider needs {oldest} or later"

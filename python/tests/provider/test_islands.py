@@ -51,6 +51,17 @@ def test_islands_are_as_few_as_can_be(driver):
     ]
 
 
+def test_nodes_that_nothing_reads(driver):
+    body = f"{on_cpu('y', 'x')} wide = Transpose(y) unread = MatMul(wide, w)"
+    assert check(fixed(body, X, WEIGHTS), X, driver, optimize=False) == [["MatMul", "Transpose"]]
+
+
+def test_a_constant_that_comes_back_from_the_cpu(driver):
+    body = "a = Neg(w) y = MatMul(x, a) u = Det(a) b = Add(a, u)"
+    model = fixed(body, X, {"w": np.eye(WIDTH, dtype=np.float32)}, outputs="y, b")
+    assert any("MatMul" in island for island in check(model, X, driver, optimize=False))
+
+
 def test_a_small_island_is_left_and_the_log_says_why(driver, capfd):
     inputs = {"x": normal(2, 2, 2, 2)}
     model = fixed("d = Det(x) r = Relu(d) y = Det(r)", inputs)

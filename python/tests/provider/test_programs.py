@@ -82,7 +82,7 @@ def test_an_old_onnx_runtime_is_refused():
     runtime, count = (address_of * 2)(get_api, get_version), ctypes.c_size_t(9)
     create = ctypes.CDLL(plugin.get_library_path()).CreateEpFactories
     assert create(b"polyop", runtime, None, None, ctypes.c_size_t(4), ctypes.byref(count)) == 1
-    assert messages == ["this is ONNX Runtime 1.23.2; polyop's provider needs 1.24 or later"]
+    assert messages == ["this is ONNX Runtime 1.23.2; polyop's provider needs 1.24.4 or later"]
     assert count.value == 0
 
 

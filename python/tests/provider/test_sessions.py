@@ -56,6 +56,13 @@ def test_the_helper_names_the_devices_that_there_are():
         plugin.session_options(device="abacus")
 
 
+def test_no_compiled_model_is_saved():
+    options = plugin.session_options()
+    options.add_session_config_entry("ep.context_enable", "1")
+    with pytest.raises(Exception, match="polyop saves no compiled models"):
+        onnxruntime.InferenceSession(LAYER.SerializeToString(), options)
+
+
 def test_two_devices_are_an_error():
     with pytest.raises(Exception, match=r"device_memory_info|it must have one"):
         session_with({}, slice(2))
