@@ -21,13 +21,9 @@ static void pause_recording(PolyopDevice *device, bool is_paused)
 static bool claim(Tensor tensor)
 {
     mutex_lock(&tensor->device->lock);
-    Hold *hold = tensor->storage->holds;
-    bool is_free = hold && hold->is_born && !hold->is_claimed && tensor->is_whole &&
-                   tensor->storage->block->references == 1;
-    if (is_free)
-        hold->is_claimed = true;
+    bool is_claimed = output_claim(tensor);
     mutex_unlock(&tensor->device->lock);
-    return is_free;
+    return is_claimed;
 }
 
 static bool share_memory(Tensor a, Tensor b)
@@ -47,34 +43,6 @@ static Status end(const char *function, PolyopRecording *plan, const PlanEnds *e
     if (is_on_device)
         recording_end(plan, ends, observer, &call.error);
     return call_end(&call);
-}
-
-/* Shapes that come only once, as in a decoding loop, are not worth loading. Where memory is too
- * short for that, the next try is put off ever longer. */
-static Status play(const char *function, PolyopRecording *plan, Tensor const *inputs,
-                   Tensor *outputs, Observer *observer)
-{
-    Call call = call_begin(function);
-    if (!call_on_device(&call, plan->device))
-        return call_end(&call);
-    Replay *replay = plan->replay;
-    Error failure;
-    if (!replay->is_loaded && replay->plays > replay->loose_until && replay_may_load(plan)) {
-        if (replay_load(plan, &failure) && failure.status != STATUS_ALLOC_FAILED)
-            call.error = failure;
-        else if (!replay->is_loaded)
-            replay->loose_until = 2 * replay->plays;
-    }
-    bool was_loaded = replay->is_loaded;
-    if (call_ok(&call))
-        replay_play(&call, plan, inputs, outputs, observer);
-    bool lacks_room = was_loaded && call.error.status == STATUS_ALLOC_FAILED && call.enqueued == 0;
-    if (lacks_room) { /* for the outputs; loose, it needs less */
-        replay_unload(plan);
-        replay->loose_until = 2 * replay->plays;
-    }
-    Status status = call_end(&call);
-    return lacks_room ? play(function, plan, inputs, outputs, observer) : status;
 }
 
 static void rehearse(PolyopRecording *plan)
@@ -101,5 +69,5 @@ static Status compile_foreseen(PolyopDevice *device, Observer *observer)
 }
 
 const PlanInterface plan_interface = {
-    note_run, pause_recording, claim,   tensor_is_bindable, share_memory, end,
-    play,     rehearse,        foresee, compile_foreseen};
+    note_run,  pause_recording, claim,   tensor_is_bindable, share_memory, end,
+    plan_play, rehearse,        foresee, compile_foreseen};

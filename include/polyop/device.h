@@ -155,6 +155,9 @@ POLYOP_API PolyopStatus polyop_device_properties(PolyopDevice *device,
 POLYOP_API PolyopStatus polyop_memory_stats(PolyopDevice *device, PolyopMemoryStats *stats);
 POLYOP_API PolyopStatus polyop_kernel_stats(PolyopDevice *device, PolyopKernelStats *stats);
 
+/* Has peak_bytes_in_use start again from bytes_in_use. */
+POLYOP_API PolyopStatus polyop_memory_reset_peak(PolyopDevice *device);
+
 /* Drops the packed forms of weights, and gives the pool's unused memory back to the driver. */
 POLYOP_API PolyopStatus polyop_memory_trim(PolyopDevice *device);
 

@@ -13,6 +13,7 @@
 #include <polyop/distance.h>
 #include <polyop/embedding.h>
 #include <polyop/fill.h>
+#include <polyop/formula.h>
 #include <polyop/loss.h>
 #include <polyop/matmul.h>
 #include <polyop/metric.h>

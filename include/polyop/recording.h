@@ -39,6 +39,20 @@ POLYOP_API void polyop_recording_release(PolyopRecording *recording);
  * one replay to the next, and a seed of 0 draws anew each time. */
 POLYOP_API PolyopStatus polyop_recording_replay(PolyopRecording *recording);
 
+/* Ends it as a function instead, whose inputs and outputs are other tensors at each call, so that
+ * nothing is copied to or from it. The inputs are from before the recording, each all of a storage
+ * of its own, and it has not written them (INVALID_ARGUMENT). No result of it ever has contents. */
+POLYOP_API PolyopStatus polyop_recording_end_function(PolyopRecording *recording,
+                                                      PolyopTensor *const *inputs, int inputs_len,
+                                                      PolyopTensor *const *outputs,
+                                                      int outputs_len);
+
+/* Replays it on any views of the recorded types (TYPE_MISMATCH) and dimensions
+ * (DIMENSIONS_MISMATCH), and fills the array `outputs` with new tensors. */
+POLYOP_API PolyopStatus polyop_recording_call(PolyopRecording *recording,
+                                              PolyopTensor *const *inputs, int inputs_len,
+                                              PolyopTensor **outputs, int outputs_len);
+
 /* These three hold for the replays that follow. */
 /* Added to the optimizers' recorded steps in the next replay, from which they count on. 0 or more.
  */

@@ -32,6 +32,14 @@ POLYOP_API PolyopStatus polyop_view_strided(PolyopTensor *input, PolyopShape sha
                                             const int64_t *strides, int64_t offset,
                                             PolyopTensor **view);
 
+/* The same with the storage's bytes taken for elements of another type, in which the strides and
+ * the offset count. A bool must be 0 or 1. A storage of 2^31 such elements or more is
+ * NOT_SUPPORTED.
+ */
+POLYOP_API PolyopStatus polyop_view_bits(PolyopTensor *input, PolyopDataType dtype,
+                                         PolyopShape shape, const int64_t *strides, int64_t offset,
+                                         PolyopTensor **view);
+
 /* Dense: the elements follow each other in the shape's order, from any offset. Axes count from 0.
  * For NULL, or an axis that does not exist, these give false and 0. */
 POLYOP_API bool polyop_tensor_is_dense(PolyopTensor *tensor);

@@ -13,7 +13,8 @@ typedef struct {
 typedef struct Piece Piece;
 struct Piece {
     Range range;
-    PolyopTensor *tensor; /* a dense vector */
+    PolyopTensor *tensor; /* dense */
+    uintptr_t origin;     /* where that starts; later stores may have cut the range short */
     Piece *next;
 };
 
@@ -99,8 +100,6 @@ typedef struct {
     PolyopTensor *tensor; /* to store */
     PolyopDevice *device; /* the block's */
     Piece *found;
-    Range
-        in_the_way; /* a piece that must become bytes first, as only some of an element's change */
 } Access;
 
 static void unlock(void *mutex)
@@ -122,49 +121,23 @@ static Block *enter_block(Job *job, Range range)
     return block;
 }
 
-static Shape vector_of(uintptr_t count)
-{
-    return (Shape){.ndim = 1, .dims = {(int64_t)count}};
-}
-
-/* Puts a view of the piece's whole elements within the range at the head of a list. */
+/* Puts what the piece has of the range at the head of a list. */
 static void add_part(Job *job, Piece **list, const Piece *piece, Range range)
 {
-    uintptr_t size = polyop_dtype_size(polyop_tensor_dtype(piece->tensor));
-    uintptr_t start = piece->range.start, end = piece->range.end;
-    if (range.start >= range.end || !overlap(range, piece->range))
+    range.start = range.start > piece->range.start ? range.start : piece->range.start;
+    range.end = range.end < piece->range.end ? range.end : piece->range.end;
+    if (range.start >= range.end)
         return;
-    uintptr_t first = range.start > start ? (range.start - start + size - 1) / size : 0;
-    uintptr_t last = ((range.end < end ? range.end : end) - start) / size;
-    if (first >= last)
-        return;
-    PolyopTensor *view;
-    check_polyop(job,
-                 polyop_view_strided(piece->tensor, vector_of(last - first), &(int64_t){1},
-                                     polyop_tensor_offset(piece->tensor) + (int64_t)first, &view));
-    job_own_tensor(job, view);
     Piece *part = allocated(job, malloc(sizeof *part));
-    *part = (Piece){{start + first * size, start + last * size}, polyop_tensor_retain(view), *list};
+    *part = (Piece){range, polyop_tensor_retain(piece->tensor), piece->origin, *list};
     *list = part;
-}
-
-static bool cuts_element(const Piece *piece, uintptr_t at)
-{
-    return at > piece->range.start && at < piece->range.end &&
-           (at - piece->range.start) % polyop_dtype_size(polyop_tensor_dtype(piece->tensor)) != 0;
 }
 
 static void store(Job *job, void *argument)
 {
-    Access *access = argument;
+    const Access *access = argument;
     Range range = access->range;
     Block *block = enter_block(job, range);
-    access->in_the_way = (Range){0};
-    for (const Piece *old = block->pieces; old; old = old->next)
-        if (cuts_element(old, range.start) || cuts_element(old, range.end)) {
-            access->in_the_way = old->range;
-            return;
-        }
     for (Piece **link = &block->pieces; *link;) {
         Piece *old = *link;
         if (!overlap(old->range, range)) {
@@ -175,7 +148,7 @@ static void store(Job *job, void *argument)
         add_part(job, &old->next, old, (Range){range.end, old->range.end});
         drop_first(link);
     }
-    add_part(job, &block->pieces, &(Piece){range, .tensor = access->tensor}, range);
+    add_part(job, &block->pieces, &(Piece){range, access->tensor, .origin = range.start}, range);
 }
 
 static Range range_of(const void *address, DataType dtype, Shape shape)
@@ -189,16 +162,7 @@ static Range range_of(const void *address, DataType dtype, Shape shape)
 void memory_store(Job *job, void *address, PolyopTensor *tensor)
 {
     Range range = range_of(address, polyop_tensor_dtype(tensor), polyop_tensor_shape(tensor));
-    Access access = {range, .tensor = tensor};
-    for (;;) {
-        check(job, job_run(store, &access));
-        Range old = access.in_the_way;
-        if (old.start == old.end)
-            return;
-        char *start = (char *)address + (intptr_t)(old.start - range.start);
-        memory_store(job, start,
-                     memory_load(job, start, TYPE_UINT8, vector_of(old.end - old.start)));
-    }
+    check(job, job_run(store, &(Access){range, .tensor = tensor}));
 }
 
 static void find_device(Job *job, void *argument)
@@ -226,15 +190,11 @@ void memory_upload(Job *job, void *address, DataType dtype, Shape shape, const v
     memory_store(job, address, create_for_block(job, range, dtype, shape, data));
 }
 
-/* Also those with an element of which only some bytes are in the range. */
 static void find_pieces(Job *job, void *argument)
 {
     Access *access = argument;
-    Range range = access->range;
-    for (Piece *piece = enter_block(job, range)->pieces; piece; piece = piece->next) {
-        uintptr_t spare = polyop_dtype_size(polyop_tensor_dtype(piece->tensor)) - 1;
-        add_part(job, &access->found, piece, (Range){range.start - spare, range.end + spare});
-    }
+    for (Piece *piece = enter_block(job, access->range)->pieces; piece; piece = piece->next)
+        add_part(job, &access->found, piece, access->range);
 }
 
 static void drop_found(void *access)
@@ -243,19 +203,37 @@ static void drop_found(void *access)
         drop_first(&((Access *)access)->found);
 }
 
-/* For data that was stored in several parts, or as another type. */
+/* For data that was stored in several parts. */
 static const void *gather_on_host(Job *job, const Piece *pieces, Range range)
 {
-    enum {
-        SPARE = sizeof(double)
-    };
-    char *bytes = NEW(job, char, range.end - range.start + 2 * (size_t)SPARE);
-    for (const Piece *piece = pieces; piece; piece = piece->next)
+    char *bytes = NEW(job, char, range.end - range.start);
+    for (const Piece *piece = pieces; piece; piece = piece->next) {
+        size_t size = polyop_tensor_bytes(piece->tensor);
+        char *all = NEW(job, char, size);
         check_on(job, polyop_tensor_device(piece->tensor),
-                 polyop_tensor_read(piece->tensor,
-                                    bytes + (piece->range.start + SPARE - range.start),
-                                    piece->range.end - piece->range.start));
-    return bytes + SPARE;
+                 polyop_tensor_read(piece->tensor, all, size));
+        memcpy(bytes + (piece->range.start - range.start),
+               all + (piece->range.start - piece->origin), piece->range.end - piece->range.start);
+    }
+    return bytes;
+}
+
+/* NULL unless the piece has all of the range, from a whole element of its storage on. */
+static PolyopTensor *view_of_piece(Job *job, const Piece *piece, Range range, DataType dtype,
+                                   Shape shape)
+{
+    int64_t size = (int64_t)polyop_dtype_size(dtype), strides[POLYOP_MAX_DIMS], count = 1;
+    int64_t skipped = (int64_t)(range.start - piece->origin) +
+                      polyop_tensor_offset(piece->tensor) *
+                          (int64_t)polyop_dtype_size(polyop_tensor_dtype(piece->tensor));
+    if (piece->range.start != range.start || piece->range.end != range.end || skipped % size)
+        return NULL;
+    for (int axis = shape.ndim; axis-- > 0; count *= shape.dims[axis])
+        strides[axis] = count;
+    PolyopTensor *view;
+    check_polyop(job,
+                 polyop_view_bits(piece->tensor, dtype, shape, strides, skipped / size, &view));
+    return job_own_tensor(job, view);
 }
 
 PolyopTensor *memory_load(Job *job, const void *address, DataType dtype, Shape shape)
@@ -263,12 +241,9 @@ PolyopTensor *memory_load(Job *job, const void *address, DataType dtype, Shape s
     Access *access = job_own(job, NEW(job, Access, 1), drop_found);
     Range range = access->range = range_of(address, dtype, shape);
     check(job, job_run(find_pieces, access));
-    const Piece *piece = access->found;
-    if (!piece || piece->range.start != range.start || piece->range.end != range.end ||
-        polyop_tensor_dtype(piece->tensor) != dtype)
-        return create_for_block(job, range, dtype, shape,
-                                piece ? gather_on_host(job, piece, range) : NULL);
-    PolyopTensor *view;
-    check_polyop(job, polyop_tensor_reshape(piece->tensor, shape, &view));
-    return job_own_tensor(job, view);
+    const Piece *pieces = access->found;
+    PolyopTensor *view = pieces ? view_of_piece(job, pieces, range, dtype, shape) : NULL;
+    return view ? view
+                : create_for_block(job, range, dtype, shape,
+                                   pieces ? gather_on_host(job, pieces, range) : NULL);
 }

@@ -62,12 +62,17 @@ def assert_near(got, expected, tolerance):
 
 
 def test_quantised_minilm(load):
-    ids = rng.integers(1000, 9000, (2, 20))
-    feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-    ours, theirs = both(
-        load, pretrained.download(pretrained.MINILM[0], "onnx/model_quantized.onnx"), feed
-    )
-    assert_near(ours[0], theirs[0], 0.05)  # one rounding that falls the other way moves later ones
+    """Most inputs give the same output. One rounding that falls the other way moves all later ones,
+    though by less than quantising has."""
+    small = pretrained.download(pretrained.MINILM[0], "onnx/model_quantized.onnx")
+    models = load(small), session_of(small), session_of(pretrained.download(*pretrained.MINILM))
+    differences = []
+    for ids in np.random.default_rng(1).integers(1000, 9000, (9, 2, 20)):
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        ours, theirs, exact = (model.run(None, feed)[0] for model in models)
+        differences.append(np.linalg.norm(ours - theirs) / np.linalg.norm(exact - theirs))
+    assert np.median(differences) < 1e-3
+    assert max(differences) < 1
 
 
 @pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])

@@ -150,7 +150,7 @@ static Request request_for(const Call *call, Span source, uint64_t key, DataType
 {
     bool may_keep = call_ok(call) && count > 0 && count <= MAX_ELEMENTS && !call->workspace;
     return (Request){may_keep ? storage_of(call, source) : NULL,
-                     key_with(key_with(key, dtype), count),
+                     key_with(key_with(key_with(key, source.dtype), dtype), count),
                      (uint64_t)count * polyop_dtype_size(dtype)};
 }
 

@@ -16,12 +16,20 @@ PolyopStatus polyop_memory_stats(PolyopDevice *device, PolyopMemoryStats *stats)
     if (call_on_device(&call, device)) {
         const Pool *pool = &call.device->pool;
         PolyopMemoryStats now = {.bytes_in_use = pool->in_use,
-                                 .peak_bytes_in_use = pool->peak_in_use,
+                                 .peak_bytes_in_use = pool->reported_peak,
                                  .bytes_reserved = pool->reserved,
                                  .driver_allocations =
                                      pool->backend->allocation_count(pool->device)};
         versioned_write("stats", stats, &now, sizeof now, &call.error);
     }
+    return call_end(&call);
+}
+
+PolyopStatus polyop_memory_reset_peak(PolyopDevice *device)
+{
+    Call call = call_begin(__func__);
+    if (call_on_device(&call, device))
+        call.device->pool.reported_peak = call.device->pool.in_use;
     return call_end(&call);
 }
 

@@ -65,11 +65,11 @@ void call_take_own_block(Call *call, Tensor tensor, bool keep_contents)
     bool is_orphan = is_stand_in(storage->block->range) && !storage->holds;
     if (storage->block->references == 1 && !is_orphan)
         return;
-    size_t bytes = (size_t)dtype_storage_bytes(tensor->dtype, storage->count);
+    size_t bytes = (size_t)storage_bytes(storage);
     Block *block = call_new_block(call, bytes);
     if (block && keep_contents && !is_orphan)
-        call_copy(call, span_in_block(block, tensor->dtype, bytes),
-                  span_in_block(storage->block, tensor->dtype, bytes));
+        call_copy(call, span_in_block(block, storage->dtype, bytes),
+                  span_in_block(storage->block, storage->dtype, bytes));
     pool_release(&call->device->pool, call_ok(call) ? storage->block : block);
     if (call_ok(call))
         storage->block = block;

@@ -141,6 +141,7 @@ static Block *take_block(Pool *pool, uint64_t bytes, Error *error)
     block->derived_at = 0;
     pool->in_use += bytes;
     pool->peak_in_use = MAX(pool->peak_in_use, pool->in_use);
+    pool->reported_peak = MAX(pool->reported_peak, pool->in_use);
     return block;
 }
 

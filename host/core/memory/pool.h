@@ -46,6 +46,7 @@ typedef struct {
     void *owner;
     Chunk *chunks; /* oldest first */
     uint64_t in_use, peak_in_use, reserved;
+    uint64_t reported_peak; /* since the caller last reset it */
     PoolGuards guards;
 } Pool;
 

@@ -76,6 +76,11 @@ double piece_budget(const PolyopDevice *device);
 void replay_play(Call *call, Recording *recording, Tensor const *inputs, Tensor *outputs,
                  Observer *observer);
 
+/* ports.c. The first is as `claim` in private/plan.h. The second is a call, and takes the lock. */
+bool output_claim(Tensor tensor);
+Status plan_play(const char *function, Recording *plan, Tensor const *inputs, Tensor *outputs,
+                 Observer *observer);
+
 /* A task with its stand-ins replaced by where the buffers are now. */
 Task task_in_place(const Recording *recording, const Task *task);
 

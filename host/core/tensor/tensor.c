@@ -55,7 +55,8 @@ static Tensor handle_create(PolyopDevice *device, Storage *storage, DataType dty
     tensor->device = device_retain(device);
     tensor->storage = storage;
     tensor->is_dense = tensor->count == 0 || placement_is_dense(place, shape);
-    tensor->is_whole = tensor->is_dense && tensor->count == storage->count;
+    tensor->is_whole =
+        tensor->is_dense && (int64_t)polyop_tensor_bytes(tensor) == storage_bytes(storage);
     shape_strides(shape, tensor->place.strides);
     tensor->place.offset = place->offset;
     for (int i = 0; i < shape->ndim && !tensor->is_dense; i++)
@@ -75,15 +76,22 @@ Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const
     }
     storage->block = block;
     storage->count = shape_count(shape);
+    storage->dtype = dtype;
     Placement place = placement_dense(shape);
     return handle_create(device, storage, dtype, shape, &place, error);
 }
 
-Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error)
+Tensor tensor_view_as(Tensor tensor, DataType dtype, const Shape *shape, const Placement *place,
+                      Error *error)
 {
     if (shape_count(shape) == 0 && tensor->storage->count > 0)
-        return tensor_in_block(tensor->device, NULL, tensor->dtype, shape, error);
-    return handle_create(tensor->device, tensor->storage, tensor->dtype, shape, place, error);
+        return tensor_in_block(tensor->device, NULL, dtype, shape, error);
+    return handle_create(tensor->device, tensor->storage, dtype, shape, place, error);
+}
+
+Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error)
+{
+    return tensor_view_as(tensor, tensor->dtype, shape, place, error);
 }
 
 Tensor tensor_snapshot(Tensor tensor, Error *error)
@@ -130,12 +138,14 @@ bool tensor_is_bindable(Tensor tensor)
 bool tensors_overlap(Tensor a, Tensor b)
 {
     return a->storage == b->storage &&
-           (a->count == 0 || placements_overlap(&a->place, &a->shape, &b->place, &b->shape));
+           (a->count == 0 || a->dtype != b->dtype ||
+            placements_overlap(&a->place, &a->shape, &b->place, &b->shape));
 }
 
 bool tensors_coincide(Tensor a, Tensor b)
 {
-    return a->storage == b->storage && shape_same_dims(&a->shape, &b->shape) &&
+    return a->storage == b->storage && a->dtype == b->dtype &&
+           shape_same_dims(&a->shape, &b->shape) &&
            memcmp(&a->place, &b->place, sizeof a->place) == 0;
 }
 

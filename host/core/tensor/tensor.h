@@ -21,6 +21,7 @@ typedef struct Storage {
     Block *block;      /* NULL if empty. Snapshots share it, until a write moves to a new one */
     Segment *producer; /* the batch whose data checks it depends on */
     int64_t count;
+    DataType dtype;  /* of those elements; a view may have another */
     uint64_t origin; /* of a snapshot that is a copy: equal for equal contents, or else 0 */
     uint64_t last_reader, last_writer; /* the serial numbers of calls */
     uint64_t replaced_at;              /* likewise: the last to compute all of it anew */
@@ -71,8 +72,20 @@ Tensor tensor_in_block(PolyopDevice *device, Block *block, DataType dtype, const
                        Error *error);
 /* The placement lies inside the storage. */
 Tensor tensor_view(Tensor tensor, const Shape *shape, const Placement *place, Error *error);
+Tensor tensor_view_as(Tensor tensor, DataType dtype, const Shape *shape, const Placement *place,
+                      Error *error);
 /* A whole tensor as it is now, whatever is written to it later. Nothing is copied. */
 Tensor tensor_snapshot(Tensor tensor, Error *error);
+
+static inline int64_t storage_bytes(const Storage *storage)
+{
+    return storage->count * (int64_t)polyop_dtype_size(storage->dtype);
+}
+
+static inline int64_t storage_count_as(const Storage *storage, DataType dtype)
+{
+    return storage_bytes(storage) / (int64_t)polyop_dtype_size(dtype);
+}
 
 /* Drops a reference without regard to scopes. */
 void tensor_unreference(Tensor tensor);
@@ -84,6 +97,7 @@ Span span_of(Tensor tensor);
 
 /* Whether a kernel can take span_of(tensor) with no copy. */
 bool tensor_is_bindable(Tensor tensor);
+/* Views of one storage in different types are taken to. */
 bool tensors_overlap(Tensor a, Tensor b);
 /* Whether they are the same elements, in the same places. */
 bool tensors_coincide(Tensor a, Tensor b);

@@ -5,19 +5,18 @@
 #include "core/exec/move.h"
 #include "engines/elementwise/arithmetic.h"
 #include "kernels/elements.h"
-
-#include <polyop/binary.h>
+#include "ops/elementwise/binary.h"
 
 _Static_assert((int)BINARY_SHIFT_RIGHT == (int)POLYOP_BINARY_SHIFT_RIGHT &&
                    (int)ARITHMETIC_DIV == (int)POLYOP_BINARY_DIV,
                "the kernels number their functions as the header does");
 
-static bool is_comparison(PolyopBinary function)
+bool binary_compares(PolyopBinary function)
 {
     return function >= POLYOP_BINARY_EQUAL && function <= POLYOP_BINARY_GREATER_OR_EQUAL;
 }
 
-static TypeSet types_taken_by(PolyopBinary function)
+TypeSet binary_types(PolyopBinary function)
 {
     if (function >= POLYOP_BINARY_SHIFT_LEFT)
         return TYPES_INTEGER;
@@ -63,10 +62,10 @@ Status polyop_binary(Tensor a, Tensor b, PolyopBinary function, Tensor *result)
                   "function is %d; it must be a PolyopBinary, 0 to %d", (int)function,
                   POLYOP_BINARY_SHIFT_RIGHT);
     Shape shape;
-    if (call_view_input(&call, "a", a, types_taken_by(function)) &&
+    if (call_view_input(&call, "a", a, binary_types(function)) &&
         call_view_input(&call, "b", b, TYPES_ALL) && check_same_type(&call, "b", b, "a", a) &&
         check_broadcast(&call, "a", &a->shape, "b", &b->shape, &shape)) {
-        DataType dtype = is_comparison(function) ? TYPE_BOOL : a->dtype;
+        DataType dtype = binary_compares(function) ? TYPE_BOOL : a->dtype;
         Operand output =
             call_view_output(&call, "result", result, dtype, &shape, ELEMENTWISE_WRITER);
         run(&call, function, output, operand_in_place(a), operand_in_place(b));

@@ -37,7 +37,7 @@ static bool plan_embedding(Call *call, const char *name, Tensor indices, Tensor 
                            Embedding *plan)
 {
     if (!call_input(call, name, indices, TYPES_INTEGER) ||
-        !call_input(call, "weight", weight, TYPES_FLOATING) || !weight ||
+        !call_view_input(call, "weight", weight, TYPES_FLOATING) || !weight ||
         !check_rank(call, STATUS_DIMENSIONS_MISMATCH, "weight", weight, 2, 2))
         return false;
     const int64_t *dims = weight->shape.dims;
@@ -98,6 +98,7 @@ Status op_embedding_forward(Tensor input, Tensor *weight, float max_norm, float 
         !check_between(&call, "max_norm", max_norm, -INFINITY, INFINITY) ||
         !check_between(&call, "norm_type", norm_type, -INFINITY, INFINITY))
         return call_end(&call);
+    call_make_dense(&call, plan.weight);
     Span result = call_output(&call, "output", output, plan.weight->dtype, plan.output);
     if (is_train)
         note_leave(&call, plan.weight, &indices_key, NOTE_CONSUMED,

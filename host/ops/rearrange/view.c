@@ -203,17 +203,38 @@ static bool check_inside(Call *call, const View *view, int64_t count)
     return call_ok(call);
 }
 
-Status polyop_view_strided(Tensor input, Shape shape, const int64_t *strides, int64_t offset,
-                           Tensor *view)
+static Status view_strided(const char *function, Tensor input, DataType dtype, Shape shape,
+                           const int64_t *strides, int64_t offset, Tensor *view)
 {
-    Call call = call_begin(__func__);
+    Call call = call_begin(function);
     View wanted = {.shape = shape};
-    if (call_view_input(&call, "input", input, TYPES_ALL) && !shape_validate(&shape, &call.error) &&
+    if (call_view_input(&call, "input", input, TYPES_ALL) && check_is_dtype(&call, dtype) &&
+        !shape_validate(&shape, &call.error) &&
         check_array(&call, "strides", strides, shape.ndim) && shape_count(&shape) > 0) {
         wanted.place.offset = offset;
         for (int i = 0; i < shape.ndim; i++)
             wanted.place.strides[i] = shape.dims[i] == 1 ? 0 : strides[i];
-        check_inside(&call, &wanted, input->storage->count);
+        int64_t count = storage_count_as(input->storage, dtype);
+        if (count > MAX_ELEMENTS)
+            call_fail(&call, STATUS_NOT_SUPPORTED,
+                      "the storage has %" PRId64 " elements of %s; the limit is %d", count,
+                      polyop_dtype_name(dtype), MAX_ELEMENTS);
+        check_inside(&call, &wanted, count);
     }
-    return end_with_view(&call, input, wanted, view);
+    if (call_ok(&call) && call_needs_output(&call, "view", view))
+        call_hand_over(&call, view,
+                       tensor_view_as(input, dtype, &shape, &wanted.place, &call.error));
+    return call_end(&call);
+}
+
+Status polyop_view_strided(Tensor input, Shape shape, const int64_t *strides, int64_t offset,
+                           Tensor *view)
+{
+    return view_strided(__func__, input, polyop_tensor_dtype(input), shape, strides, offset, view);
+}
+
+Status polyop_view_bits(Tensor input, DataType dtype, Shape shape, const int64_t *strides,
+                        int64_t offset, Tensor *view)
+{
+    return view_strided(__func__, input, dtype, shape, strides, offset, view);
 }

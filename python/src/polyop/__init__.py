@@ -15,6 +15,8 @@ from ._device import Device as Device
 from ._device import devices as devices
 from ._dtypes import DType as DType
 from ._errors import *  # noqa: F403
+from ._formulas import Formula as Formula
+from ._formulas import FormulaStep as FormulaStep
 from ._graph import Graph as Graph
 from ._graph import Support as Support
 from ._graph import supports as supports
@@ -23,6 +25,7 @@ from ._model import Model as Model
 from ._model import ModelPort as ModelPort
 from ._model import ModelStep as ModelStep
 from ._operators import *  # noqa: F403
+from ._recordings import RecordedFunction as RecordedFunction
 from ._recordings import Recording as Recording
 from ._records import *  # noqa: F403
 from ._streams import Stream as Stream

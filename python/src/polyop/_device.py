@@ -142,6 +142,10 @@ class Device:
         )
         return KernelStats._from_c(stats)
 
+    def memory_reset_peak(self) -> None:
+        """Has peak_bytes_in_use start again from bytes_in_use."""
+        check(library.polyop_memory_reset_peak(device_handle(self, "memory_reset_peak: device")))
+
     def memory_trim(self) -> None:
         """Gives the pool's unused memory back to the driver."""
         check(library.polyop_memory_trim(device_handle(self, "memory_trim: device")))

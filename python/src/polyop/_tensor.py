@@ -171,6 +171,21 @@ class Tensor:
         """A view that repeats axes of length 1, and so cannot be written."""
         return _views.expanded(self, listed(shape, more), "expand")
 
+    def as_strided(
+        self,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        offset: int = 0,
+        *,
+        layout: abi.Layout = "channels_first",
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
+        """Any elements of the storage, from whose start the offset counts.
+
+        With `dtype`, its bytes are taken for elements of that type.
+        """
+        return _views.strided(self, shape, strides, offset, layout, dtype)
+
     def split(self, sizes: int | Sequence[int], axis: int = 0) -> list[Tensor]:
         """Views of these lengths along the axis. With one length, the last may be shorter."""
         return _views.parts_of(self, sizes, axis)

@@ -12,8 +12,11 @@ import numpy as np
 from . import _abi as abi
 from . import _arguments as convert
 from . import _tensor
+from ._dtypes import DTypeLike, dtype_code
 from ._errors import DimensionsMismatchError, InvalidArgumentError, OutOfRangeError
 from ._library import TensorHandle, check, library
+
+remembered_shape = convert.remembering_integers(convert.shape)
 
 
 class Axis(NamedTuple):
@@ -36,6 +39,33 @@ def view_of(
     strides = (c_int64 * len(axes))(*(axis.stride if axis.length > 1 else 0 for axis in axes))
     view = TensorHandle()
     check(library.polyop_view_strided(tensor._handle, shape, strides, offset, byref(view)))
+    return _tensor.wrap(view)
+
+
+def strided(
+    tensor: _tensor.Tensor,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    offset: int,
+    layout: abi.Layout,
+    dtype: DTypeLike | None,
+) -> _tensor.Tensor:
+    handle, view = tensor._handle, TensorHandle()
+    c_shape = remembered_shape(
+        shape, convert.choice(layout, abi.PolyopLayout, "as_strided: layout"), "as_strided: shape"
+    )
+    steps = convert.int64_array(strides, "as_strided: strides") or ()
+    if len(steps) != c_shape.ndim:
+        raise InvalidArgumentError(
+            f"as_strided: there are {len(steps)} strides; the shape has {c_shape.ndim} dimensions"
+        )
+    code = (
+        library.polyop_tensor_dtype(handle)
+        if dtype is None
+        else dtype_code(dtype, "as_strided: dtype")
+    )
+    start = convert.int64(offset, "as_strided: offset")
+    check(library.polyop_view_bits(handle, code, c_shape, steps or None, start, byref(view)))
     return _tensor.wrap(view)
 
 
