@@ -10,7 +10,7 @@ else()
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/polyop)
-file(MAKE_DIRECTORY ${package}/native)
+file(MAKE_DIRECTORY ${package}/native ${package}/torch/kernels)
 
 # A wheel cannot hold links, so a library is there once, under the name that others link it by.
 function(loaded_name target result)
@@ -44,6 +44,9 @@ add_custom_command(
   COMMENT "Generating the Python bindings" VERBATIM)
 
 file(GLOB sources CONFIGURE_DEPENDS src/polyop/*.py src/polyop/py.typed)
+set(torch_folder ${PROJECT_SOURCE_DIR}/integrations/torch)
+file(GLOB torch_sources CONFIGURE_DEPENDS ${torch_folder}/*.py)
+file(GLOB torch_kernels CONFIGURE_DEPENDS ${torch_folder}/kernels/*.py)
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
 set(copy_libraries)
 foreach(library IN LISTS libraries)
@@ -53,9 +56,11 @@ endforeach()
 add_custom_command(
   OUTPUT assembled
   COMMAND ${copy} ${sources} ${package}
+  COMMAND ${copy} ${torch_sources} ${package}/torch
+  COMMAND ${copy} ${torch_kernels} ${package}/torch/kernels
   COMMAND ${copy} $<TARGET_FILE:polyop_cli> ${package}/native ${copy_libraries}
   COMMAND ${CMAKE_COMMAND} -E touch assembled
-  DEPENDS ${sources} ${libraries} polyop_cli
+  DEPENDS ${sources} ${torch_sources} ${torch_kernels} ${libraries} polyop_cli
   COMMENT "Assembling the Python package" VERBATIM)
 add_custom_target(polyop_python ALL DEPENDS ${generated} assembled)
 
@@ -69,6 +74,8 @@ if(SKBUILD)
     endif()
   endforeach()
   install(FILES ${sources} ${generated} DESTINATION polyop COMPONENT python)
+  install(FILES ${torch_sources} DESTINATION polyop/torch COMPONENT python)
+  install(FILES ${torch_kernels} DESTINATION polyop/torch/kernels COMPONENT python)
   install(TARGETS ${libraries} polyop_cli
           RUNTIME DESTINATION polyop/native COMPONENT python
           LIBRARY DESTINATION polyop/native COMPONENT python NAMELINK_SKIP)

@@ -1,0 +1,39 @@
+"""Operators that change only what PyTorch keeps of a tensor, which the CPU's kernels do for any."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..dispatch import KEY, aten, kernel, library, operator_named
+
+CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+METADATA_ONLY = (
+    *("as_strided", "view", "_reshape_alias", "unfold", "view_as_real", "view_as_complex"),
+    *("is_set_to", "set_.source_Storage", "set_.source_Storage_storage_offset"),
+    "set_.source_Tensor",
+)
+
+for name in METADATA_ONLY:
+    operator = operator_named(name)
+    library.impl(operator, functools.partial(operator._handle.redispatch_boxed, CPU), KEY)
+
+
+@kernel("set_")
+def set_to_nothing(tensor: Tensor) -> Tensor:
+    return aten.set_.source_Tensor.redispatch(CPU, tensor, tensor.new_empty(0))
+
+
+@kernel("resize_")
+def resize(tensor: Tensor, size: Sequence[int], *, memory_format: Any = None) -> Tensor:
+    """A storage cannot grow, so the tensor moves to a larger one, and leaves its views behind."""
+    offset, count = tensor.storage_offset(), math.prod(size)
+    held = tensor.untyped_storage().nbytes() // tensor.element_size()
+    if count > 0 and offset + count > held and min(size, default=0) >= 0:
+        larger = tensor.new_empty(offset + count)
+        larger[:held] = tensor.as_strided((held,), (1,), 0)
+        aten.set_.source_Tensor.redispatch(CPU, tensor, larger[offset:])
+    return aten.resize_.default.redispatch(CPU, tensor, size, memory_format=memory_format)
