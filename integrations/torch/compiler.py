@@ -1,6 +1,7 @@
 """torch.compile(model, backend="polyop"): fused graphs for both passes, recorded and replayed."""
 
-import contextlib
+import functools
+import math
 import operator
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from torch._decomp import get_decompositions
 from torch._dynamo import register_backend
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule, Node
+from torch.fx.passes.split_module import split_module
 from torch.utils import _pytree as pytree
 
 from . import devices, fusion
@@ -20,6 +22,7 @@ from .fusion import is_on_device
 from .replays import Replay
 
 MAX_SIGNATURES = 16  # of one graph; the least recently used goes first
+MAX_PIECES, MIN_FREED_BYTES = 32, 8 << 20
 # Once taken apart, these fuse with what is around them.
 DECOMPOSED = (aten._native_batch_norm_legit_no_training, aten.detach)
 
@@ -50,36 +53,78 @@ def signature_of(value: Any) -> Any:
     return (value.shape, value.stride(), value.dtype) if is_on_device(value) else value.item()
 
 
-class CompiledGraph:
-    def __init__(self, module: GraphModule, example_inputs: Sequence[Any]) -> None:
-        self._boxed_call = True  # AOTAutograd then hands it a list
-        self.index = only_device(module) if all(map(can_be_replayed, module.graph.nodes)) else None
-        fusion.rewrite(module)
-        self.module = module
-        self.replays: OrderedDict[Any, Replay | None] = OrderedDict()
-        self.run = guarded(None, self.replay)
+class Piece(torch.nn.Module):  # type: ignore[misc]
+    """Nodes that are one recording for each set of shapes."""
 
-    def replay(self, index: int, arguments: list[Any]) -> Any:
+    def __init__(self, module: GraphModule, index: int) -> None:
+        super().__init__()
+        self.run, self.index, self.needs_host = module.forward, index, False
+        self.replays: OrderedDict[Any, Replay | None] = OrderedDict()
+        self.forward = guarded(None, self.replay)
+
+    def replay(self, *arguments: Any) -> Any:
         """Shapes after the first are recorded only when they come again, as many never do."""
         key = tuple(map(signature_of, arguments))
-        is_due = key in self.replays or not self.replays
+        is_due = not self.needs_host and (key in self.replays or not self.replays)
         replay = self.replays.pop(key, None)
         if replay is None and is_due:
-            with contextlib.suppress(devices.NeedsHostError):
-                replay = Replay(self.module.forward, arguments, index)
-            self.index = replay and index
+            try:
+                replay = Replay(self.run, arguments, self.index)
+            except devices.NeedsHostError:
+                self.needs_host = True
         self.replays[key] = replay
         if len(self.replays) > MAX_SIGNATURES:
             self.replays.popitem(last=False)
-        return replay(arguments) if replay else self.module.forward(*arguments)
+        return replay(arguments) if replay else self.run(*arguments)
 
-    def __call__(self, arguments: list[Any]) -> Any:
-        if self.index is None:
-            return self.module.forward(*arguments)
-        return self.run(self.index, arguments)
+
+def bytes_of(node: Node) -> int:
+    value = node.meta.get("val")
+    if not isinstance(value, Tensor):
+        return 0
+    lengths = (it if isinstance(it, int) else it.node.hint or 1 for it in value.shape)
+    return int(math.prod(lengths) * value.element_size())
+
+
+def number_pieces(module: GraphModule, frees_inputs: bool) -> dict[Node, int]:
+    """A replay holds its inputs to its end. So a backward pass is cut wherever it is done with a
+    good share of what the forward one has saved."""
+    inputs = [it for it in module.graph.nodes if it.op == "placeholder"]
+    share = max(sum(map(bytes_of, inputs)) // MAX_PIECES, MIN_FREED_BYTES) if frees_inputs else math.inf
+    readers_left = {it: len(it.users) for it in inputs}
+    numbers, number, freed = {}, 0, 0
+    for node in module.graph.nodes:
+        if freed >= share and node.target is not operator.getitem:
+            number, freed = number + 1, 0
+        numbers[node] = number
+        for source in (it for it in node.all_input_nodes if it in readers_left):
+            readers_left[source] -= 1
+            freed += 0 if readers_left[source] else bytes_of(source)
+    for node in module.graph.nodes:  # a node's several results stay with it
+        if node.target is operator.getitem:
+            numbers[node] = numbers[node.args[0]]
+    return numbers
+
+
+def compile_graph(frees_inputs: bool, module: GraphModule, example_inputs: Sequence[Any]) -> Any:
+    index = only_device(module) if all(map(can_be_replayed, module.graph.nodes)) else None
+    fusion.rewrite(module)
+    if index is not None:
+        module = split_module(module, module, number_pieces(module, frees_inputs).get, keep_original_order=True)
+        for name, part in list(module.named_children()):
+            setattr(module, name, Piece(part, index))
+    module.graph.set_codegen(torch.fx.graph._BoxedCodeGen())  # which empties its list of arguments
+    module.recompile()
+    run: Any = functools.partial(module.forward)
+    run._boxed_call = True
+    return run
 
 
 register_backend(
-    aot_autograd(fw_compiler=CompiledGraph, decompositions=get_decompositions(DECOMPOSED)),
+    aot_autograd(
+        fw_compiler=functools.partial(compile_graph, False),
+        bw_compiler=functools.partial(compile_graph, True),
+        decompositions=get_decompositions(DECOMPOSED),
+    ),
     name="polyop",
 )

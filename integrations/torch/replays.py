@@ -39,7 +39,7 @@ class Output:
 
 
 class Replay:
-    def __init__(self, run: Callable[..., Sequence[Any]], arguments: Sequence[Any], index: int) -> None:
+    def __init__(self, run: Callable[..., Any], arguments: Sequence[Any], index: int) -> None:
         self.index = index
         self.inputs = [(at, (reach_of(it),)) for at, it in enumerate(arguments) if is_on_device(it)]
         self.bases: list[storage.Geometry] = []
@@ -61,14 +61,16 @@ class Replay:
         return [storage.view_with(arguments[at], reach, (1,)) for at, reach in self.inputs]
 
     def trace(
-        self, run: Callable[..., Sequence[Any]], arguments: Sequence[Any], spans: Sequence[polyop.Tensor]
+        self, run: Callable[..., Any], arguments: Sequence[Any], spans: Sequence[polyop.Tensor]
     ) -> list[polyop.Tensor]:
         own, places, results = list(arguments), {}, []
         for (at, _), span in zip(self.inputs, spans, strict=True):
             geometry = storage.geometry_of(self.index, own[at].dtype, tuple(own[at].shape), own[at].stride())
             own[at] = storage.tensor_of(span, geometry)
             places[storage.memory_of(own[at])] = at, True
-        for output in run(*own):
+        outputs = run(*own)
+        self.is_single = not isinstance(outputs, tuple | list)
+        for output in [outputs] if self.is_single else outputs:
             if not is_on_device(output):
                 self.outputs.append(output)
                 continue
@@ -82,11 +84,11 @@ class Replay:
             self.outputs.append(Output(*places[memory], *view, output.storage_offset(), output.dtype))
         return results
 
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+    def __call__(self, arguments: Sequence[Any]) -> Any:
         offset = seeds.next_seed(self.index) if self.is_random else None
         results = self.function(*self.spans_of(arguments), seed_offset=offset)
         bases = list(map(storage.tensor_of, results, self.bases))
-        return [
+        outputs = [
             it.view_of((arguments if it.is_input else bases)[it.place])
             if isinstance(it, Output)
             else it.clone()
@@ -94,3 +96,4 @@ class Replay:
             else it
             for it in self.outputs
         ]
+        return outputs[0] if self.is_single else outputs

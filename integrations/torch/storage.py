@@ -178,14 +178,18 @@ def tensor_of(root: polyop.Tensor, geometry: Geometry, key: Any = None) -> Tenso
     return tensor
 
 
+@functools.lru_cache(4096)
+def plan_result(index: int, name: str, own: Ints, order: Ints | None, layout: Layout) -> tuple[Geometry, Any]:
+    shape = own if order is None else tuple([own[order.index(axis)] for axis in range(len(own))])
+    geometry = Geometry(index, DTYPES[name], shape, dense_strides(shape, order))
+    return geometry, (own, dense_strides(own), 0, DTYPES[name], layout)
+
+
 def wrap_in(
     result: polyop.Tensor, like: Tensor, order: Ints | None, layout: Layout = "channels_first"
 ) -> Tensor:
     """An operator's result, whose axes are in that order, on the device of `like`."""
-    own, dtype = result.shape, DTYPES[result.dtype]
-    shape = own if order is None else tuple([own[order.index(axis)] for axis in range(len(own))])
-    geometry = geometry_of(like.get_device(), dtype, shape, dense_strides(shape, order))
-    return tensor_of(result, geometry, (own, dense_strides(own), 0, dtype, layout))
+    return tensor_of(result, *plan_result(like.get_device(), result.dtype, result.shape, order, layout))
 
 
 def wrap(result: polyop.Tensor, like: Tensor) -> Tensor:

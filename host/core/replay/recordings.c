@@ -66,7 +66,10 @@ static Status end(const char *function, Recording *recording, const PlanEnds *en
         return call_end(&call);
     call.recording = NULL;
     recording->is_ending = true;
-    recording_end(recording, ends, &(Observer){0}, &call.error);
+    /* Most of a function's commands touch its ports, and gain nothing from an arena; and functions
+     * that take turns, as a forward and a backward pass do, would each hold one. */
+    if (!recording_end(recording, ends, &(Observer){0}, &call.error) && ends)
+        recording->replay->loose_until = INT64_MAX;
     recording->is_ending = false;
     return call_end(&call);
 }

@@ -59,12 +59,15 @@ def download(tensor: Tensor, order: Ints) -> Tensor:
     if not is_plain(tensor) or (is_whole and storage.memory_of(tensor).root.dtype != "uint8"):
         return laid_over(download(all_bits(tensor), (0,)), tensor)
     devices.finish(tensor.get_device())
-    host = torch.from_dlpack(view_in(tensor, order))
+    own = view_in(tensor, order)
+    host = torch.from_dlpack(own) if tensor.dtype == torch.bfloat16 else torch.from_numpy(own.numpy())
     return host.permute([order.index(axis) for axis in range(tensor.ndim)])
 
 
-def for_upload(source: Tensor, dtype: torch.dtype, order: Ints) -> Tensor:
-    return source.detach().to("cpu", dtype).resolve_neg().permute(order).contiguous()
+def for_upload(source: Tensor, dtype: torch.dtype, order: Ints) -> Any:
+    """NumPy's arrays pass faster than DLPack's, but have no bfloat16."""
+    dense = source.detach().to("cpu", dtype).resolve_neg().permute(order).contiguous()
+    return dense if dtype == torch.bfloat16 else dense.numpy()
 
 
 def copy_by_the_host(target: Tensor, source: Tensor) -> None:
