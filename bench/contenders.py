@@ -21,6 +21,8 @@ NCNN = "ncnn"
 ONNX_RUNTIME = "ORT"
 COPY = "copy"
 
+NVIDIA_VENDOR_ID = 0x10DE
+
 
 class CannotRunError(Exception):
     """A contender cannot do this case, or any."""
@@ -58,6 +60,14 @@ def _as_sequence(outputs: Any) -> Sequence[Any]:
     return outputs if isinstance(outputs, tuple | list) else [outputs]
 
 
+def peak_bytes_on_the_cpu(work: Callable[[], None]) -> int:
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler announces itself
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
+        work()
+    events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
+    return int(max(accumulate(event.nbytes() for event in events)))
+
+
 class TorchContender:
     def __init__(self, use_cuda: bool = False) -> None:
         self.use_cuda = use_cuda
@@ -93,11 +103,7 @@ class TorchContender:
             torch.cuda.reset_peak_memory_stats()
             prepared.run(1)
             return int(torch.cuda.max_memory_allocated() - before)
-        os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler announces itself
-        with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
-            self.prepare(operation, inputs).run(2)
-        events = sorted(profile.kineto_results.events(), key=lambda event: event.start_ns())
-        return int(max(accumulate(event.nbytes() for event in events)))
+        return peak_bytes_on_the_cpu(lambda: self.prepare(operation, inputs).run(2))
 
 
 class CudaGraphContender:

@@ -18,6 +18,7 @@ from bench.contenders import (
     COPY,
     CUDA_GRAPH,
     NCNN,
+    NVIDIA_VENDOR_ID,
     ONNX_RUNTIME,
     POLYOP,
     PYTORCH,
@@ -31,8 +32,6 @@ from bench.contenders import (
 )
 from bench.ncnn_peer import NcnnContender
 from bench.onnxruntime_peer import OnnxRuntimeContender
-
-NVIDIA_VENDOR_ID = 0x10DE
 
 
 def describe_cpu() -> str:

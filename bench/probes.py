@@ -13,7 +13,7 @@ import numpy as np
 import polyop
 import torch
 
-from bench import host_time, targets
+from bench import host_time, targets, torch_device
 from bench.contenders import CannotRunError, TorchContender
 from bench.figure import BUILD_FOLDER, Figure
 from bench.measure import DisagreementError, require_agreement
@@ -105,5 +105,7 @@ PROBES: dict[str, Callable[[polyop.DeviceProperties, int], Iterator[Figure]]] = 
     "quantized tokens": with_onnx("quantized_models", "decoding"),
     "quantized int8": with_onnx("quantized_models", "int8_resnet"),
     "provider": with_onnx("provider", "costs"),
+    "torch training": torch_device.training,
+    "torch small operator": torch_device.small_operator,
     "size": host_time.library_size,
 }

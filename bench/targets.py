@@ -19,6 +19,9 @@ QUANTIZED_TIME_OVER_PEER = 1
 PACKED_MEMORY_OVER_FILE = 1.2
 INT8_MEMORY_OVER_FLOAT32 = 0.3
 PROVIDER_TIME_OVER_RUNNER = 1.05
+TORCH_SMALL_CALL_OVER_CPU = 5
+# Eager and compiled. Beside CUDA only the second is a target, and the first is held to the same.
+TORCH_STEP_SPEEDS = {"cpu": (1, 1.2), "cuda": (0.75, 0.75)}
 
 
 @dataclass(frozen=True)

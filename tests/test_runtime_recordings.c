@@ -312,6 +312,56 @@ START_TEST(random_calls_replay_as_they_run)
 }
 END_TEST
 
+START_TEST(a_function_takes_other_tensors_and_gives_new_ones)
+{
+    Tensor x = tensor_of("2x2", 0), bias = tensor_of("2", 10, 20), sum, turned, first[4], second[4];
+    PolyopRecording *recording = begin();
+    assert_ok(polyop_add(x, bias, &sum));
+    assert_ok(polyop_view_permute(sum, (int[]){1, 0}, 2, LAYOUT_CHANNELS_FIRST, &turned));
+    assert_ok(polyop_recording_end_function(recording, &x, 1, (Tensor[]){sum, turned, x, sum}, 4));
+
+    Tensor given = tensor_of("2x2", 1, 2, 3, 4);
+    assert_ok(polyop_recording_call(recording, &given, 1, first, 4));
+    assert_ok(polyop_view_permute(given, (int[]){1, 0}, 2, LAYOUT_CHANNELS_FIRST, &given));
+    for (int i = 0; i < 3; i++)
+        assert_ok(polyop_recording_call(recording, &given, 1, second, 4));
+    assert_ok(polyop_tensor_copy(x, first[0]));
+    assert_values(first[1], "2x2", 11, 13, 22, 24);
+    assert_values(first[2], "2x2", 1, 2, 3, 4);
+    assert_values(first[3], "2x2", 11, 22, 13, 24);
+    assert_values(second[0], "2x2", 11, 23, 12, 24);
+
+    assert_invalid(polyop_recording_replay(recording), "polyop_recording_call");
+    assert_invalid(polyop_recording_call(recording, &given, 1, first, 3), "has 1 and 4");
+    assert_fails(polyop_recording_call(recording, &bias, 1, first, 4), STATUS_DIMENSIONS_MISMATCH,
+                 "inputs[0]");
+    assert_fails(polyop_recording_call(recording, (Tensor[]){typed_tensor(TYPE_INT32, "2x2", 1)}, 1,
+                                       first, 4),
+                 STATUS_TYPE_MISMATCH, "int32");
+    assert_fails(polyop_recording_call(recording, (Tensor[]){NULL}, 1, first, 4),
+                 STATUS_UNINITIALIZED_OBJECT, "inputs[0]");
+    polyop_recording_release(recording);
+}
+END_TEST
+
+START_TEST(a_function_has_inputs_of_its_own)
+{
+    Tensor x = tensor_of("2", 1), written = tensor_of("2", 1), part, y;
+    assert_ok(polyop_view_strided(x, shape_parse("1"), (int64_t[]){1}, 1, &part));
+    PolyopRecording *recording = begin();
+    assert_ok(polyop_add(x, x, &y));
+    assert_ok(polyop_add(x, x, polyop_into(written)));
+    const Tensor refused[] = {x, part, y, written};
+    for (int i = 0; i < (int)LENGTH(refused); i++)
+        assert_invalid(
+            polyop_recording_end_function(recording, (Tensor[]){x, refused[i]}, 2, &y, 1),
+            "inputs[1]");
+    assert_ok(polyop_recording_end(recording));
+    assert_invalid(polyop_recording_call(recording, &x, 1, &y, 1), "polyop_recording_replay");
+    polyop_recording_release(recording);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_replay_reads_what_is_there_and_allocates_nothing);
@@ -321,5 +371,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_weight_that_changes_is_packed_again);
     tcase_add_test(tests, a_failed_batch_spares_the_state_that_a_replay_steps);
     tcase_add_test(tests, what_cannot_be_replayed_is_refused);
+    tcase_add_test(tests, a_function_takes_other_tensors_and_gives_new_ones);
+    tcase_add_test(tests, a_function_has_inputs_of_its_own);
     tcase_add_loop_test(tests, random_calls_replay_as_they_run, 0, 25);
 }

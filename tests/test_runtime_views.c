@@ -227,10 +227,31 @@ START_TEST(equal_calls_on_a_view_are_told_from_different_ones)
 }
 END_TEST
 
+START_TEST(a_storage_is_seen_in_other_types)
+{
+    Tensor x = tensor_of("3", 1, -2, 0.5), halves, bytes, words;
+    assert_ok(polyop_view_bits(x, TYPE_BFLOAT16, shape_parse("3"), (int64_t[]){2}, 1, &halves));
+    assert_ok(polyop_view_bits(halves, TYPE_UINT8, shape_parse("2"), (int64_t[]){4}, 3, &bytes));
+    assert_values(halves, "3", 1, -2, 0.5);
+    assert_values(bytes, "2", 0x3f, 0xc0);
+    assert_ok(polyop_tensor_write(bytes, (uint8_t[]){0xbf, 0x40}, 2));
+    assert_values(x, "3", -1, 2, 0.5);
+
+    assert_ok(polyop_view_bits(x, TYPE_INT16, shape_parse("3"), (int64_t[]){1}, 3, &words));
+    assert_ok(polyop_cast(x, TYPE_INT16, polyop_into(words))); /* over what it reads */
+    assert_values(words, "3", -1, 2, 0);
+    assert_fails(polyop_view_bits(x, TYPE_INT64, shape_parse("2"), (int64_t[]){1}, 0, &words),
+                 STATUS_OUT_OF_RANGE, "1 elements");
+    assert_fails(polyop_view_bits(x, (DataType)77, shape_parse("1"), (int64_t[]){1}, 0, &words),
+                 STATUS_TYPE_MISMATCH, "77");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, views_cost_nothing_and_outlive_their_source);
     tcase_add_test(tests, equal_calls_on_a_view_are_told_from_different_ones);
+    tcase_add_test(tests, a_storage_is_seen_in_other_types);
     tcase_add_test(tests, bad_views_are_refused);
     tcase_add_test(tests, the_hot_operators_take_views_where_they_lie);
     tcase_add_test(tests, reductions_and_attention_copy_no_view);

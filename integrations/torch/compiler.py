@@ -90,7 +90,9 @@ def number_pieces(module: GraphModule, frees_inputs: bool) -> dict[Node, int]:
     """A replay holds its inputs to its end. So a backward pass is cut wherever it is done with a
     good share of what the forward one has saved."""
     inputs = [it for it in module.graph.nodes if it.op == "placeholder"]
-    share = max(sum(map(bytes_of, inputs)) // MAX_PIECES, MIN_FREED_BYTES) if frees_inputs else math.inf
+    share = (
+        max(sum(map(bytes_of, inputs)) // MAX_PIECES, MIN_FREED_BYTES) if frees_inputs else math.inf
+    )
     readers_left = {it: len(it.users) for it in inputs}
     numbers, number, freed = {}, 0, 0
     for node in module.graph.nodes:
@@ -110,7 +112,9 @@ def compile_graph(frees_inputs: bool, module: GraphModule, example_inputs: Seque
     index = only_device(module) if all(map(can_be_replayed, module.graph.nodes)) else None
     fusion.rewrite(module)
     if index is not None:
-        module = split_module(module, module, number_pieces(module, frees_inputs).get, keep_original_order=True)
+        module = split_module(
+            module, module, number_pieces(module, frees_inputs).get, keep_original_order=True
+        )
         for name, part in list(module.named_children()):
             setattr(module, name, Piece(part, index))
     module.graph.set_codegen(torch.fx.graph._BoxedCodeGen())  # which empties its list of arguments

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import polyop
+
 import torch
 
 opened: dict[int, polyop.Device] = {}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import polyop
+
 import torch
 
 from . import cpu, devices, errors

@@ -33,7 +33,11 @@ def through_the_host(operator: Operator) -> Kernel:
         tensors = pytree.tree_leaves(written)
         for tensor, copy in zip(tensors, pytree.tree_leaves(on_host[0]), strict=True):
             tensor.copy_(copy)
-        return (written, finished_work(tensors)) if isinstance(result, tuple) else finished_work(tensors)
+        return (
+            (written, finished_work(tensors))
+            if isinstance(result, tuple)
+            else finished_work(tensors)
+        )
 
     return run
 

@@ -1,6 +1,7 @@
 """polyop's failures, as a PyTorch program expects them."""
 
 import polyop
+
 import torch
 
 

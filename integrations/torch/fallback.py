@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
@@ -68,8 +69,12 @@ def decomposed(operator: Operator, *arguments: Any, **keywords: Any) -> Any:
     finally:
         decomposing.depths[operator] -= 1
     # Decompositions are written for tracing, where handing an input on as a result does no harm.
-    is_new = isinstance(result, Tensor) and not any(it.alias_info for it in operator._schema.returns)
-    if is_new and any(isinstance(it, Tensor) and torch._C._is_alias_of(it, result) for it in arguments):
+    is_new = isinstance(result, Tensor) and not any(
+        it.alias_info for it in operator._schema.returns
+    )
+    if is_new and any(
+        isinstance(it, Tensor) and torch._C._is_alias_of(it, result) for it in arguments
+    ):
         return result.clone()
     return result
 
@@ -86,7 +91,9 @@ def store(result: Tensor, out: Tensor, may_resize: bool) -> Tensor:
             f"result type {result.dtype} can't be cast to the desired output type {out.dtype}"
         )
     if out.device != result.device:
-        raise RuntimeError(f"Expected out tensor to have device {result.device}, but got {out.device}")
+        raise RuntimeError(
+            f"Expected out tensor to have device {result.device}, but got {out.device}"
+        )
     if out.shape != result.shape:
         if not may_resize:
             raise RuntimeError(

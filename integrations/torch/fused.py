@@ -54,7 +54,10 @@ class Fused:
         self.learnt, self.plain = learnt or self.tensors, plain
         self.forward = define(name, f"({parameters} -> Tensor", forward, fake)
         self.backward = define(
-            f"{name}_backward", f"(Tensor grad, {parameters} -> Tensor[]", backward, self.fake_backward
+            f"{name}_backward",
+            f"(Tensor grad, {parameters} -> Tensor[]",
+            backward,
+            self.fake_backward,
         )
 
     def fake_backward(self, _: Tensor, *arguments: Any) -> list[Tensor]:

@@ -119,7 +119,9 @@ def free_from_strides(module: GraphModule) -> None:
             strides = node.args[0].meta["val"].stride()
             if all(isinstance(it, int) for it in strides):
                 with module.graph.inserting_before(node):
-                    node.update_arg(0, module.graph.call_function(with_strides, (node.args[0], strides)))
+                    node.update_arg(
+                        0, module.graph.call_function(with_strides, (node.args[0], strides))
+                    )
 
 
 def drop_unread_indices(module: GraphModule) -> None:

@@ -53,6 +53,21 @@ def run_backward_on_the_calling_thread() -> None:
     torch.autograd._engine_run_backward = torch.autograd.graph._engine_run_backward = run
 
 
+def keep_the_device_in_new_tensor() -> None:
+    """It would take the hooks' current device, which is always the first."""
+    original = torch.Tensor.new_tensor
+
+    @functools.wraps(original)
+    def new_tensor(
+        tensor: torch.Tensor, *arguments: Any, device: Any = None, **options: Any
+    ) -> Any:
+        own = tensor.device if device is None and tensor.is_polyop else device
+        return original(tensor, *arguments, device=own, **options)
+
+    torch.Tensor.new_tensor = new_tensor
+
+
 def create() -> tuple[Hooks, Guard]:
     run_backward_on_the_calling_thread()
+    keep_the_device_in_new_tensor()
     return Hooks(), Guard()

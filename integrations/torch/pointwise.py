@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -59,7 +60,9 @@ class Plan:
     def run(self, values: Sequence[Any], out: Tensor | None) -> Tensor:
         inputs = [storage.view_with(values[at], shape, steps) for at, shape, steps in self.inputs]
         if self.out_view is None:
-            return storage.tensor_of(self.program.run(inputs, values, None), self.geometry, self.key)
+            return storage.tensor_of(
+                self.program.run(inputs, values, None), self.geometry, self.key
+            )
         self.program.run(inputs, values, storage.view_with(out, *self.out_view))
         return out
 
@@ -81,7 +84,9 @@ def aligned(tensor: Tensor, order: Ints) -> tuple[Ints, Ints]:
     """Its shape and strides in that order. What it repeats is left for polyop to broadcast."""
     missing = len(order) - tensor.ndim
     shape, strides = (1,) * missing + tuple(tensor.shape), (0,) * missing + tensor.stride()
-    own = [min(length, 1) if step == 0 else length for length, step in zip(shape, strides, strict=True)]
+    own = [
+        min(length, 1) if step == 0 else length for length, step in zip(shape, strides, strict=True)
+    ]
     repeating = [0 if length == 1 else step for length, step in zip(own, strides, strict=True)]
     dense = storage.dense_strides(storage.picked(own, order))
     steps = storage.picked(repeating, order)
@@ -119,7 +124,9 @@ class Definition:
             if term is None:
                 arguments[name] = value
             elif term.kind == "number":
-                arguments[name] = Term("number", computed, source=term.source, constant=term.constant)
+                arguments[name] = Term(
+                    "number", computed, source=term.source, constant=term.constant
+                )
             else:
                 arguments[name] = term if name in CONDITIONS else term.to(computed)
         positional = [arguments.pop(name) for name in self.names if name in arguments]
@@ -164,7 +171,9 @@ class Definition:
         program = self.programs[key]
         return Plan(program, list(given.values()), out) if isinstance(program, Program) else program
 
-    def converted_first(self, given: dict[str, Any], dtype: torch.dtype, out: Tensor | None) -> Tensor:
+    def converted_first(
+        self, given: dict[str, Any], dtype: torch.dtype, out: Tensor | None
+    ) -> Tensor:
         changed = {
             name: value.to(dtype)
             for name, value in given.items()
@@ -216,10 +225,14 @@ def formula(function: Callable[..., Term]) -> Definition:
 
 
 class OperatorDefinition(Definition):
-    def __init__(self, operator: Operator, function: Callable[..., Term], static: Collection[str]) -> None:
+    def __init__(
+        self, operator: Operator, function: Callable[..., Term], static: Collection[str]
+    ) -> None:
         parameters = operator._schema.arguments
         flags = [it.name for it in parameters if str(it.type) == "bool"]
-        super().__init__(function, [it.name for it in parameters if not it.kwarg_only], (*static, *flags))
+        super().__init__(
+            function, [it.name for it in parameters if not it.kwarg_only], (*static, *flags)
+        )
         self.operator = operator
         self.promoted = [
             it.name
@@ -231,11 +244,15 @@ class OperatorDefinition(Definition):
     def types_for(self, given: Mapping[str, Any]) -> tuple[torch.dtype, torch.dtype]:
         """PyTorch decides, and refuses, by running the operator on single elements."""
         samples = {
-            name: torch.ones((1,)[: it.ndim], dtype=it.dtype, device="cpu") if isinstance(it, Tensor) else it
+            name: torch.ones((1,)[: it.ndim], dtype=it.dtype, device="cpu")
+            if isinstance(it, Tensor)
+            else it
             for name, it in given.items()
         }
         promoted = [samples[name] for name in self.promoted if samples.get(name) is not None]
-        result = self.operator(*[samples.pop(it) for it in self.names if it in samples], **samples).dtype
+        result = self.operator(
+            *[samples.pop(it) for it in self.names if it in samples], **samples
+        ).dtype
         if result != torch.bool:
             return widened(result), result
         return torch.result_type(promoted[0], promoted[-1]), result
@@ -259,7 +276,9 @@ def define(name: str, function: Callable[..., Term], static: Collection[str] = (
     evaluate, in_place = definition.evaluate, in_place_form(operator)
     register(operator, lambda *arguments, **keywords: evaluate(arguments, keywords, None))
     if in_place:
-        register(in_place, lambda *arguments, **keywords: evaluate(arguments, keywords, arguments[0]))
+        register(
+            in_place, lambda *arguments, **keywords: evaluate(arguments, keywords, arguments[0])
+        )
 
 
 def pointwise(names: str, static: Collection[str] = ()) -> Callable[[Function], Function]:

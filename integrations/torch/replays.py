@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polyop
+
 from torch import Tensor
 
 from . import devices, seeds, storage
@@ -29,7 +30,12 @@ class Output:
     dtype: Any
 
     def view_of(self, base: Tensor) -> Tensor:
-        if (base.shape, base.stride(), 0, base.dtype) == (self.shape, self.strides, self.offset, self.dtype):
+        if (base.shape, base.stride(), 0, base.dtype) == (
+            self.shape,
+            self.strides,
+            self.offset,
+            self.dtype,
+        ):
             return base
         start = base.storage_offset() * base.element_size() // self.dtype.itemsize + self.offset
         if base.dtype == self.dtype:
@@ -52,7 +58,9 @@ class Replay:
             seen.add(memory)
         with seeds.recorded(index) as state, devices.recording():
             self.function = polyop.RecordedFunction(
-                lambda *spans: self.trace(run, arguments, spans), stand_ins, devices.device_at(index)
+                lambda *spans: self.trace(run, arguments, spans),
+                stand_ins,
+                devices.device_at(index),
             )
         self.is_random = state.draws > 0
 
@@ -65,7 +73,9 @@ class Replay:
     ) -> list[polyop.Tensor]:
         own, places, results = list(arguments), {}, []
         for (at, _), span in zip(self.inputs, spans, strict=True):
-            geometry = storage.geometry_of(self.index, own[at].dtype, tuple(own[at].shape), own[at].stride())
+            geometry = storage.geometry_of(
+                self.index, own[at].dtype, tuple(own[at].shape), own[at].stride()
+            )
             own[at] = storage.tensor_of(span, geometry)
             places[storage.memory_of(own[at])] = at, True
         outputs = run(*own)
@@ -79,9 +89,15 @@ class Replay:
                 places[memory] = len(results), False
                 results.append(memory.root)
                 is_whole = reach_of(output) * output.element_size() == memory.root.nbytes
-                whole = (output.dtype, *view) if is_whole else (storage.DTYPES[memory.root.dtype], (memory.root.size,), (1,))
+                whole = (
+                    (output.dtype, *view)
+                    if is_whole
+                    else (storage.DTYPES[memory.root.dtype], (memory.root.size,), (1,))
+                )
                 self.bases.append(storage.Geometry(self.index, *whole))
-            self.outputs.append(Output(*places[memory], *view, output.storage_offset(), output.dtype))
+            self.outputs.append(
+                Output(*places[memory], *view, output.storage_offset(), output.dtype)
+            )
         return results
 
     def __call__(self, arguments: Sequence[Any]) -> Any:

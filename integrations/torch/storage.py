@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -179,7 +180,9 @@ def tensor_of(root: polyop.Tensor, geometry: Geometry, key: Any = None) -> Tenso
 
 
 @functools.lru_cache(4096)
-def plan_result(index: int, name: str, own: Ints, order: Ints | None, layout: Layout) -> tuple[Geometry, Any]:
+def plan_result(
+    index: int, name: str, own: Ints, order: Ints | None, layout: Layout
+) -> tuple[Geometry, Any]:
     shape = own if order is None else tuple([own[order.index(axis)] for axis in range(len(own))])
     geometry = Geometry(index, DTYPES[name], shape, dense_strides(shape, order))
     return geometry, (own, dense_strides(own), 0, DTYPES[name], layout)
@@ -189,7 +192,9 @@ def wrap_in(
     result: polyop.Tensor, like: Tensor, order: Ints | None, layout: Layout = "channels_first"
 ) -> Tensor:
     """An operator's result, whose axes are in that order, on the device of `like`."""
-    return tensor_of(result, *plan_result(like.get_device(), result.dtype, result.shape, order, layout))
+    return tensor_of(
+        result, *plan_result(like.get_device(), result.dtype, result.shape, order, layout)
+    )
 
 
 def wrap(result: polyop.Tensor, like: Tensor) -> Tensor:

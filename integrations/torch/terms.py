@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polyop
+
 import torch
 
 from .storage import name_of
@@ -80,10 +81,16 @@ class Term:
         if dtype == self.dtype:
             return self
         if self.kind == "cast" and self.dtype == torch.float32 and dtype in HALVES:
-            return self.operands[0] if self.operands[0].dtype == dtype else Term("cast", dtype, (self,))
+            return (
+                self.operands[0]
+                if self.operands[0].dtype == dtype
+                else Term("cast", dtype, (self,))
+            )
         # polyop holds a real to a short integer's range, where PyTorch wraps round.
         is_short = not dtype.is_floating_point and dtype != torch.bool and dtype.itemsize < 4
-        return Term("cast", dtype, (self.to(torch.int64) if self.is_floating and is_short else self,))
+        return Term(
+            "cast", dtype, (self.to(torch.int64) if self.is_floating and is_short else self,)
+        )
 
     def unary(self, function: str) -> Term:
         return Term("unary", self.dtype, (self,), function)
@@ -153,9 +160,7 @@ def single_call(root: Term) -> tuple[Callable[..., polyop.Tensor], list[Term]] |
     """Such a kernel widens 16-bit types itself, and rounds once."""
     is_narrowed = root.kind == "cast" and root.dtype in HALVES
     step = root.operands[0] if is_narrowed else root
-    inputs = [
-        it.operands[0] if is_narrowed and it.kind == "cast" else it for it in step.operands
-    ]
+    inputs = [it.operands[0] if is_narrowed and it.kind == "cast" else it for it in step.operands]
     values = inputs[step.kind == "where" :]
     if any(it.kind != "input" for it in inputs) or (
         is_narrowed and any(it.dtype != root.dtype for it in values)
@@ -215,7 +220,9 @@ class Program:
     ) -> polyop.Tensor:
         if self.call:
             return self.call(*inputs, out=out)
-        reals = [float(it.constant if it.source is None else values[it.source]) for it in self.reals]
+        reals = [
+            float(it.constant if it.source is None else values[it.source]) for it in self.reals
+        ]
         integers = [
             wrapped(it.constant if it.source is None else values[it.source]) for it in self.integers
         ]

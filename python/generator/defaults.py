@@ -136,4 +136,12 @@ RESULT_ARRAY_LENGTH = "num_layers"
 OPTIONS_DEFAULTS = {"PolyopOptimizerOptions": ("polyop_optimizer_defaults", "kind")}
 
 # The package wraps these by hand, as classes.
-RUNTIME_HEADERS = ("types.h", "device.h", "formula.h", "recording.h", "stream.h", "tensor.h", "view.h")
+RUNTIME_HEADERS = (
+    "types.h",
+    "device.h",
+    "formula.h",
+    "recording.h",
+    "stream.h",
+    "tensor.h",
+    "view.h",
+)

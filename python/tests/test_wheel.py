@@ -49,6 +49,8 @@ def test_command(run):
 def test_metadata(venv):
     (package,) = venv.glob("lib/*/site-packages/polyop")
     assert (package / "py.typed").exists()
+    for source in (ROOT / "integrations/torch").rglob("*.py"):
+        assert (package / source.relative_to(ROOT / "integrations")).exists()
     wheel = package.with_name(f"polyop-{polyop.__version__}.dist-info") / "WHEEL"
     assert re.search("^Tag: py3-none-(?!any)", wheel.read_text(), re.MULTILINE)
 

@@ -24,7 +24,7 @@ endfunction()
 
 file(GLOB headers ${ROOT}/include/polyop/*.h)
 declared_functions(declared ${headers})
-list(FILTER headers EXCLUDE REGEX "/(decoder|device|graph|onnx|opencl|recording|stream|tensor|types|view|vulkan)\\.h$")
+list(FILTER headers EXCLUDE REGEX "/(decoder|device|formula|graph|onnx|opencl|recording|stream|tensor|types|view|vulkan)\\.h$")
 declared_functions(operators ${headers})
 
 set(standard ${declared})

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -53,7 +54,11 @@ def silu_backward(grad: Term, x: Term) -> Term:
 
 @pointwise("elu", static=["alpha", "scale", "input_scale"])
 def elu(x: Term, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Term:
-    below = (x * input_scale).activation("elu", 1.0) if input_scale >= 0 else (x * input_scale).exp() - 1
+    below = (
+        (x * input_scale).activation("elu", 1.0)
+        if input_scale >= 0
+        else (x * input_scale).exp() - 1
+    )
     return where(x > 0, x * scale, below * (alpha * scale))
 
 
@@ -99,7 +104,9 @@ define_all(
         "softplus_backward": lambda grad, x, beta, threshold: where(
             x * beta > threshold, grad, grad * sigmoid(x * beta)
         ),
-        "softshrink_backward hardshrink_backward": lambda grad, x, bound: where(abs(x) <= bound, 0, grad),
+        "softshrink_backward hardshrink_backward": lambda grad, x, bound: where(
+            abs(x) <= bound, 0, grad
+        ),
         "native_dropout_backward": lambda grad, mask, scale: grad * mask.to(grad.dtype) * scale,
     }
 )

@@ -90,7 +90,9 @@ def divide(a: Term, b: Term, rounding_mode: str | None = None) -> Term:
 
 @pointwise("pow.Tensor_Scalar", static=["exponent"])
 def power(x: Term, exponent: float) -> Term:
-    return x.power(exponent) if x.is_floating and exponent == exponent else binary("pow", x, exponent)
+    return (
+        x.power(exponent) if x.is_floating and exponent == exponent else binary("pow", x, exponent)
+    )
 
 
 @pointwise("round.decimals", static=["decimals"])

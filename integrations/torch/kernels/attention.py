@@ -3,6 +3,7 @@
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -11,20 +12,36 @@ from ..fused import Fused
 from ..storage import optional_view, view, wrap
 
 
-def forward(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float) -> Tensor:
+def forward(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
+) -> Tensor:
     operands = view(query), view(key), view(value), optional_view(mask)
     return wrap(polyop.attention(*operands, causal=causal, scale=scale), query)
 
 
 def backward(
-    grad: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    causal: bool,
+    scale: float,
 ) -> list[Tensor]:
     operands = view(grad), view(query), view(key), view(value), optional_view(mask)
-    return [wrap(it, query) for it in polyop.attention_backward(*operands, causal=causal, scale=scale)]
+    return [
+        wrap(it, query) for it in polyop.attention_backward(*operands, causal=causal, scale=scale)
+    ]
 
 
 def with_scores(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float | None, **options: Any
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    causal: bool,
+    scale: float | None,
+    **options: Any,
 ) -> Tensor:
     if mask is not None and mask.dtype == torch.bool:
         mask = torch.zeros_like(mask, dtype=query.dtype).masked_fill(~mask, -torch.inf)

@@ -28,7 +28,9 @@ def axes_of(dims: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
 
 def reduced_shape(tensor: Tensor, axes: Sequence[int], keepdim: bool) -> list[int]:
     lengths = enumerate(tensor.shape)
-    return [1 if axis in axes else length for axis, length in lengths if keepdim or axis not in axes]
+    return [
+        1 if axis in axes else length for axis, length in lengths if keepdim or axis not in axes
+    ]
 
 
 def as_rows(tensor: Tensor, axes: Sequence[int]) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 from torch import Tensor
 
 from ..dispatch import kernel
@@ -14,11 +15,19 @@ Ints = Sequence[int]
 
 
 def options_of(
-    x: Tensor, stride: Ints, padding: Ints, dilation: Ints, is_transposed: bool, extra: Ints, groups: int
+    x: Tensor,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+    is_transposed: bool,
+    extra: Ints,
+    groups: int,
 ) -> dict[str, Any]:
     rank = x.ndim - 2
     if min((*stride, *dilation, groups)) < 1:  # to polyop, 0 is a default
-        raise RuntimeError(f"stride {stride}, dilation {dilation} and groups {groups} must be positive")
+        raise RuntimeError(
+            f"stride {stride}, dilation {dilation} and groups {groups} must be positive"
+        )
     return {
         "stride": per_axis(stride, rank),
         "padding_begin": per_axis(padding, rank),
@@ -33,6 +42,8 @@ def options_of(
 def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
     if x.ndim != weight.ndim:
         raise RuntimeError(f"Expected {weight.ndim}-dimensional input, but got {list(x.shape)}")
+    if not x.is_floating_point():
+        raise polyop.NotSupportedError(f"polyop does not convolve {x.dtype}")
     images, is_transposed = Images(x, weight), geometry[3]
     forward = polyop.conv_transpose_forward if is_transposed else polyop.conv_forward
     options = options_of(x, *geometry)

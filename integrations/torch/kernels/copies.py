@@ -1,10 +1,10 @@
 """Copies and conversions, within a device and to and from the host."""
 
-
 from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -31,7 +31,9 @@ def is_plain(tensor: Tensor) -> bool:
     return tensor.dtype in NAMES and tensor.ndim <= storage.MAX_DIMS and not tensor.is_neg()
 
 
-def converted(source: polyop.Tensor, dtype: torch.dtype, out: polyop.Tensor | None) -> polyop.Tensor:
+def converted(
+    source: polyop.Tensor, dtype: torch.dtype, out: polyop.Tensor | None
+) -> polyop.Tensor:
     """polyop holds a real to a short integer's range, where PyTorch wraps round."""
     if dtype in (torch.uint8, torch.int8, torch.int16) and "float" in source.dtype:
         source = polyop.cast(source, "int64")
@@ -41,7 +43,9 @@ def converted(source: polyop.Tensor, dtype: torch.dtype, out: polyop.Tensor | No
 def all_bits(tensor: Tensor) -> Tensor:
     """Its whole storage as a vector, in the type that it was made with."""
     root = storage.memory_of(tensor).root
-    geometry = storage.geometry_of(tensor.get_device(), storage.DTYPES[root.dtype], (root.size,), (1,))
+    geometry = storage.geometry_of(
+        tensor.get_device(), storage.DTYPES[root.dtype], (root.size,), (1,)
+    )
     return storage.tensor_of(root, geometry)
 
 
@@ -60,7 +64,9 @@ def download(tensor: Tensor, order: Ints) -> Tensor:
         return laid_over(download(all_bits(tensor), (0,)), tensor)
     devices.finish(tensor.get_device())
     own = view_in(tensor, order)
-    host = torch.from_dlpack(own) if tensor.dtype == torch.bfloat16 else torch.from_numpy(own.numpy())
+    host = (
+        torch.from_dlpack(own) if tensor.dtype == torch.bfloat16 else torch.from_numpy(own.numpy())
+    )
     return host.permute([order.index(axis) for axis in range(tensor.ndim)])
 
 

@@ -1,9 +1,11 @@
 """New tensors, and filling them."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -54,7 +56,13 @@ def zeros_for_autograd(size: Sequence[int], **options: Any) -> Tensor:
 @kernel("fill_.Scalar", "fill_.Tensor", "zero_")
 def fill(tensor: Tensor, value: Any = 0) -> Tensor:
     steps = tensor.stride()
-    own = tensor.as_strided([min(n, 1) if s == 0 else n for n, s in zip(tensor.shape, steps, strict=True)], steps) if 0 in steps else tensor
+    own = (
+        tensor.as_strided(
+            [min(n, 1) if s == 0 else n for n, s in zip(tensor.shape, steps, strict=True)], steps
+        )
+        if 0 in steps
+        else tensor
+    )
     if not isinstance(value, Tensor):
         value = torch.scalar_tensor(value, dtype=tensor.dtype, device="cpu")  # which checks it
     if value.ndim:
@@ -82,15 +90,28 @@ def positions(count: int, device: torch.device) -> Tensor:
 stepped = formula(lambda position, start, step: start + position * step)
 
 
+def from_the_host(
+    name: str, *arguments: Any, dtype: Any = None, device: Any = None, **_: Any
+) -> Tensor:
+    """PyTorch works these sequences out in float64, which few GPUs have. The host does not wait."""
+    return getattr(torch, name)(*arguments, dtype=dtype, device="cpu").to(device)
+
+
+kernel("linspace")(functools.partial(from_the_host, "linspace"))
+kernel("logspace")(functools.partial(from_the_host, "logspace"))
+
+
 @kernel("arange.start_step")
 def arange(
     start: Any, end: Any, step: Any = 1, *, dtype: Any = None, device: Any = None, **_: Any
 ) -> Tensor:
-    like = torch.arange(start, end, step, dtype=dtype, device="meta")  # which checks and counts
-    if like.is_floating_point():  # few GPUs have the float64 that PyTorch works these out in
-        return torch.arange(start, end, step, dtype=like.dtype, device="cpu").to(device)
-    counted = positions(len(like), device)
-    return (counted if (start, step) == (0, 1) else stepped(counted, start, step)).to(like.dtype)
+    are_whole = all(type(it) is int for it in (start, end, step))
+    if not are_whole or dtype not in (None, torch.int64, torch.int32) or (end - start) * step <= 0:
+        return from_the_host("arange", start, end, step, dtype=dtype, device=device)
+    counted = positions(len(range(start, end, step)), device)
+    return (counted if (start, step) == (0, 1) else stepped(counted, start, step)).to(
+        dtype or torch.int64
+    )
 
 
 @kernel("arange.start")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -55,7 +56,9 @@ def gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> 
 
 
 @kernel("scatter.src", "scatter.value", "scatter.reduce", "scatter.value_reduce")
-def scatter(x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str | None = None) -> Tensor:
+def scatter(
+    x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str | None = None
+) -> Tensor:
     axis = axis_of(dim, x.ndim)
     if reduce is not None and reduce not in REDUCTIONS:
         raise RuntimeError(f"reduce is {reduce!r}; it must be one of {list(REDUCTIONS)}")
@@ -69,7 +72,9 @@ def scatter(x: Tensor, dim: int, index: Tensor, source: Any, *, reduce: str | No
         result = polyop.scatter_elements(view(target), strict(index), view(source), axis)
         return wrap_as(result, x, x.shape)
     places = wrap(strict(index), x)
-    result = run_node("ScatterElements", target, places, source, axis=axis, reduction=REDUCTIONS[reduce])
+    result = run_node(
+        "ScatterElements", target, places, source, axis=axis, reduction=REDUCTIONS[reduce]
+    )
     return result.view(x.shape)
 
 
@@ -99,7 +104,9 @@ def along(index: Tensor, source: Tensor, dim: int) -> Tensor:
 
 
 @kernel("index_reduce")
-def index_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, **options: Any) -> Tensor:
+def index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, **options: Any
+) -> Tensor:
     return scatter_reduce(x, dim, along(index.contiguous(), source, dim), source, reduce, **options)
 
 
@@ -108,7 +115,9 @@ def nonzero(x: Tensor) -> Tensor:
     is_set = x.bool().flatten()
     ranks = is_set.cumsum(0)
     count = int(ranks[-1]) if len(ranks) else 0
-    flat = ranks.new_zeros(count + 1).scatter(0, ranks * is_set, positions(len(ranks), x.device))[1:]
+    flat = ranks.new_zeros(count + 1).scatter(0, ranks * is_set, positions(len(ranks), x.device))[
+        1:
+    ]
     columns = [flat // math.prod(x.shape[axis + 1 :]) % x.shape[axis] for axis in range(x.ndim)]
     return torch.stack(columns, 1) if columns else flat.new_empty(count, 0)
 
@@ -142,7 +151,9 @@ class Selection:
         axes, others = list(used), [axis for axis in range(x.ndim) if axis not in used]
         first = axes[0] if axes[-1] - axes[0] < len(axes) else 0
         self.order = [*others[:first], *axes, *others[first:]]
-        before, rows, after = ([x.shape[it] for it in group] for group in (others[:first], axes, others[first:]))
+        before, rows, after = (
+            [x.shape[it] for it in group] for group in (others[:first], axes, others[first:])
+        )
         self.table_shape = math.prod(before), math.prod(rows), math.prod(after)
         for index in used.values():
             check_indices(index)
@@ -162,7 +173,9 @@ def read(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     if x.is_cpu:
         return torch.ops.aten.index(x, [it if it is None else it.cpu() for it in indices])
     chosen = Selection(x, indices)
-    return wrap_as(polyop.gather(view(chosen.table(x)), view(chosen.index.flatten()), 1), x, chosen.shape)
+    return wrap_as(
+        polyop.gather(view(chosen.table(x)), view(chosen.index.flatten()), 1), x, chosen.shape
+    )
 
 
 def sums_by_row(terms: Tensor, rows: Tensor, count: int) -> Tensor:
@@ -173,7 +186,11 @@ def sums_by_row(terms: Tensor, rows: Tensor, count: int) -> Tensor:
 
 @kernel("_index_put_impl_")
 def write(
-    x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False, unsafe: bool = False
+    x: Tensor,
+    indices: Sequence[Tensor | None],
+    values: Tensor,
+    accumulate: bool = False,
+    unsafe: bool = False,
 ) -> Tensor:
     if x.is_cpu:
         on_cpu = [it if it is None else it.cpu() for it in indices]
@@ -200,7 +217,9 @@ def write(
         sums = sums_by_row(updates.transpose(0, 1).flatten(1), index, rows)
         result = table + sums.view(rows, outer, inner).transpose(0, 1)
     else:
-        result = scatter(table, 1, along(index, updates, 1), updates, reduce="add" if accumulate else None)
+        result = scatter(
+            table, 1, along(index, updates, 1), updates, reduce="add" if accumulate else None
+        )
     target = x.permute(chosen.order)
     target.copy_(result.reshape(target.shape))
     return x
@@ -227,4 +246,6 @@ def take(x: Tensor, index: Tensor) -> Tensor:
 
 @kernel("put_")
 def put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-    return x.copy_(write(x.flatten().clone(), [index.flatten()], source.flatten(), accumulate).view(x.shape))
+    return x.copy_(
+        write(x.flatten().clone(), [index.flatten()], source.flatten(), accumulate).view(x.shape)
+    )

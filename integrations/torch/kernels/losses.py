@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -24,7 +25,9 @@ def define_elementwise(name: str) -> None:
         x, target = tensors[-2:]
         is_plain = x.shape == target.shape and all(it.dtype == x.dtype for it in tensors)
         if not is_plain or settings not in ([], [1.0]):
-            return decomposition_of(name if direction == "forward" else f"{name}_backward")(*arguments)
+            return decomposition_of(name if direction == "forward" else f"{name}_backward")(
+                *arguments
+            )
         function = getattr(polyop, f"{name}_{direction}")
         return wrap(function(*map(view, tensors), REDUCTIONS[reduction]), x)
 
@@ -37,18 +40,30 @@ for loss in ("mse_loss", "smooth_l1_loss", "soft_margin_loss"):
 
 
 @kernel("nll_loss_forward", "nll_loss2d_forward")
-def likelihood(x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int) -> tuple[Tensor, Tensor]:
-    loss = polyop.nll_loss_forward(view(x), view(target), optional_view(weight), ignored, REDUCTIONS[reduction])
+def likelihood(
+    x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int
+) -> tuple[Tensor, Tensor]:
+    loss = polyop.nll_loss_forward(
+        view(x), view(target), optional_view(weight), ignored, REDUCTIONS[reduction]
+    )
     if reduction == 0 and x.ndim > 1:
         return wrap(loss, x), x.new_zeros(())
     counts = target != ignored
-    shares = counts if weight is None else weight[target.where(counts, 0).flatten()] * counts.flatten()
+    shares = (
+        counts if weight is None else weight[target.where(counts, 0).flatten()] * counts.flatten()
+    )
     return wrap_as(loss, x, ()), shares.sum(dtype=x.dtype)
 
 
 @kernel("nll_loss_backward", "nll_loss2d_backward")
 def likelihood_backward(
-    grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int, _total: Tensor
+    grad: Tensor,
+    x: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+    ignored: int,
+    _total: Tensor,
 ) -> Tensor:
     operands = view(grad), view(x), view(target), optional_view(weight)
     return wrap(polyop.nll_loss_backward(*operands, ignored, REDUCTIONS[reduction]), x)
@@ -57,7 +72,9 @@ def likelihood_backward(
 Lengths = Sequence[int] | Tensor
 
 
-def ctc_operands(x: Tensor, targets: Tensor, frames: Lengths, labels: Lengths) -> tuple[Tensor, Tensor, Tensor]:
+def ctc_operands(
+    x: Tensor, targets: Tensor, frames: Lengths, labels: Lengths
+) -> tuple[Tensor, Tensor, Tensor]:
     """Targets that are joined end to end are laid out in rows."""
     frames, labels = (torch.as_tensor(it, dtype=torch.int64) for it in (frames, labels))
     targets = targets.to(x.device)
@@ -65,7 +82,9 @@ def ctc_operands(x: Tensor, targets: Tensor, frames: Lengths, labels: Lengths) -
         lengths = labels.cpu()
         if lengths.sum() != len(targets):
             raise RuntimeError(f"Expected {int(lengths.sum())} targets, but got {len(targets)}")
-        places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(int(lengths.max()), device="cpu")
+        places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(
+            int(lengths.max()), device="cpu"
+        )
         targets = targets[places.clamp(max=len(targets) - 1)]
     return targets, frames.to(x.device), labels.to(x.device)
 
@@ -76,7 +95,12 @@ def is_within(x: Tensor, frames: Tensor) -> Tensor:
 
 @kernel("_ctc_loss", "_ctc_loss.Tensor")
 def ctc(
-    x: Tensor, targets: Tensor, frames: Lengths, labels: Lengths, blank: int = 0, zero_infinity: bool = False
+    x: Tensor,
+    targets: Tensor,
+    frames: Lengths,
+    labels: Lengths,
+    blank: int = 0,
+    zero_infinity: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """polyop normalises each frame, and PyTorch does not."""
     operands = ctc_operands(x, targets, frames, labels)
@@ -99,6 +123,8 @@ def ctc_backward(
 ) -> Tensor:
     """PyTorch's is exp(x) less the share of the paths, where polyop's has softmax(x)."""
     operands = ctc_operands(x, targets, frames, labels)
-    own = polyop.softmax_ctc_loss_backward(view(grad), view(x), *map(view, operands), blank, "none", view(alphas))
+    own = polyop.softmax_ctc_loss_backward(
+        view(grad), view(x), *map(view, operands), blank, "none", view(alphas)
+    )
     counts = is_within(x, operands[1]) & loss.isfinite()
     return wrap(own, x) + ((x.exp() - x.softmax(2)) * grad[:, None]).where(counts[..., None], 0)

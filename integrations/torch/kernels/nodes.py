@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import polyop
+
 from torch import Tensor
 
 from .. import devices

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -16,7 +17,9 @@ Triple = tuple[Tensor, Tensor, Tensor]
 GRADIENTS = ("grad_in", "grad_scale", "grad_bias")
 STATISTICS = ("running_mean", "running_var")
 
-inverse_deviation = formula(lambda variance, factor, epsilon: (variance * factor + epsilon).unary("rsqrt"))
+inverse_deviation = formula(
+    lambda variance, factor, epsilon: (variance * factor + epsilon).unary("rsqrt")
+)
 moved = formula(lambda running, new, momentum: running * (1 - momentum) + new * momentum)
 
 
@@ -46,7 +49,9 @@ def batch_norm(
     operands = images.view(x), images.channel_axis, parameter(weight, x), parameter(bias, x)
     if not is_training:
         given = optional_view(running_mean), optional_view(running_var)
-        y = polyop.batch_norm_forward(*operands, *given, epsilon, is_train=False, skip=STATISTICS).output
+        y = polyop.batch_norm_forward(
+            *operands, *given, epsilon, is_train=False, skip=STATISTICS
+        ).output
         return images.wrap(y), x.new_empty(0), x.new_empty(0)
     y, *statistics = polyop.batch_norm_forward(*operands, None, None, epsilon, 1.0, is_train=True)
     mean, unbiased = (wrap(it, x) for it in statistics)
@@ -58,7 +63,9 @@ def batch_norm(
 
 
 @kernel("_native_batch_norm_legit.no_stats")
-def batch_norm_alone(x: Tensor, weight: Tensor | None, bias: Tensor | None, *settings: Any) -> Triple:
+def batch_norm_alone(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, *settings: Any
+) -> Triple:
     return batch_norm(x, weight, bias, None, None, *settings)
 
 
@@ -91,7 +98,12 @@ def batch_norm_backward(
 
 
 def by_groups(
-    x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: int, epsilon: float, skip: Sequence[str]
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    groups: int,
+    epsilon: float,
+    skip: Sequence[str],
 ) -> tuple[Tensor, Any, Any]:
     images = Images(x)
     y, mean, variance = polyop.group_norm_forward(
@@ -118,18 +130,28 @@ def group_norm(x: Tensor, weight: Tensor | None, bias: Tensor | None, *settings:
 
 def first_axis(x: Tensor, shape: Sequence[int]) -> int:
     if not shape or x.shape[x.ndim - len(shape) :] != tuple(shape):
-        raise RuntimeError(f"Given normalized_shape={list(shape)}, got input of size {list(x.shape)}")
+        raise RuntimeError(
+            f"Given normalized_shape={list(shape)}, got input of size {list(x.shape)}"
+        )
     return int(x.ndim) - len(shape)
 
 
 @kernel("native_layer_norm")
-def layer_norm(x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, epsilon: float) -> Triple:
+def layer_norm(
+    x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, epsilon: float
+) -> Triple:
     if epsilon < 0:
         return decomposition_of("native_layer_norm")(x, shape, weight, bias, epsilon)  # type: ignore[no-any-return]
     axis = first_axis(x, shape)
-    y, mean, variance = polyop.layer_norm_forward(view(x), parameter(weight, x), parameter(bias, x), epsilon, axis)
+    y, mean, variance = polyop.layer_norm_forward(
+        view(x), parameter(weight, x), parameter(bias, x), epsilon, axis
+    )
     kept = (*x.shape[:axis], *[1] * len(shape))
-    return wrap(y, x), wrap_as(mean, x, kept), inverse_deviation(wrap_as(variance, x, kept), 1, epsilon)
+    return (
+        wrap(y, x),
+        wrap_as(mean, x, kept),
+        inverse_deviation(wrap_as(variance, x, kept), 1, epsilon),
+    )
 
 
 # ATen's gradients of these are not told the epsilon, and its forward forms give statistics that
@@ -137,10 +159,15 @@ def layer_norm(x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Ten
 
 
 def gradients(x: Tensor, grad_x: Tensor, *others: tuple[Tensor | None, Any]) -> list[Tensor]:
-    return [grad_x, *(wrap_as(grad, x, it.shape).to(it.dtype) for it, grad in others if it is not None)]
+    return [
+        grad_x,
+        *(wrap_as(grad, x, it.shape).to(it.dtype) for it, grad in others if it is not None),
+    ]
 
 
-def layer_forward(x: Tensor, weight: Tensor | None, bias: Tensor | None, axis: int, epsilon: float) -> Tensor:
+def layer_forward(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, axis: int, epsilon: float
+) -> Tensor:
     operands = view(x), parameter(weight, x), parameter(bias, x)
     return wrap(polyop.layer_norm_forward(*operands, epsilon, axis, skip=STATISTICS).output, x)
 
@@ -150,7 +177,14 @@ def layer_backward(
 ) -> list[Tensor]:
     skip = skipped([True, weight is not None, bias is not None])
     scale, shift, grad_x = polyop.layer_norm_backward(
-        view(grad), view(x), None, optional_view(weight), optional_view(bias), axis, epsilon, skip=skip
+        view(grad),
+        view(x),
+        None,
+        optional_view(weight),
+        optional_view(bias),
+        axis,
+        epsilon,
+        skip=skip,
     )
     return gradients(x, wrap(grad_x, x), (weight, scale), (bias, shift))
 
@@ -159,7 +193,9 @@ whole_layer_norm = Fused(
     "layer_norm(Tensor x, Tensor? weight, Tensor? bias, int axis, float epsilon)",
     layer_forward,
     layer_backward,
-    lambda x, weight, bias, axis, epsilon: torch.native_layer_norm(x, x.shape[axis:], weight, bias, epsilon)[0],
+    lambda x, weight, bias, axis, epsilon: torch.native_layer_norm(
+        x, x.shape[axis:], weight, bias, epsilon
+    )[0],
 )
 
 
@@ -183,23 +219,33 @@ def choose_layer_norm(
     return whole_layer_norm(x, weight, bias, first_axis(x, shape), epsilon)
 
 
-def rms_backward(grad: Tensor, x: Tensor, weight: Tensor | None, axis: int, epsilon: float) -> list[Tensor]:
+def rms_backward(
+    grad: Tensor, x: Tensor, weight: Tensor | None, axis: int, epsilon: float
+) -> list[Tensor]:
     skip = skipped([True, weight is not None])
-    scale, grad_x = polyop.rms_norm_backward(view(grad), view(x), optional_view(weight), epsilon, axis, skip=skip)
+    scale, grad_x = polyop.rms_norm_backward(
+        view(grad), view(x), optional_view(weight), epsilon, axis, skip=skip
+    )
     return gradients(x, wrap(grad_x, x), (weight, scale))
 
 
 whole_rms_norm = Fused(
     "rms_norm(Tensor x, Tensor? weight, int axis, float epsilon)",
-    lambda x, weight, axis, epsilon: wrap(polyop.rms_norm_forward(view(x), optional_view(weight), epsilon, axis), x),
+    lambda x, weight, axis, epsilon: wrap(
+        polyop.rms_norm_forward(view(x), optional_view(weight), epsilon, axis), x
+    ),
     rms_backward,
     lambda x, weight, axis, epsilon: composite("rms_norm", x, x.shape[axis:], weight, epsilon),
 )
 
 
 @instead_of_composite("rms_norm")
-def choose_rms_norm(x: Tensor, shape: Sequence[int], weight: Tensor | None = None, epsilon: float | None = None) -> Tensor:
-    if not suits(x, epsilon or 0, shape, weight) or (weight is not None and weight.dtype not in (x.dtype, widened(x.dtype))):
+def choose_rms_norm(
+    x: Tensor, shape: Sequence[int], weight: Tensor | None = None, epsilon: float | None = None
+) -> Tensor:
+    if not suits(x, epsilon or 0, shape, weight) or (
+        weight is not None and weight.dtype not in (x.dtype, widened(x.dtype))
+    ):
         return NotImplemented
     own = torch.finfo(widened(x.dtype)).eps if epsilon is None else epsilon
     return whole_rms_norm(x, weight, first_axis(x, shape), own)
@@ -210,16 +256,26 @@ def group_backward(
 ) -> list[Tensor]:
     images, skip = Images(x), skipped([True, weight is not None, bias is not None])
     scale, shift, grad_x = polyop.group_norm_backward_explicit(
-        images.view(grad), images.view(x), groups, images.channel_axis, scale=optional_view(weight), epsilon=epsilon, skip=skip
+        images.view(grad),
+        images.view(x),
+        groups,
+        images.channel_axis,
+        scale=optional_view(weight),
+        epsilon=epsilon,
+        skip=skip,
     )
     return gradients(x, images.wrap(grad_x), (weight, scale), (bias, shift))
 
 
 whole_group_norm = Fused(
     "group_norm(Tensor x, Tensor? weight, Tensor? bias, int groups, float epsilon)",
-    lambda x, weight, bias, groups, epsilon: by_groups(x, weight, bias, groups, epsilon, STATISTICS)[0],
+    lambda x, weight, bias, groups, epsilon: by_groups(
+        x, weight, bias, groups, epsilon, STATISTICS
+    )[0],
     group_backward,
-    lambda x, weight, bias, groups, epsilon: composite("group_norm", x, groups, weight, bias, epsilon),
+    lambda x, weight, bias, groups, epsilon: composite(
+        "group_norm", x, groups, weight, bias, epsilon
+    ),
 )
 
 

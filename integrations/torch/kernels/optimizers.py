@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -28,11 +29,25 @@ def step(parameter: Tensor, grad: Tensor, state: Tensors, number: int, **options
 
 
 def descend(parameters: Tensors, grads: Tensors, buffers: Tensors, options: dict[str, Any]) -> None:
-    settings = {"learning_rate": options["lr"], "weight_decay": options["weight_decay"], "kind": "sgd"}
+    settings = {
+        "learning_rate": options["lr"],
+        "weight_decay": options["weight_decay"],
+        "kind": "sgd",
+    }
     if options["momentum"]:
-        settings |= {"kind": "momentum", "momentum": options["momentum"], "nesterov": options["nesterov"]}
+        settings |= {
+            "kind": "momentum",
+            "momentum": options["momentum"],
+            "nesterov": options["nesterov"],
+        }
     for place, (parameter, grad) in enumerate(zip(parameters, grads, strict=True)):
-        step(parameter, grad, buffers[place : place + 1] if options["momentum"] else (), 1, **settings)
+        step(
+            parameter,
+            grad,
+            buffers[place : place + 1] if options["momentum"] else (),
+            1,
+            **settings,
+        )
 
 
 def foreach_sgd(parameters: Tensors, grads: Tensors, buffers: list[Any], **options: Any) -> None:
@@ -42,20 +57,38 @@ def foreach_sgd(parameters: Tensors, grads: Tensors, buffers: list[Any], **optio
 
 
 def foreach_adam(
-    parameters: Tensors, grads: Tensors, means: Tensors, squares: Tensors, _: Any, steps: Tensors, **options: Any
+    parameters: Tensors,
+    grads: Tensors,
+    means: Tensors,
+    squares: Tensors,
+    _: Any,
+    steps: Tensors,
+    **options: Any,
 ) -> None:
     settings = {name: options[name] for name in ("beta1", "beta2", "weight_decay")}
     settings |= {"learning_rate": options["lr"], "epsilon": options["eps"]}
     settings["kind"] = "adamw" if options["decoupled_weight_decay"] else "adam"
-    for parameter, grad, mean, square, count in zip(parameters, grads, means, squares, steps, strict=True):
+    for parameter, grad, mean, square, count in zip(
+        parameters, grads, means, squares, steps, strict=True
+    ):
         step(parameter, grad, (mean, square), int(count.add_(1)), **settings)
 
 
-UNUSUAL = ("amsgrad", "capturable", "dampening", "differentiable", "has_complex", "has_sparse_grad", "maximize")
+UNUSUAL = (
+    "amsgrad",
+    "capturable",
+    "dampening",
+    "differentiable",
+    "has_complex",
+    "has_sparse_grad",
+    "maximize",
+)
 
 
 def is_usual(options: dict[str, Any]) -> bool:
-    return not any(isinstance(it, Tensor) for it in options.values()) and not any(map(options.get, UNUSUAL))
+    return not any(isinstance(it, Tensor) for it in options.values()) and not any(
+        map(options.get, UNUSUAL)
+    )
 
 
 def replace_foreach(name: str, function: Callable[..., None]) -> None:
@@ -64,7 +97,10 @@ def replace_foreach(name: str, function: Callable[..., None]) -> None:
 
     @functools.wraps(original)
     def run(parameters: Tensors, *others: Any, **options: Any) -> None:
-        are_ours = all(it.device.type == "polyop" and type(it) in (Tensor, torch.nn.Parameter) for it in parameters)
+        are_ours = all(
+            it.device.type == "polyop" and type(it) in (Tensor, torch.nn.Parameter)
+            for it in parameters
+        )
         if torch.compiler.is_compiling() or not are_ours or not is_usual(options):
             original(parameters, *others, **options)
         else:
@@ -79,8 +115,12 @@ replace_foreach("adam", foreach_adam)
 
 # With fused=True, the count of steps and an overflow of the gradients are known only on the device.
 unless_skipped = formula(lambda old, new, skips: where(skips > 0, old, new))
-running_mean = formula(lambda old, x, rate, skips: where(skips > 0, old, old + (x - old) * (1 - rate)))
-running_square = formula(lambda old, x, rate, skips: where(skips > 0, old, old * rate + x * x * (1 - rate)))
+running_mean = formula(
+    lambda old, x, rate, skips: where(skips > 0, old, old + (x - old) * (1 - rate))
+)
+running_square = formula(
+    lambda old, x, rate, skips: where(skips > 0, old, old * rate + x * x * (1 - rate))
+)
 correction = formula(lambda count, logarithm: -(count * logarithm).activation("elu", 1.0))
 
 
@@ -115,7 +155,15 @@ def fused_sgd(parameters: Tensors, grads: Tensors, buffers: Tensors, **options: 
 
 @formula
 def adam_update(
-    old: Term, mean: Term, square: Term, first: Term, second: Term, rate: Term, epsilon: Term, decay: Term, skips: Term
+    old: Term,
+    mean: Term,
+    square: Term,
+    first: Term,
+    second: Term,
+    rate: Term,
+    epsilon: Term,
+    decay: Term,
+    skips: Term,
 ) -> Term:
     new = old * (1 - rate * decay) - rate / first * mean / ((square / second).sqrt() + epsilon)
     return where(skips > 0, old, new)
@@ -124,7 +172,9 @@ def adam_update(
 def fused_adam(is_decoupled: bool, *lists: Tensors, **options: Any) -> None:
     parameters, grads, means, squares, largest, steps = lists
     decay, skips, counts = options["weight_decay"], skips_of(options), torch.stack(tuple(steps))
-    logarithms = torch.tensor([options["beta1"], options["beta2"]], dtype=torch.float64, device="cpu").log()
+    logarithms = torch.tensor(
+        [options["beta1"], options["beta2"]], dtype=torch.float64, device="cpu"
+    ).log()
     firsts, seconds = (correction(counts, it) for it in logarithms.tolist())
     for place, (parameter, mean, square) in enumerate(zip(parameters, means, squares, strict=True)):
         grad = own_gradient(parameter, grads[place], 0 if is_decoupled else decay, options)
@@ -141,13 +191,20 @@ kernel("_fused_adamw_", "_fused_adamw_.tensor_lr")(functools.partial(fused_adam,
 
 
 @kernel("_fused_adagrad_", "_fused_adagrad_.tensor_lr")
-def fused_adagrad(parameters: Tensors, grads: Tensors, sums: Tensors, steps: Tensors, **options: Any) -> None:
+def fused_adagrad(
+    parameters: Tensors, grads: Tensors, sums: Tensors, steps: Tensors, **options: Any
+) -> None:
     skips = skips_of(options)
     for parameter, given, total, count in zip(parameters, grads, sums, steps, strict=True):
         grad = own_gradient(parameter, given, options["weight_decay"], options)
         rate = options["lr"] / (1 + (count - 1) * options["lr_decay"])
         unless_skipped(total, total.addcmul(grad, grad), skips, out=total)
-        unless_skipped(parameter, parameter - rate * grad / (total.sqrt() + options["eps"]), skips, out=parameter)
+        unless_skipped(
+            parameter,
+            parameter - rate * grad / (total.sqrt() + options["eps"]),
+            skips,
+            out=parameter,
+        )
 
 
 @kernel("_amp_foreach_non_finite_check_and_unscale_")
@@ -159,9 +216,13 @@ def unscale(grads: Tensors, found: Tensor, inverse_scale: Tensor) -> None:
 
 
 @kernel("_amp_update_scale_")
-def update_scale(scale: Tensor, successes: Tensor, found: Tensor, growth: float, backoff: float, interval: int) -> Tensor:
+def update_scale(
+    scale: Tensor, successes: Tensor, found: Tensor, growth: float, backoff: float, interval: int
+) -> Tensor:
     has_failed = found.reshape(()) != 0
     is_due, grown = successes + 1 == interval, scale * growth
-    scale.copy_(torch.where(has_failed, scale * backoff, grown.where(is_due & grown.isfinite(), scale)))
+    scale.copy_(
+        torch.where(has_failed, scale * backoff, grown.where(is_due & grown.isfinite(), scale))
+    )
     successes.copy_(torch.where(has_failed | is_due, 0, successes + 1))
     return scale

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -19,13 +20,26 @@ Settings = dict[str, Any]
 
 def windows(rank: int, size: Ints, stride: Ints, padding: Ints, ceil_mode: bool) -> Settings:
     size, padding = per_axis(size, rank), per_axis(padding, rank)
-    return {"ksize": size, "stride": per_axis(stride or size, rank), "padding": padding, "ceil_mode": ceil_mode}
+    return {
+        "ksize": size,
+        "stride": per_axis(stride or size, rank),
+        "padding": padding,
+        "ceil_mode": ceil_mode,
+    }
 
 
 def of_maximum(
-    rank: int, size: Ints, stride: Ints = (), padding: Ints = (0,), dilation: Ints = (1,), ceil_mode: bool = False
+    rank: int,
+    size: Ints,
+    stride: Ints = (),
+    padding: Ints = (0,),
+    dilation: Ints = (1,),
+    ceil_mode: bool = False,
 ) -> Settings:
-    return windows(rank, size, stride, padding, ceil_mode) | {"mode": "max", "dilation": per_axis(dilation, rank)}
+    return windows(rank, size, stride, padding, ceil_mode) | {
+        "mode": "max",
+        "dilation": per_axis(dilation, rank),
+    }
 
 
 def of_average(
@@ -39,7 +53,10 @@ def of_average(
 ) -> Settings:
     if divisor is not None:
         raise polyop.NotSupportedError("it has a divisor_override")
-    return windows(rank, size, stride, padding, ceil_mode) | {"mode": "avg", "exclusive": not counts_padding}
+    return windows(rank, size, stride, padding, ceil_mode) | {
+        "mode": "avg",
+        "exclusive": not counts_padding,
+    }
 
 
 def adaptive(mode: str, size: Ints) -> Settings:
@@ -52,7 +69,9 @@ def pool(rank: int, settings: Settings, *tensors: Tensor) -> Tensor:
     if x.ndim == rank + 1:
         return pool(rank, settings, *(it[None] for it in tensors))[0]
     if x.ndim != rank + 2:
-        raise RuntimeError(f"a {rank + 1}D or {rank + 2}D tensor is expected, but got {list(x.shape)}")
+        raise RuntimeError(
+            f"a {rank + 1}D or {rank + 2}D tensor is expected, but got {list(x.shape)}"
+        )
     if not x.is_floating_point():
         raise polyop.NotSupportedError(f"polyop does not pool {x.dtype}")
     function = getattr(polyop, f"pool{rank}d_{'forward' if len(tensors) == 1 else 'backward'}")
@@ -66,7 +85,10 @@ def members(settings: Settings, axis: int, length: int, count: int) -> Tensor:
     if settings.get("adaptive"):
         first, end = window * length // count, -(-(window + 1) * length // count)
         return (first + torch.arange(int((end - first).max()), device="cpu")).minimum(end - 1)
-    step, start = settings["dilation"][axis], window * settings["stride"][axis] - settings["padding"][axis]
+    step, start = (
+        settings["dilation"][axis],
+        window * settings["stride"][axis] - settings["padding"][axis],
+    )
     taps = start + step * torch.arange(settings["ksize"][axis], device="cpu")
     return taps.clamp(start % step, length - 1 - (length - 1 - start) % step).clamp(0, length - 1)
 
@@ -98,9 +120,13 @@ def define_pools(rank: int) -> None:
         "max_pool_with_indices": lambda x, *rest: with_places(rank, maximum(*rest), x),
         "max_pool_with_indices_backward": lambda grad, x, *rest: own(maximum(*rest[:-1]), grad, x),
         "_adaptive_avg_pool": lambda x, size: own(adaptive("avg", size), x),
-        "_adaptive_avg_pool_backward": lambda grad, x: own(adaptive("avg", grad.shape[-rank:]), grad, x),
+        "_adaptive_avg_pool_backward": lambda grad, x: own(
+            adaptive("avg", grad.shape[-rank:]), grad, x
+        ),
         "adaptive_max_pool": lambda x, size: with_places(rank, adaptive("max", size), x),
-        "adaptive_max_pool_backward": lambda grad, x, _: own(adaptive("max", grad.shape[-rank:]), grad, x),
+        "adaptive_max_pool_backward": lambda grad, x, _: own(
+            adaptive("max", grad.shape[-rank:]), grad, x
+        ),
     }
     for name, function in table.items():
         kernel(name.replace("pool", f"pool{rank}d"))(function)
@@ -117,7 +143,12 @@ library.impl("max_pool2d_backward", lambda grad, x, *_: torch.empty_like(x), "Me
 
 @instead_of_composite("max_pool1d")
 def maximum_in_one_row(
-    x: Tensor, size: Ints, stride: Ints = (), padding: Ints = (0,), dilation: Ints = (1,), ceil_mode: bool = False
+    x: Tensor,
+    size: Ints,
+    stride: Ints = (),
+    padding: Ints = (0,),
+    dilation: Ints = (1,),
+    ceil_mode: bool = False,
 ) -> Tensor:
     settings = (1, *size), (1, *(stride or size)), (0, *padding), (1, *dilation), ceil_mode
     return torch.max_pool2d(x.unsqueeze(-2), *settings).squeeze(-2)

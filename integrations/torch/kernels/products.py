@@ -3,6 +3,7 @@
 from typing import Any
 
 import polyop
+
 from torch import Tensor
 
 from ..dispatch import kernel
@@ -12,8 +13,14 @@ from ..storage import view, view_in, wrap
 
 def product(ranks: tuple[int, int], a: Tensor, b: Tensor) -> Tensor:
     if a.dtype != b.dtype:
-        raise RuntimeError(f"mat1 and mat2 must have the same dtype, but got {a.dtype} and {b.dtype}")
-    if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2] or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise RuntimeError(
+            f"mat1 and mat2 must have the same dtype, but got {a.dtype} and {b.dtype}"
+        )
+    if (
+        (a.ndim, b.ndim) != ranks
+        or a.shape[:-2] != b.shape[:-2]
+        or a.shape[-1] != b.shape[-min(b.ndim, 2)]
+    ):
         shapes = " and ".join("x".join(map(str, it.shape)) for it in (a, b))
         raise RuntimeError(f"mat1 and mat2 shapes cannot be multiplied ({shapes})")
     if not a.is_floating_point():
@@ -24,10 +31,14 @@ def product(ranks: tuple[int, int], a: Tensor, b: Tensor) -> Tensor:
 weighted = formula(lambda term, beta, result, alpha: term * beta + result * alpha)
 
 
-def added(ranks: tuple[int, int], term: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+def added(
+    ranks: tuple[int, int], term: Tensor, a: Tensor, b: Tensor, *, beta: Any = 1, alpha: Any = 1
+) -> Tensor:
     result = product(ranks, a, b)
     if term.dtype != result.dtype:
-        raise RuntimeError(f"self and mat2 must have the same dtype, but got {term.dtype} and {b.dtype}")
+        raise RuntimeError(
+            f"self and mat2 must have the same dtype, but got {term.dtype} and {b.dtype}"
+        )
     if beta == 0:  # NaN in the term is then ignored
         return result if alpha == 1 else result.mul_(alpha)
     return weighted(term, beta, result, alpha, out=result)

@@ -1,9 +1,11 @@
 """Random numbers. A generator that is given, of any device, supplies the seed."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -16,12 +18,16 @@ from .arithmetic import log1p
 PART_BITS = 21  # of an integer, from each float32
 
 
-def drawn(function: Callable[..., polyop.Tensor], x: Tensor, first: float, second: float, generator: Any) -> Tensor:
+def drawn(
+    function: Callable[..., polyop.Tensor], x: Tensor, first: float, second: float, generator: Any
+) -> Tensor:
     if not x.is_floating_point() and not x.is_complex():
         raise NotImplementedError(f"this distribution is not implemented for {x.dtype}")
     index, target = x.get_device(), view_in(x, storage.order_of(x))
     seed = seeds.next_seed(index, generator)
-    function(devices.device_at(index), name_of(x.dtype), target.shape, first, second, seed, out=target)
+    function(
+        devices.device_at(index), name_of(x.dtype), target.shape, first, second, seed, out=target
+    )
     return x
 
 
@@ -31,7 +37,9 @@ def uniform(x: Tensor, low: float = 0.0, high: float = 1.0, *, generator: Any = 
 
 
 @kernel("normal_")
-def normal(x: Tensor, mean: float = 0.0, deviation: float = 1.0, *, generator: Any = None) -> Tensor:
+def normal(
+    x: Tensor, mean: float = 0.0, deviation: float = 1.0, *, generator: Any = None
+) -> Tensor:
     return drawn(polyop.fill_normal, x, mean, deviation, generator)
 
 
@@ -65,6 +73,14 @@ def exponential(x: Tensor, rate: float = 1.0, *, generator: Any = None) -> Tenso
     return x.copy_(waiting_time(fractions(x, generator).clamp_(max=1 - 2**-23), rate))
 
 
+@kernel("geometric_")
+def trials(x: Tensor, probability: float, *, generator: Any = None) -> Tensor:
+    if not 0 < probability < 1:
+        raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={probability}")
+    times = torch.empty_like(x, dtype=torch.float32)
+    return x.copy_(exponential(times, -math.log1p(-probability), generator=generator).ceil_())
+
+
 def random_bits(like: Tensor, generator: Any) -> Tensor:
     """63 of them, as int64."""
     parts = [(fractions(like, generator) * 2**PART_BITS).long() for _ in range(3)]
@@ -75,7 +91,13 @@ def random_bits(like: Tensor, generator: Any) -> Tensor:
 def integers_between(x: Tensor, low: int, high: int | None, *, generator: Any = None) -> Tensor:
     if high is None:
         is_real = x.is_floating_point()
-        high = 1 + (2 / torch.finfo(x.dtype).eps if is_real else 1 if x.dtype == torch.bool else torch.iinfo(x.dtype).max)
+        high = 1 + (
+            2 / torch.finfo(x.dtype).eps
+            if is_real
+            else 1
+            if x.dtype == torch.bool
+            else torch.iinfo(x.dtype).max
+        )
     span = int(high) - low
     if span <= 0:
         raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got {low} and {high}")
@@ -96,7 +118,9 @@ def permutation(count: int, *, generator: Any, out: Tensor) -> Tensor:
 
 
 @kernel("multinomial")
-def choices(weights: Tensor, count: int, replacement: bool = False, *, generator: Any = None) -> Tensor:
+def choices(
+    weights: Tensor, count: int, replacement: bool = False, *, generator: Any = None
+) -> Tensor:
     if weights.ndim not in (1, 2) or count < 1 or (count > weights.shape[-1] and not replacement):
         raise RuntimeError(f"cannot sample {count} from probabilities of {list(weights.shape)}")
     wide = weights.to(widened(weights.dtype))
@@ -112,5 +136,7 @@ def choices(weights: Tensor, count: int, replacement: bool = False, *, generator
 @kernel("native_dropout")
 def dropout(x: Tensor, rate: float, is_training: bool | None) -> tuple[Tensor, Tensor]:
     order, seed = storage.order_of(x), seeds.next_seed(x.get_device())
-    y, mask = polyop.dropout_forward(view_in(x, order), rate, -1, seed, is_train=is_training is not False)
+    y, mask = polyop.dropout_forward(
+        view_in(x, order), rate, -1, seed, is_train=is_training is not False
+    )
     return wrap_in(y, x, order), wrap_in(mask, x, order).view(torch.bool)

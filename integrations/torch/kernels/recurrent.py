@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -21,7 +22,9 @@ KINDS = {
 }
 
 
-def operands_of(name: str, x: Tensor, lengths: Tensor | None, state: Tensor, *weights: Tensor | None) -> dict[str, Any]:
+def operands_of(
+    name: str, x: Tensor, lengths: Tensor | None, state: Tensor, *weights: Tensor | None
+) -> dict[str, Any]:
     kind, activation, _ = KINDS[name]
     names = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
     return {
@@ -36,17 +39,31 @@ def operands_of(name: str, x: Tensor, lengths: Tensor | None, state: Tensor, *we
 
 def forward(name: str, is_training: bool, *tensors: Any) -> tuple[Tensor, Tensor, Tensor | None]:
     skip = ("mask",) if is_training else ("mask", "workspace")
-    _, workspace, output, (last,) = polyop.recurrent_forward(**operands_of(name, *tensors), skip=skip)
+    _, workspace, output, (last,) = polyop.recurrent_forward(
+        **operands_of(name, *tensors), skip=skip
+    )
     x = tensors[0]
     return wrap(output, x), wrap(last, x), wrap(workspace, x) if is_training else None
 
 
-def backward(name: str, grad: Tensor, grad_last: Tensor, workspace: Tensor, *tensors: Any) -> list[Tensor | None]:
+def backward(
+    name: str, grad: Tensor, grad_last: Tensor, workspace: Tensor, *tensors: Any
+) -> list[Tensor | None]:
     x, skip = tensors[0], ("grad_bias_ih", "grad_bias_hh") if tensors[-1] is None else ()
     found = polyop.recurrent_backward(
-        view(grad), [view(grad_last)], workspace=view(workspace), skip=skip, **operands_of(name, *tensors)
+        view(grad),
+        [view(grad_last)],
+        workspace=view(workspace),
+        skip=skip,
+        **operands_of(name, *tensors),
     )
-    lists = found.grad_hidden0, found.grad_weight_ih, found.grad_weight_hh, found.grad_bias_ih, found.grad_bias_hh
+    lists = (
+        found.grad_hidden0,
+        found.grad_weight_ih,
+        found.grad_weight_hh,
+        found.grad_bias_ih,
+        found.grad_bias_hh,
+    )
     return [wrap(found.grad_in, x), None, *(it and wrap(it[0], x) for it in lists)]
 
 
@@ -68,7 +85,11 @@ class Layer(torch.autograd.Function):  # type: ignore[misc]
 
 
 def run_layer(
-    name: str, x: Tensor, lengths: Tensor | None, states: Sequence[Tensor], weights: Sequence[Sequence[Tensor]]
+    name: str,
+    x: Tensor,
+    lengths: Tensor | None,
+    states: Sequence[Tensor],
+    weights: Sequence[Sequence[Tensor]],
 ) -> tuple[Tensor, Sequence[Tensor]]:
     """`weights` has each direction's."""
     gates = KINDS[name][2]
@@ -84,7 +105,12 @@ def side_by_side(name: str, output: Tensor) -> Tensor:
 
 
 def run_network(
-    name: str, x: Tensor, lengths: Tensor | None, first: Any, parameters: Sequence[Tensor], *settings: Any
+    name: str,
+    x: Tensor,
+    lengths: Tensor | None,
+    first: Any,
+    parameters: Sequence[Tensor],
+    *settings: Any,
 ) -> tuple[Tensor, ...]:
     has_biases, layers, dropout, is_training, is_bidirectional = settings
     directions, each = 1 + is_bidirectional, 4 if has_biases else 2
@@ -109,7 +135,9 @@ def network(name: str, x: Tensor, first: Any, parameters: Sequence[Tensor], *set
     if not suits(x, first):
         return decomposition_of(f"{name}.input")(x, first, parameters, *settings)
     *own, is_batch_first = settings
-    output, *lasts = run_network(name, x.transpose(0, 1) if is_batch_first else x, None, first, parameters, *own)
+    output, *lasts = run_network(
+        name, x.transpose(0, 1) if is_batch_first else x, None, first, parameters, *own
+    )
     return output.transpose(0, 1) if is_batch_first else output, *lasts
 
 
@@ -120,16 +148,26 @@ def packed_network(name: str, data: Tensor, batch_sizes: Tensor, first: Any, *ot
     rows = (is_there.flatten().cumsum(0) - 1).to(data.device)  # past a sample's end, any will do
     x = data.index_select(0, rows).unflatten(0, is_there.shape)
     output, *lasts = run_network(name, x, is_there.sum(0).to(data.device), first, *others)
-    return output.flatten(0, 1).index_select(0, is_there.flatten().nonzero()[:, 0].to(data.device)), *lasts
+    return output.flatten(0, 1).index_select(
+        0, is_there.flatten().nonzero()[:, 0].to(data.device)
+    ), *lasts
 
 
 def cell(
-    name: str, x: Tensor, state: Any, weight_ih: Tensor, weight_hh: Tensor, bias_ih: Any = None, bias_hh: Any = None
+    name: str,
+    x: Tensor,
+    state: Any,
+    weight_ih: Tensor,
+    weight_hh: Tensor,
+    bias_ih: Any = None,
+    bias_hh: Any = None,
 ) -> Any:
     """A network of one step."""
     biases = [x.new_zeros(len(weight_ih)) if it is None else it for it in (bias_ih, bias_hh)]
     first = [it[None] for it in state] if name == "lstm" else state[None]
-    _, *lasts = network(name, x[None], first, [weight_ih, weight_hh, *biases], True, 1, 0.0, False, False, False)
+    _, *lasts = network(
+        name, x[None], first, [weight_ih, weight_hh, *biases], True, 1, 0.0, False, False, False
+    )
     return tuple(it[0] for it in lasts) if name == "lstm" else lasts[0][0]
 
 

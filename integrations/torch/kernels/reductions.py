@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -154,7 +155,9 @@ def count_nonzero(x: Tensor, dim: Dims) -> Tensor:
     return total(x.bool(), dim)
 
 
-def running(function: Callable[..., polyop.Tensor], x: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
+def running(
+    function: Callable[..., polyop.Tensor], x: Tensor, dim: int, *, dtype: Any = None
+) -> Tensor:
     x = accumulating(x, dtype)
     lines = view(torch.atleast_1d(x.long() if x.dtype == torch.bool else x))
     return wrap_as(function(lines, axis_of(dim, x.ndim)), x, x.shape).to(x.dtype)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -36,7 +37,9 @@ def taps_of(name: str, length: int, count: int, scale: float | None, *flags: boo
     period = min(length, 4 * math.ceil(max(length / count, 1 / (scale or 1), 1)) + 2)
     places = torch.arange(length, device="cpu")
     combs = places % period == torch.arange(period, device="cpu")[:, None]
-    rows = torch.stack([combs, combs * places]).to(torch.float32 if length < 2**20 and "nearest" in name else torch.float64)
+    rows = torch.stack([combs, combs * places]).to(
+        torch.float32 if length < 2**20 and "nearest" in name else torch.float64
+    )
     sizes, scales = (*[1] * (rank - 1), count), (*[None] * (rank - 1), scale)
     rows = rows.reshape(2, period, *[1] * (rank - 1), length)
     weights, moments = operator_named(name)(rows, sizes, *flags, *scales).flatten(2)
@@ -46,7 +49,9 @@ def taps_of(name: str, length: int, count: int, scale: float | None, *flags: boo
     return found.where(weights != 0, found[0]), None if "nearest" in name else weights
 
 
-def axis_taps(name: str, lengths: Sequence[int], counts: Sequence[int], settings: Sequence[Any]) -> list[Taps]:
+def axis_taps(
+    name: str, lengths: Sequence[int], counts: Sequence[int], settings: Sequence[Any]
+) -> list[Taps]:
     flags = settings[: "nearest" not in name]
     scales = (*settings[len(flags) :], *[None] * len(counts))
     if min((*lengths, *counts)) < 1:
@@ -66,7 +71,9 @@ def resample(x: Tensor, taps: Sequence[Taps]) -> Tensor:
         if weights is not None and not x.is_floating_point():
             raise polyop.NotSupportedError(f"polyop does not interpolate {x.dtype}")
         own = places.to(x.device)
-        parts = (weighed(y.index_select(axis, it), weights, tap, axis) for tap, it in enumerate(own))
+        parts = (
+            weighed(y.index_select(axis, it), weights, tap, axis) for tap, it in enumerate(own)
+        )
         y = functools.reduce(torch.add, parts)
     return y.to(x.dtype)
 
@@ -75,7 +82,9 @@ def spread(grad: Tensor, lengths: Sequence[int], taps: Sequence[Taps]) -> Tensor
     """The gradient of resample."""
     y = grad
     for axis, (length, (places, weights)) in enumerate(zip(lengths, taps, strict=True), -len(taps)):
-        parts = torch.cat([weighed(y, weights, tap, axis) for tap in range(len(places))], axis).movedim(axis, 0)
+        parts = torch.cat(
+            [weighed(y, weights, tap, axis) for tap in range(len(places))], axis
+        ).movedim(axis, 0)
         sums = sums_by_row(parts.flatten(1), places.flatten().to(y.device), length)
         y = sums.view(length, *parts.shape[1:]).movedim(0, axis)
     return y.to(grad.dtype).contiguous()
@@ -85,7 +94,9 @@ def interpolate(name: str, x: Tensor, counts: Sequence[int], *settings: Any) -> 
     return resample(x, axis_taps(name, x.shape[2:], counts, settings))
 
 
-def interpolate_backward(name: str, grad: Tensor, counts: Sequence[int], shape: Sequence[int], *settings: Any) -> Tensor:
+def interpolate_backward(
+    name: str, grad: Tensor, counts: Sequence[int], shape: Sequence[int], *settings: Any
+) -> Tensor:
     return spread(grad, shape[2:], axis_taps(name, shape[2:], counts, settings))
 
 
@@ -122,11 +133,15 @@ GRID_MODES = ("bilinear", "nearest", "bicubic")
 ZEROS, BORDER = 0, 1
 
 
-def own_grid(x: Tensor, grid: Tensor, mode: int, padding: int, aligns_corners: bool) -> tuple[Tensor, Any]:
+def own_grid(
+    x: Tensor, grid: Tensor, mode: int, padding: int, aligns_corners: bool
+) -> tuple[Tensor, Any]:
     """As polyop's, which aligns corners and pads with zeros; and its slope over the given one."""
     is_plain = padding == ZEROS or (padding == BORDER and GRID_MODES[mode] != "bicubic")
     if not is_plain or (min(x.shape[2:]) < 2 and not aligns_corners):
-        raise polyop.NotSupportedError("it reflects, repeats a bicubic border, or has one pixel a side")
+        raise polyop.NotSupportedError(
+            "it reflects, repeats a bicubic border, or has one pixel a side"
+        )
     slope = 1 if aligns_corners else grid.new_tensor([it / (it - 1) for it in x.shape[:1:-1]])
     grid = grid if aligns_corners else grid * slope
     return (grid, slope) if padding == ZEROS else (grid.clamp(-1, 1), (grid.abs() < 1) * slope)
@@ -139,7 +154,11 @@ def sample(x: Tensor, grid: Tensor, mode: int, *settings: Any) -> Tensor:
 
 
 @kernel("grid_sampler_2d_backward")
-def sample_backward(grad: Tensor, x: Tensor, grid: Tensor, mode: int, *settings: Any) -> tuple[Tensor, Tensor]:
+def sample_backward(
+    grad: Tensor, x: Tensor, grid: Tensor, mode: int, *settings: Any
+) -> tuple[Tensor, Tensor]:
     images, (own, slope) = Images(x), own_grid(x, grid, mode, *settings[:2])
-    found = polyop.grid_sample_backward(images.view(grad), images.view(x), view(own), GRID_MODES[mode])
+    found = polyop.grid_sample_backward(
+        images.view(grad), images.view(x), view(own), GRID_MODES[mode]
+    )
     return images.wrap(found.grad_x), wrap(found.grad_grid, x) * slope

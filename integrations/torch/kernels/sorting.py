@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import polyop
+
 import torch
 from torch import Tensor
 
@@ -48,7 +49,9 @@ def median_along(skips_nan: bool, x: Tensor, dim: int, keepdim: bool = False) ->
         raise IndexError("median(): Expected reduction dim to have non-zero size")
     numbers = (x == x).sum(dim, keepdim=True)
     middle = (numbers - 1).clamp(min=0) // 2
-    return ranked(x, middle if skips_nan else middle.where(numbers == length, numbers), dim, keepdim)
+    return ranked(
+        x, middle if skips_nan else middle.where(numbers == length, numbers), dim, keepdim
+    )
 
 
 def median(skips_nan: bool, x: Tensor) -> Tensor:
@@ -76,7 +79,9 @@ def search(
     if side not in (None, "left", "right") or (side == "left" and right):
         raise RuntimeError(f"torch.searchsorted(): side is {side!r}, and right {right}")
     if not isinstance(values, Tensor):
-        values = torch.full((), values, dtype=torch.result_type(ordered, values), device=ordered.device)
+        values = torch.full(
+            (), values, dtype=torch.result_type(ordered, values), device=ordered.device
+        )
     if ordered.ndim != 1 and (ordered.ndim == 0 or ordered.shape[:-1] != values.shape[:-1]):
         raise RuntimeError("torch.searchsorted(): the tensors' first N-1 dimensions must match")
     ordered = ordered if sorter is None else ordered.gather(-1, sorter)

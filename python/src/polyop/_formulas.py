@@ -61,9 +61,14 @@ class Formula:
     def __init__(self, input_types: Sequence[DTypeLike], steps: Sequence[FormulaStep]) -> None:
         codes = [dtype_code(it, "Formula: input_types") for it in input_types]
         own = [step_in_c(step, f"Formula: steps[{i}]") for i, step in enumerate(steps)]
-        types, program = (ctypes.c_int * len(codes))(*codes), (abi.PolyopFormulaStep * len(own))(*own)
+        types, program = (
+            (ctypes.c_int * len(codes))(*codes),
+            (abi.PolyopFormulaStep * len(own))(*own),
+        )
         self._handle = FormulaHandle()
-        check(library.polyop_formula_create(types, len(codes), program, len(own), byref(self._handle)))
+        check(
+            library.polyop_formula_create(types, len(codes), program, len(own), byref(self._handle))
+        )
 
     def __call__(
         self,

@@ -102,6 +102,9 @@ class RecordedFunction:
         if seed_offset is not None:
             seeds = convert.int64(seed_offset, "RecordedFunction: seed_offset")
             check(library.polyop_recording_set_seed_offset(self._handle, seeds))
-        given, outputs = tensor_array(inputs, "RecordedFunction: inputs"), handle_array(self._output_count)
+        given, outputs = (
+            tensor_array(inputs, "RecordedFunction: inputs"),
+            handle_array(self._output_count),
+        )
         check(library.polyop_recording_call(self._handle, given, len(given), outputs, len(outputs)))
         return adopt_all(outputs)

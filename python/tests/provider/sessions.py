@@ -2,7 +2,6 @@
 
 import onnxruntime
 import polyop.onnxruntime as plugin
-
 from graphs.build import assert_agree, build, reference
 
 WARNING = 2

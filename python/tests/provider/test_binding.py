@@ -5,9 +5,9 @@ import gc
 import numpy as np
 import polyop.onnxruntime as plugin
 import pytest
+from graphs.build import assert_agree, build, normal, reference
 from onnxruntime import OrtValue
 
-from graphs.build import assert_agree, build, normal, reference
 from .sessions import session_of
 
 

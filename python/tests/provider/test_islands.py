@@ -8,10 +8,10 @@ import onnxruntime
 import polyop
 import polyop.onnxruntime as plugin
 import pytest
+from graphs.build import assert_agree, build, ints, normal, reference, rng
 from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
-from graphs.build import assert_agree, build, ints, normal, reference, rng
 from .sessions import WARNING, check, fixed, islands_of, session_of
 
 WIDTH = 256

@@ -25,7 +25,9 @@ def test_minilm(driver):
 @pytest.mark.parametrize("bits", [0, 4])
 def test_a_language_models_tokens(driver, bits):
     sizes = replace(SMALL, bits=bits)
-    ours = SessionDecoder(session_of(onnx.load_from_string(sizes.onnx()), driver, whole=True), sizes)
+    ours = SessionDecoder(
+        session_of(onnx.load_from_string(sizes.onnx()), driver, whole=True), sizes
+    )
     theirs = SessionDecoder(onnxruntime.InferenceSession(sizes.onnx()), sizes)
     assert follow(ours, PROMPT, 8) == follow(theirs, PROMPT, 8)
 

@@ -9,8 +9,8 @@ import onnxruntime
 import polyop
 import polyop.onnxruntime as plugin
 import pytest
-
 from graphs.build import assert_agree, build, ints, normal, reference
+
 from .sessions import check, session_of
 
 X, WEIGHTS = {"x": normal(8, 512)}, {"w": normal(512, 512) / 16}

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import polyop
-
 from graphs.test_standard import VULKAN_TAKES_ONE_IN, array_of, cases  # noqa: F401
+
 from .sessions import session_of
 
 LEAST_ANSWERED = 1600
@@ -30,7 +30,9 @@ def test_the_answers_are_the_runners(driver, cases):  # noqa: F811
             continue  # sequences and optionals, which neither takes as a model's ports
         if any(array_of(it).dtype.type.__module__ == "ml_dtypes" for it in (*given, *wanted)):
             continue  # ONNX Runtime's Python has no arrays of them
-        inputs = dict(zip((it.name for it in case.model.graph.input), map(array_of, given), strict=True))
+        inputs = dict(
+            zip((it.name for it in case.model.graph.input), map(array_of, given), strict=True)
+        )
         try:
             results = answers(case, inputs, driver)
             if results is None:

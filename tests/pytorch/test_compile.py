@@ -18,7 +18,9 @@ def replays(monkeypatch):
     """A list with an entry for each."""
     torch._dynamo.reset()
     seen, call = [], polyop.RecordedFunction.__call__
-    monkeypatch.setattr(polyop.RecordedFunction, "__call__", lambda *its, **own: seen.append(1) or call(*its, **own))
+    monkeypatch.setattr(
+        polyop.RecordedFunction, "__call__", lambda *its, **own: seen.append(1) or call(*its, **own)
+    )
     return seen
 
 
@@ -55,7 +57,9 @@ def test_results_are_new_and_inputs_may_be_any_views(device):
     own = [base.to(device) for _ in views]
     results = [run(view(x), x.new_ones(6)) for view, x in zip(views, own, strict=True)]
     for view, got in zip(views, results, strict=True):
-        torch.testing.assert_close([it.cpu() for it in got], list(function(view(base), torch.ones(6))))
+        torch.testing.assert_close(
+            [it.cpu() for it in got], list(function(view(base), torch.ones(6)))
+        )
     results[-1][0].zero_()
     assert not own[-1][6:, 1:].any()
 
@@ -106,4 +110,6 @@ def test_inference_with_autocast(device):
     run = compiled(model.to(device))
     with torch.inference_mode(), torch.autocast("polyop"):
         for _ in range(3):
-            torch.testing.assert_close(run(x.to(device)).float().cpu(), expected.detach(), rtol=0, atol=5e-3)
+            torch.testing.assert_close(
+                run(x.to(device)).float().cpu(), expected.detach(), rtol=0, atol=5e-3
+            )

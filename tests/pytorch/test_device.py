@@ -4,10 +4,12 @@ import copy
 import gc
 import io
 import pickle
+import re
 import subprocess
 import sys
 import threading
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
@@ -18,7 +20,9 @@ OTHER_DTYPES = [torch.float64, torch.uint8, torch.complex64, torch.complex128, t
 
 
 def assert_same(got, expected):
-    torch.testing.assert_close(torch.utils._pytree.tree_map(torch.Tensor.cpu, got), expected, rtol=0, atol=0)
+    torch.testing.assert_close(
+        torch.utils._pytree.tree_map(torch.Tensor.cpu, got), expected, rtol=0, atol=0
+    )
 
 
 def on_both(device, program):
@@ -28,7 +32,13 @@ def on_both(device, program):
 @pytest.mark.parametrize("dtype", DTYPES + OTHER_DTYPES)
 def test_views_there_and_back(device, dtype):
     x = (4 * torch.rand(2, 3, 4, 5)).to(dtype)
-    for view in (lambda it: it, lambda it: it[1, ::2].mT, lambda it: it[:, :0], lambda it: it[0, 0, 0, 0], lambda it: it[:1].expand(2, 3, 4, 5)):
+    for view in (
+        lambda it: it,
+        lambda it: it[1, ::2].mT,
+        lambda it: it[:, :0],
+        lambda it: it[0, 0, 0, 0],
+        lambda it: it[:1].expand(2, 3, 4, 5),
+    ):
         assert_same(view(x).to(device), view(x))
         assert_same(view(x.to(device)).clone(), view(x))
 
@@ -62,7 +72,15 @@ def test_out_and_in_place_forms(device):
         values, places = x.new_empty(0), x.new_empty(0, dtype=torch.int64)
         torch.max(x, 0, out=(values, places))
         half = x.half().add_(x).clamp_(1, 7).tril_()
-        return out, column, values, places, half, torch.mm(x, x.T, out=x.new_empty(2, 2)), x.resize_(9)[:6]
+        return (
+            out,
+            column,
+            values,
+            places,
+            half,
+            torch.mm(x, x.T, out=x.new_empty(2, 2)),
+            x.resize_(9)[:6],
+        )
 
     on_both(device, program)
     with pytest.raises(RuntimeError, match="can't be cast"):
@@ -75,7 +93,12 @@ def test_types_are_promoted(device):
     def program(device):
         operands = [torch.tensor([3, 0, 1]).to(device, it) for it in [*DTYPES, torch.float64]]
         scalars = [2, 0.5, True, torch.tensor(2.0, dtype=torch.float64), operands[-1][0]]
-        return [function(a, b) for function in (torch.mul, torch.ge) for a in operands for b in operands + scalars]
+        return [
+            function(a, b)
+            for function in (torch.mul, torch.ge)
+            for a in operands
+            for b in operands + scalars
+        ]
 
     on_both(device, program)
 
@@ -89,10 +112,13 @@ def test_large_integers_are_exact(device):
 
 
 def test_two_devices():
-    first, second = (torch.ones(3, device=f"polyop:{index}", requires_grad=True) for index in (0, 1))
+    first, second = (
+        torch.ones(3, device=f"polyop:{index}", requires_grad=True) for index in (0, 1)
+    )
     (first.to(second.device) * 3 * second).sum().backward()
     assert (first.grad.device, second.grad.device) == (first.device, second.device)
     assert_same((first.grad, second.grad), (torch.full((3,), 3.0),) * 2)
+    assert second.new_tensor([1]).device == second.device
     for other in (second, torch.ones(3)):
         with pytest.raises(RuntimeError, match="same device"):
             first + other
@@ -105,7 +131,16 @@ def test_two_devices():
 def test_seeds(device):
     def draws():
         x = torch.ones(20_000, device=device)
-        return [torch.rand_like(x), torch.randn_like(x), torch.dropout(x, 0.25, True), torch.randint_like(x, 3, 9), torch.randperm(20_000, device=device), x.clone().exponential_(2), torch.bernoulli(x / 4), torch.multinomial(torch.arange(3.0, device=device), 20_000, True)]
+        return [
+            torch.rand_like(x),
+            torch.randn_like(x),
+            torch.dropout(x, 0.25, True),
+            torch.randint_like(x, 3, 9),
+            torch.randperm(20_000, device=device),
+            x.clone().exponential_(2),
+            torch.bernoulli(x / 4),
+            torch.multinomial(torch.arange(3.0, device=device), 20_000, True),
+        ]
 
     torch.manual_seed(5)
     first, state, second = draws(), torch.polyop.get_rng_state(device), draws()
@@ -115,7 +150,9 @@ def test_seeds(device):
     torch.polyop.set_rng_state(state, device)
     assert all(map(torch.equal, second, draws()))
     means = torch.stack([it.float().mean() for it in first]).cpu()
-    torch.testing.assert_close(means, torch.tensor([0.5, 0, 1, 5.5, 9999.5, 0.5, 0.25, 5 / 3]), rtol=0, atol=0.04)
+    torch.testing.assert_close(
+        means, torch.tensor([0.5, 0, 1, 5.5, 9999.5, 0.5, 0.25, 5 / 3]), rtol=0, atol=0.04
+    )
     assert abs(first[1].std() - 1) < 0.03
     assert torch.equal(first[4].sort().values, torch.arange(20_000, device=device))
     given = (torch.rand(5, device=device, generator=torch.Generator().manual_seed(1)) for _ in "ab")
@@ -200,7 +237,10 @@ def test_a_bad_index_shows_at_the_next_read(device):
             with pytest.raises(IndexError, match=r"\b3\b"):
                 loss.item()
     assert weight.tolist() == [[1.5, 1, 1], [1, 1.5, 1]]
-    for bad in (lambda: weight[[0], [3]], lambda: weight.index_select(0, torch.tensor([-1], device=device))):
+    for bad in (
+        lambda: weight[[0], [3]],
+        lambda: weight.index_select(0, torch.tensor([-1], device=device)),
+    ):
         bad()
         with pytest.raises(IndexError):
             torch.polyop.synchronize(device)
@@ -217,7 +257,12 @@ def test_threads(device):
         thread.start()
     for thread in threads:
         thread.join()
-    assert {number: it.mean().item() for number, it in results.items()} == {0: 0, 1: 20, 2: 40, 3: 60}
+    assert {number: it.mean().item() for number, it in results.items()} == {
+        0: 0,
+        1: 20,
+        2: 40,
+        3: 60,
+    }
 
 
 def test_a_loader_with_workers_and_pinning(one_device):
@@ -248,3 +293,11 @@ import polyop.torch"""
     failed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "ImportError: polyop.torch: PyTorch" in failed.stderr
     assert "it needs 2.13 or later" in failed.stderr
+
+
+def test_the_docs_programs():
+    page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    code = "".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.M))
+    promised = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
+    assert promised
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == promised

@@ -41,7 +41,9 @@ OPTIMIZERS = [
     (optim.AdamW, {"weight_decay": 0.3, "betas": (0.0, 0.9)}),
 ]
 FORMS = [(*it, form) for it in OPTIMIZERS for form in ({"foreach": False}, {}, {"fused": True})]
-FORMS += [(it, {}, {}) for it in (optim.RMSprop, optim.Adagrad, optim.Adamax, optim.NAdam, optim.Adadelta)]
+FORMS += [
+    (it, {}, {}) for it in (optim.RMSprop, optim.Adagrad, optim.Adamax, optim.NAdam, optim.Adadelta)
+]
 FORMS += [(optim.Adagrad, {"lr_decay": 0.1, "weight_decay": 0.1}, {"fused": True})]
 
 
@@ -57,7 +59,9 @@ def test_optimizers(one_device, kind, options, form):
             optimizer.step()
         return [it.detach().cpu() for it in weights]
 
-    torch.testing.assert_close(weights_after_steps(one_device, form), weights_after_steps("cpu", {}))
+    torch.testing.assert_close(
+        weights_after_steps(one_device, form), weights_after_steps("cpu", {})
+    )
 
 
 @pytest.mark.parametrize("kind", [functools.partial(optim.SGD, momentum=0.9), optim.AdamW])
@@ -119,11 +123,15 @@ def test_layers_and_their_gradients(device, make):
     def results(layer, x):
         outputs = torch.utils._pytree.tree_leaves(layer(x.requires_grad_()))
         total = sum((it * it.sin()).sum() for it in outputs)
-        return [it.cpu() for it in (*outputs, *torch.autograd.grad(total, [x, *layer.parameters()]))]
+        return [
+            it.cpu() for it in (*outputs, *torch.autograd.grad(total, [x, *layer.parameters()]))
+        ]
 
     layer, x = make(), torch.randn(4, 3, 5)
     expected = results(layer, x.clone())
-    torch.testing.assert_close(results(layer.to(device), x.to(device)), expected, rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(
+        results(layer.to(device), x.to(device)), expected, rtol=1e-4, atol=1e-5
+    )
 
 
 def test_gradients_of_gradients_and_transforms(one_device):
@@ -143,6 +151,8 @@ def test_gradients_of_gradients_and_transforms(one_device):
 
 def test_a_checkpoint_draws_the_same_dropout(device):
     x = torch.ones(1000, device=device, requires_grad=True)
-    y = torch.utils.checkpoint.checkpoint(lambda x: nn.functional.dropout(x).square(), x, use_reentrant=False)
+    y = torch.utils.checkpoint.checkpoint(
+        lambda x: nn.functional.dropout(x).square(), x, use_reentrant=False
+    )
     y.sum().backward()
     assert torch.equal(x.grad, 2 * y)

@@ -47,7 +47,11 @@ def results_of(entry, sample, device):
         others = sample.args
     outputs = entry(first, *others, **keywords)
     inputs = [it for it in pytree.tree_leaves((first, others, keywords)) if needs_gradient(it)]
-    learnt = [it for it in pytree.tree_leaves(sample.output_process_fn_grad(outputs)) if needs_gradient(it)]
+    learnt = [
+        it
+        for it in pytree.tree_leaves(sample.output_process_fn_grad(outputs))
+        if needs_gradient(it)
+    ]
     gradients = ()
     if inputs and learnt:
         draw = torch.Generator().manual_seed(0)
@@ -105,7 +109,9 @@ def in_float64(entry, sample, place):
         return value.detach().double().requires_grad_(value.requires_grad) if is_real else value
 
     wide = copy.copy(sample)
-    wide.input, wide.args, wide.kwargs = pytree.tree_map(widen, (sample.input, sample.args, sample.kwargs))
+    wide.input, wide.args, wide.kwargs = pytree.tree_map(
+        widen, (sample.input, sample.args, sample.kwargs)
+    )
     return results_of(entry, wide, "cpu")[place]
 
 

@@ -28,7 +28,13 @@ def vit():
     return classifying(model, 64)
 
 
-SIZES = {"vocab_size": 200, "hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
+SIZES = {
+    "vocab_size": 200,
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
 
 
 def reading(model):
@@ -43,7 +49,9 @@ def bert():
 
 
 def llama():
-    return reading(transformers.LlamaForCausalLM(transformers.LlamaConfig(**SIZES, num_key_value_heads=2)))
+    return reading(
+        transformers.LlamaForCausalLM(transformers.LlamaConfig(**SIZES, num_key_value_heads=2))
+    )
 
 
 class Transcriber(nn.Module):
@@ -59,7 +67,11 @@ class Transcriber(nn.Module):
 def lstm_ctc():
     frames, labels = torch.tensor([20, 11, 16]), torch.tensor([5, 2, 4])
     data = torch.randn(20, 3, 8), torch.randint(1, 6, (3, 5))
-    return Transcriber(), data, lambda model, x, y: functional.ctc_loss(model(x, frames), y, frames, labels)
+    return (
+        Transcriber(),
+        data,
+        lambda model, x, y: functional.ctc_loss(model(x, frames), y, frames, labels),
+    )
 
 
 # At ten times this, a ReLU that rounding has turned moves ResNet's third loss by 0.1% on the CPU too.
@@ -84,4 +96,6 @@ def losses_of(task, device, optimizer=None, wrap=lambda model: model, steps=4):
 def assert_same_training(got, expected, tolerance=1e-3):
     """What they have gained agrees too, so that a step which does nothing cannot pass."""
     torch.testing.assert_close(got, expected, rtol=tolerance, atol=0)
-    torch.testing.assert_close(got[0] - got[-1], expected[0] - expected[-1], rtol=20 * tolerance, atol=0)
+    torch.testing.assert_close(
+        got[0] - got[-1], expected[0] - expected[-1], rtol=20 * tolerance, atol=0
+    )

@@ -4,7 +4,9 @@ import torch
 
 
 def device_of(driver):
-    selectors = [torch.polyop.get_device_properties(it).selector for it in range(torch.polyop.device_count())]
+    selectors = [
+        torch.polyop.get_device_properties(it).selector for it in range(torch.polyop.device_count())
+    ]
     return torch.device("polyop", selectors.index(f"{driver}:0"))
 
 

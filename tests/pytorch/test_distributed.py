@@ -48,7 +48,9 @@ def losses_of(devices, store, options):
     return torch.tensor([json.loads(it.splitlines()[-1]) for it in printed])
 
 
-@pytest.mark.parametrize("options", [{}, {"gradient_as_bucket_view": True, "find_unused_parameters": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"gradient_as_bucket_view": True, "find_unused_parameters": True}]
+)
 def test_two_processes_give_the_losses_of_one(tmp_path, monkeypatch, options):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     expected = losses_of(["cpu"], tmp_path / "one", {})
