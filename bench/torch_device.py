@@ -93,7 +93,7 @@ def start(stack: ExitStack, selector: str, *contenders: str) -> Callable[..., di
 
 
 def lacks_hooks() -> str:
-    return "" if torch.__version__ >= "2.13" else "cannot run: it needs PyTorch 2.13"
+    return "" if torch.__version__ >= "2.10" else "cannot run: it needs PyTorch 2.10"
 
 
 def ratios(

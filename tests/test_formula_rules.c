@@ -102,7 +102,7 @@ START_TEST(bad_formulas_are_refused)
     assert_fails(try_step(TYPE_FLOAT32, BINARY(XOR, 0, 0)), STATUS_TYPE_MISMATCH, "float32");
     assert_fails(try_step(TYPE_INT32, (PolyopFormulaStep){.kind = POLYOP_STEP_ERF}),
                  STATUS_TYPE_MISMATCH, "int32");
-    assert_fails(try_step(TYPE_INT32, CAST(0, (DataType)77)), STATUS_TYPE_MISMATCH, "77");
+    assert_fails(try_step(TYPE_INT32, CAST(0, (DataType)77)), STATUS_INVALID_ARGUMENT, "77");
     assert_fails(try_step(TYPE_FLOAT64, CAST(0, TYPE_INT32)), STATUS_NOT_SUPPORTED, "float64");
 
     PolyopFormulaStep steps[POLYOP_FORMULA_MAX_STEPS];

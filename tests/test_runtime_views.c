@@ -243,7 +243,7 @@ START_TEST(a_storage_is_seen_in_other_types)
     assert_fails(polyop_view_bits(x, TYPE_INT64, shape_parse("2"), (int64_t[]){1}, 0, &words),
                  STATUS_OUT_OF_RANGE, "1 elements");
     assert_fails(polyop_view_bits(x, (DataType)77, shape_parse("1"), (int64_t[]){1}, 0, &words),
-                 STATUS_TYPE_MISMATCH, "77");
+                 STATUS_INVALID_ARGUMENT, "77");
 }
 END_TEST
 

@@ -39,9 +39,11 @@ typedef struct {
     Edge *crossings; /* room for two of each */
 } Partition;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
 #define FOR_VERTICES(v, p)                                                                         \
     for (Vertex *v = (p)->vertices; v < (p)->vertices + (p)->vertex_count; v++)
 #define FOR_EDGES(e, p) for (const Edge *e = (p)->edges; e < (p)->edges + (p)->edge_count; e++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_claimed(const Vertex *vertex)
 {

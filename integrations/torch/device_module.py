@@ -47,7 +47,7 @@ def set_device(device: Any) -> None:
     index = devices.index_of(device)
     if index != 0:
         raise RuntimeError(
-            f'set_device: device is {index}; the current device is always 0, so name "polyop:{index}"'
+            f'set_device: device is {index}; the current one is always 0, so name "polyop:{index}"'
         )
 
 

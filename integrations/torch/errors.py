@@ -1,12 +1,26 @@
 """polyop's failures, as a PyTorch program expects them."""
 
+import re
+
 import polyop
 
 import torch
 
+# Past any tensor's end. Kernels move an index so far that PyTorch refuses and polyop would take.
+FAR_OUT = 2**40
+
 
 class BadIndexError(IndexError, RuntimeError):
     """PyTorch raises either, by the operator and the device."""
+
+
+def with_the_given_index(message: str) -> str:
+    found = re.search(r"-?\d{13}\b", message)
+    if found and int(found[0]) == FAR_OUT:
+        return "an index is out of bounds for its dimension"
+    if found and abs(int(found[0]) + FAR_OUT) < 2**32:
+        return f"index {int(found[0]) + FAR_OUT} is out of bounds; here it must be 0 or more"
+    return message
 
 
 def as_pytorchs(error: polyop.Error) -> Exception:
@@ -14,5 +28,5 @@ def as_pytorchs(error: polyop.Error) -> Exception:
         out_of_memory: Exception = torch.OutOfMemoryError(f"polyop is out of memory. {error}")
         return out_of_memory
     if isinstance(error, polyop.OutOfRangeError | polyop.InvalidArgumentError):
-        return BadIndexError(str(error))
+        return BadIndexError(with_the_given_index(str(error)))
     return RuntimeError(str(error))

@@ -70,4 +70,5 @@ def keep_the_device_in_new_tensor() -> None:
 def create() -> tuple[Hooks, Guard]:
     run_backward_on_the_calling_thread()
     keep_the_device_in_new_tensor()
+    torch.accelerator.synchronize = device_module.synchronize  # the guard's does nothing
     return Hooks(), Guard()

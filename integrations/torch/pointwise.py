@@ -41,7 +41,8 @@ class Plan:
         shape = broadcast_shape([it.shape for it in everything])
         if out is not None and shape != out.shape:
             raise RuntimeError(
-                f"output with shape {list(out.shape)} doesn't match the broadcast shape {list(shape)}"
+                f"output with shape {list(out.shape)} doesn't match the broadcast shape "
+                f"{list(shape)}"
             )
         full = [it for it in everything if it.shape == shape and 0 not in it.stride()]
         order = storage.order_of(full[0]) if full else tuple(range(len(shape)))

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch.utils import backend_registration
 
-OLDEST_TORCH = "2.13"
+OLDEST_TORCH = "2.10"
 
 
 def check_hooks() -> None:
     has_hooks = hasattr(backend_registration, "_setup_privateuseone_for_python_backend")
-    if not has_hooks or torch.__version__ < OLDEST_TORCH:
+    if not has_hooks:
         raise ImportError(
             f"polyop.torch: PyTorch {torch.__version__} lacks the hooks for a device that is "
             f"written in Python; it needs {OLDEST_TORCH} or later"

@@ -71,7 +71,7 @@ class Replay:
     def trace(
         self, run: Callable[..., Any], arguments: Sequence[Any], spans: Sequence[polyop.Tensor]
     ) -> list[polyop.Tensor]:
-        own, places, results = list(arguments), {}, []
+        own, places, results = list(arguments), {}, list[polyop.Tensor]()
         for (at, _), span in zip(self.inputs, spans, strict=True):
             geometry = storage.geometry_of(
                 self.index, own[at].dtype, tuple(own[at].shape), own[at].stride()

@@ -19,12 +19,15 @@ tokenizer = transformers.AutoTokenizer.from_pretrained(name)
 model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 chats = [[{"role": "user", "content": it}] for it in ("What is the capital of France?", "Hi")]
 tokenizer.padding_side = "left"
-prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, padding=True, return_tensors="pt")
+prompts = tokenizer.apply_chat_template(
+    chats, add_generation_prompt=True, padding=True, return_tensors="pt"
+)
 expected = model.generate(**prompts, max_new_tokens=12, do_sample=False)
 model, prompts = model.to("polyop"), prompts.to("polyop")
 tokens = model.generate(**prompts, max_new_tokens=12, do_sample=False)
 assert torch.equal(tokens.cpu(), expected)
-model.generate(**prompts, max_new_tokens=2, do_sample=True, top_p=0.9, top_k=40, repetition_penalty=1.1)
+sampling = {"do_sample": True, "top_p": 0.9, "top_k": 40, "repetition_penalty": 1.1}
+model.generate(**prompts, max_new_tokens=2, **sampling)
 print(tokenizer.decode(tokens[0]))
 """
 

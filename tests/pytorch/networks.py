@@ -74,7 +74,7 @@ def lstm_ctc():
     )
 
 
-# At ten times this, a ReLU that rounding has turned moves ResNet's third loss by 0.1% on the CPU too.
+# At ten times this, a ReLU that rounding turns moves ResNet's losses by 0.1%, on any device.
 RATE = 1e-4
 NETWORKS = [resnet18, mobilenet_v3, vit, bert, llama, lstm_ctc]
 

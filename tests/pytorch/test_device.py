@@ -211,7 +211,8 @@ OUT_OF_MEMORY = """
 import sys, torch, polyop.torch
 torch.polyop.configure(sys.argv[1], memory_budget=64 << 20)
 x = torch.ones(6 << 20, device=sys.argv[1], requires_grad=True)
-for attempt in (lambda: [x + 1, x + 2], lambda: (x * x).sum().backward(), lambda: x.new_empty(1 << 40)):
+attempts = lambda: [x + 1, x + 2], lambda: (x * x).sum().backward(), lambda: x.new_empty(1 << 40)
+for attempt in attempts:
     try:
         attempt()
     except torch.OutOfMemoryError:
@@ -237,13 +238,12 @@ def test_a_bad_index_shows_at_the_next_read(device):
             with pytest.raises(IndexError, match=r"\b3\b"):
                 loss.item()
     assert weight.tolist() == [[1.5, 1, 1], [1, 1.5, 1]]
-    for bad in (
-        lambda: weight[[0], [3]],
-        lambda: weight.index_select(0, torch.tensor([-1], device=device)),
-    ):
-        bad()
-        with pytest.raises(IndexError):
-            torch.polyop.synchronize(device)
+    weight[[0], [3]]
+    with pytest.raises(IndexError, match="out of bounds for its dimension"):
+        torch.polyop.synchronize(device)
+    torch.embedding(weight, torch.tensor([-1], device=device))
+    with pytest.raises(IndexError, match="index -1 is out of bounds"):
+        torch.accelerator.synchronize()
 
 
 def test_threads(device):
@@ -292,7 +292,7 @@ del hooks._setup_privateuseone_for_python_backend
 import polyop.torch"""
     failed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "ImportError: polyop.torch: PyTorch" in failed.stderr
-    assert "it needs 2.13 or later" in failed.stderr
+    assert "it needs 2.10 or later" in failed.stderr
 
 
 def test_the_docs_programs():

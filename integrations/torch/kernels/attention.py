@@ -1,5 +1,6 @@
 """Scaled dot-product attention."""
 
+import functools
 from typing import Any
 
 import polyop
@@ -53,7 +54,7 @@ attend = Fused(
     "attention(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal, float scale)",
     forward,
     backward,
-    lambda *arguments: with_scores(*arguments[:-1], arguments[-1] or None, enable_gqa=True),
+    functools.partial(with_scores, enable_gqa=True),
     fake=lambda query, key, value, *_: query.new_empty(*query.shape[:-1], value.shape[-1]),
     learnt=3,
 )
@@ -87,5 +88,10 @@ def choose_attention(
     if not is_plain:
         return with_scores(*operands, mask, causal, scale, dropout_p=dropout, enable_gqa=enable_gqa)
     missing = (None,) * (4 - query.ndim)
-    y = attend(*(it[missing] if missing else it for it in operands), mask, causal, scale or 0.0)
+    y = attend(
+        *(it[missing] if missing else it for it in operands),
+        mask,
+        causal,
+        scale or query.shape[-1] ** -0.5,
+    )
     return y[(0,) * len(missing)] if missing else y

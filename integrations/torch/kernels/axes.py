@@ -34,7 +34,7 @@ def reduced_shape(tensor: Tensor, axes: Sequence[int], keepdim: bool) -> list[in
 
 
 def as_rows(tensor: Tensor, axes: Sequence[int]) -> Tensor:
-    """As [outer, those axes, inner], which takes no copy if they are neighbours in a dense tensor."""
+    """As [outer, those axes, inner], with no copy if they are neighbours in a dense tensor."""
     others = [axis for axis in range(tensor.ndim) if axis not in axes]
     first = axes[0] if axes else 0
     groups = others[:first], axes, others[first:]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..dispatch import kernel
+from ..errors import FAR_OUT
 from ..pointwise import broadcast_shape, formula
 from ..storage import view, wrap, wrap_as
 from ..terms import Term, where
@@ -20,7 +21,6 @@ from .nodes import run_node
 
 REDUCTIONS = {"add": "add", "sum": "add", "mean": "add", "multiply": "mul", "prod": "mul"}
 REDUCTIONS |= {"amax": "max", "amin": "min"}
-FAR_OUT = 2**40  # past any tensor's end
 
 
 def check_indices(index: Tensor) -> None:
@@ -31,7 +31,7 @@ def check_indices(index: Tensor) -> None:
 @formula
 def from_the_start(index: Term) -> Term:
     """For operators that refuse a negative index, which polyop counts from the end."""
-    return where(index < 0, index - (2**30 if index.dtype == torch.int32 else FAR_OUT), index)
+    return where(index < 0, index - FAR_OUT, index)
 
 
 def strict(index: Tensor) -> polyop.Tensor:
@@ -200,11 +200,10 @@ def write(
             f"Index put requires the source and destination dtypes match, got {x.dtype} for the "
             f"destination and {values.dtype} for the source."
         )
-    mask = indices[0] if len(indices) == 1 else None
-    is_mask = mask is not None and mask.dtype == torch.bool and mask.shape == x.shape[: mask.ndim]
-    if is_mask and values.numel() == 1 and not accumulate:  # which needs no count from the device
-        mask = mask.to(x.device)[(..., *[None] * (x.ndim - mask.ndim))]
-        return x.masked_fill_(mask, values.reshape(()))
+    mask = indices[0] if len(indices) == 1 and values.numel() == 1 and not accumulate else None
+    if mask is not None and mask.dtype == torch.bool and mask.shape == x.shape[: mask.ndim]:
+        spread = mask.to(x.device).reshape((*mask.shape, *[1] * (x.ndim - mask.ndim)))
+        return x.masked_fill_(spread, values.reshape(()))  # which needs no count from the device
     chosen = Selection(x, indices)
     table, index = chosen.table(x), chosen.index.flatten()
     outer, rows, inner = chosen.table_shape

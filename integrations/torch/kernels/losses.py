@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import polyop
 
@@ -69,24 +69,24 @@ def likelihood_backward(
     return wrap(polyop.nll_loss_backward(*operands, ignored, REDUCTIONS[reduction]), x)
 
 
-Lengths = Sequence[int] | Tensor
+Lengths: TypeAlias = Sequence[int] | Tensor
 
 
 def ctc_operands(
     x: Tensor, targets: Tensor, frames: Lengths, labels: Lengths
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Targets that are joined end to end are laid out in rows."""
-    frames, labels = (torch.as_tensor(it, dtype=torch.int64) for it in (frames, labels))
+    frame_counts, label_counts = (torch.as_tensor(it, dtype=torch.int64) for it in (frames, labels))
     targets = targets.to(x.device)
     if targets.ndim == 1:
-        lengths = labels.cpu()
+        lengths = label_counts.cpu()
         if lengths.sum() != len(targets):
             raise RuntimeError(f"Expected {int(lengths.sum())} targets, but got {len(targets)}")
         places = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(
             int(lengths.max()), device="cpu"
         )
         targets = targets[places.clamp(max=len(targets) - 1)]
-    return targets, frames.to(x.device), labels.to(x.device)
+    return targets, frame_counts.to(x.device), label_counts.to(x.device)
 
 
 def is_within(x: Tensor, frames: Tensor) -> Tensor:
@@ -103,9 +103,10 @@ def ctc(
     zero_infinity: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """polyop normalises each frame, and PyTorch does not."""
-    operands = ctc_operands(x, targets, frames, labels)
-    loss, alphas = polyop.softmax_ctc_loss_forward(view(x), *map(view, operands), blank, "none")
-    excess = x.logsumexp(2).where(is_within(x, operands[1]), 0).sum(0)
+    rows, frame_counts, label_counts = ctc_operands(x, targets, frames, labels)
+    operands = view(x), view(rows), view(frame_counts), view(label_counts)
+    loss, alphas = polyop.softmax_ctc_loss_forward(*operands, blank, "none")
+    excess = x.logsumexp(2).where(is_within(x, frame_counts), 0).sum(0)
     return wrap(loss, x) - excess, wrap(alphas, x)
 
 
@@ -122,9 +123,8 @@ def ctc_backward(
     zero_infinity: bool = False,
 ) -> Tensor:
     """PyTorch's is exp(x) less the share of the paths, where polyop's has softmax(x)."""
-    operands = ctc_operands(x, targets, frames, labels)
-    own = polyop.softmax_ctc_loss_backward(
-        view(grad), view(x), *map(view, operands), blank, "none", view(alphas)
-    )
-    counts = is_within(x, operands[1]) & loss.isfinite()
+    rows, frame_counts, label_counts = ctc_operands(x, targets, frames, labels)
+    operands = view(x), view(rows), view(frame_counts), view(label_counts)
+    own = polyop.softmax_ctc_loss_backward(view(grad), *operands, blank, "none", view(alphas))
+    counts = is_within(x, frame_counts) & loss.isfinite()
     return wrap(own, x) + ((x.exp() - x.softmax(2)) * grad[:, None]).where(counts[..., None], 0)

@@ -10,7 +10,7 @@ import polyop
 import torch
 from torch import Tensor
 
-from ..dispatch import instead_of_composite, kernel, library
+from ..dispatch import Kernel, instead_of_composite, kernel, library
 from ..storage import Images
 from .axes import per_axis
 
@@ -114,7 +114,7 @@ def define_pools(rank: int) -> None:
         return pool(rank, settings, *tensors)
 
     maximum, average = functools.partial(of_maximum, rank), functools.partial(of_average, rank)
-    table = {
+    table: dict[str, Kernel] = {
         "avg_pool": lambda x, *rest: own(average(*rest), x),
         "avg_pool_backward": lambda grad, x, *rest: own(average(*rest), grad, x),
         "max_pool_with_indices": lambda x, *rest: with_places(rank, maximum(*rest), x),

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..dispatch import kernel, operator_named
 from ..pointwise import widened
-from ..storage import Images, view, wrap
+from ..storage import Images, picked, view, wrap
 from .indexing import sums_by_row
 
 # An output's few inputs along one axis, and their weights: [most, outputs] each. None is ones.
@@ -90,8 +90,31 @@ def spread(grad: Tensor, lengths: Sequence[int], taps: Sequence[Taps]) -> Tensor
     return y.to(grad.dtype).contiguous()
 
 
+def resize_options(
+    name: str, x: Tensor, counts: Sequence[int], settings: Sequence[Any]
+) -> dict[str, Any] | None:
+    """For the usual cases, in which polyop's one kernel places its samples as PyTorch does."""
+    if x.numel() == 0 or min(counts) < 1 or x.ndim != 2 + len(counts) or not x.is_floating_point():
+        return None
+    factors = [count / length for count, length in zip(counts, x.shape[2:], strict=True)]
+    scales = settings["nearest" not in name :]
+    if any(scale not in (None, factor) for scale, factor in zip(scales, factors, strict=False)):
+        return None
+    if "nearest" in name and all(it in (1, 2, 4, 8) for it in factors):
+        return {"mode": "nearest", "coordinates": "asymmetric", "rounding": "down"}
+    if "linear" in name and not name.endswith("_aa"):
+        return {"mode": "linear", "coordinates": "align_corners" if settings[0] else "half_pixel"}
+    return None
+
+
 def interpolate(name: str, x: Tensor, counts: Sequence[int], *settings: Any) -> Tensor:
-    return resample(x, axis_taps(name, x.shape[2:], counts, settings))
+    options = resize_options(name, x, counts, settings)
+    if options is None:
+        return resample(x, axis_taps(name, x.shape[2:], counts, settings))
+    images = Images(x)
+    return images.wrap(
+        polyop.resize(images.view(x), picked((*x.shape[:2], *counts), images.order), **options)
+    )
 
 
 def interpolate_backward(
