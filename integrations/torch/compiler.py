@@ -9,35 +9,81 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._decomp import get_decompositions
 from torch._dynamo import register_backend
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import default_partition
 from torch.fx import GraphModule, Node
 from torch.fx.passes.split_module import split_module
 from torch.utils import _pytree as pytree
+from torch.utils.checkpoint import CheckpointPolicy
 
 from . import devices, fusion
 from .dispatch import aten, guarded
 from .fusion import is_on_device
+from .pointwise import widened
 from .replays import Replay
+from .storage import NAMES
 
 MAX_SIGNATURES = 16  # of one graph; the least recently used goes first
 MAX_PIECES, MIN_FREED_BYTES = 32, 8 << 20
-# Once taken apart, these fuse with what is around them.
-DECOMPOSED = (aten._native_batch_norm_legit_no_training, aten.detach)
+
+
+def batch_norm_in_inference(
+    x: Tensor,
+    weight: Any,
+    bias: Any,
+    mean: Tensor,
+    variance: Tensor,
+    momentum: float,
+    epsilon: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """As element-wise operators, which fuse with those that follow."""
+    dtype, shape = widened(x.dtype), (-1, *[1] * (x.ndim - 2))
+    scale = (variance.to(dtype) + epsilon).rsqrt()
+    scale = scale if weight is None else scale * weight
+    y = (x - mean.to(dtype).view(shape)) * scale.view(shape)
+    return (y if bias is None else y + bias.view(shape)).to(x.dtype), x.new_empty(0), x.new_empty(0)
+
+
+def partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
+    """Checkpointing saves what is random: PyTorch can draw again only on its own devices."""
+    for node in joint.graph.nodes:
+        source = node.args[0] if node.target is operator.getitem else node
+        if "recompute" in node.meta and is_random(source):
+            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return default_partition(joint, *arguments, **options)
+
+
+def is_random(node: Node) -> bool:
+    return torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+
+
+def reaches_round_an_input(module: GraphModule) -> bool:
+    """A replay sees only the part of its storage that an input lies in."""
+
+    def storage_of(node: Node) -> Any:
+        value = node.meta.get("val")
+        return value.untyped_storage()._cdata if isinstance(value, Tensor) else None
+
+    inputs = {storage_of(it) for it in module.graph.nodes if it.op == "placeholder"}
+    return any(
+        fusion.is_as_strided(it) and storage_of(it.args[0]) in inputs for it in module.graph.nodes
+    )
 
 
 def can_be_replayed(node: Node) -> bool:
     """A replay runs no Python, and does nothing on the host."""
     tensors = [it for it in pytree.tree_leaves(node.meta.get("val")) if isinstance(it, Tensor)]
     on_host = [it for it in tensors if not is_on_device(it)]
+    if any(it.dtype not in NAMES for it in tensors):
+        return False
     if node.op == "placeholder":
         return all(it.ndim == 0 for it in on_host)
     if node.op != "call_function" or not isinstance(node.target, torch._ops.OperatorBase):
         return node.target is operator.getitem or not tensors or node.op in ("get_attr", "output")
     if not isinstance(node.target, torch._ops.OpOverload) or node.target._schema.is_mutable:
         return False
-    draws_on_host = on_host and torch.Tag.nondeterministic_seeded in node.target.tags
+    draws_on_host = on_host and is_random(node)
     return node.target.namespace in ("aten", "prims", "polyop") and not draws_on_host
 
 
@@ -48,9 +94,10 @@ def only_device(module: GraphModule) -> int | None:
 
 
 def signature_of(value: Any) -> Any:
-    if not isinstance(value, Tensor):
-        return value
-    return (value.shape, value.stride(), value.dtype) if is_on_device(value) else value.item()
+    """A number goes by its text, in which the zeros differ and NaN is itself."""
+    if is_on_device(value):
+        return value.shape, value.stride(), value.dtype
+    return repr(value.item() if isinstance(value, Tensor) else value)
 
 
 class Piece(torch.nn.Module):  # type: ignore[misc]
@@ -109,7 +156,10 @@ def number_pieces(module: GraphModule, frees_inputs: bool) -> dict[Node, int]:
 
 
 def compile_graph(frees_inputs: bool, module: GraphModule, example_inputs: Sequence[Any]) -> Any:
-    index = only_device(module) if all(map(can_be_replayed, module.graph.nodes)) else None
+    is_replayable = all(map(can_be_replayed, module.graph.nodes)) and not reaches_round_an_input(
+        module
+    )
+    index = only_device(module) if is_replayable else None
     fusion.rewrite(module)
     if index is not None:
         module = split_module(
@@ -128,7 +178,8 @@ register_backend(
     aot_autograd(
         fw_compiler=functools.partial(compile_graph, False),
         bw_compiler=functools.partial(compile_graph, True),
-        decompositions=get_decompositions(DECOMPOSED),
+        partition_fn=partition,
+        decompositions={aten._native_batch_norm_legit_no_training.default: batch_norm_in_inference},
     ),
     name="polyop",
 )

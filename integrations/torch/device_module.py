@@ -39,7 +39,7 @@ def _is_in_bad_fork() -> bool:
 
 
 def current_device() -> int:
-    return 0
+    return devices.thread.current
 
 
 def set_device(device: Any) -> None:
@@ -47,14 +47,20 @@ def set_device(device: Any) -> None:
     index = devices.index_of(device)
     if index != 0:
         raise RuntimeError(
-            f'set_device: device is {index}; the current one is always 0, so name "polyop:{index}"'
+            f'set_device: device is {index}; the default is always 0, so name "polyop:{index}"'
         )
 
 
 @contextlib.contextmanager
 def device(device: Any) -> Iterator[None]:
-    """For PyTorch's own use: work goes to its tensors' device."""
-    yield
+    """The default of this module's functions. Operators go to their tensors' device."""
+    outer = devices.thread.current
+    is_ours = device is not None and device != -1 and getattr(device, "type", "polyop") == "polyop"
+    devices.thread.current = devices.index_of(device) if is_ours else outer
+    try:
+        yield
+    finally:
+        devices.thread.current = outer
 
 
 def configure(device: Any = None, **options: Any) -> None:
@@ -100,7 +106,7 @@ def is_bf16_supported() -> bool:
 
 
 def manual_seed(seed: int) -> None:
-    seeds.set_state(0, seeds.State(int(seed) & seeds.MASK))
+    seeds.set_state(current_device(), seeds.State(int(seed) & seeds.MASK))
 
 
 def manual_seed_all(seed: int) -> None:
@@ -116,7 +122,7 @@ def seed_all() -> None:
 
 
 def initial_seed() -> int:
-    return seeds.state_of(0).seed
+    return seeds.state_of(current_device()).seed
 
 
 def get_rng_state(device: Any = None) -> torch.Tensor:

@@ -27,14 +27,14 @@ def listed() -> list[polyop.DeviceProperties]:
 
 
 def index_of(device: Any) -> int:
-    """Of whatever names a device to PyTorch; None is the first."""
+    """Of whatever names a device to PyTorch; None is the current one."""
     if isinstance(device, str):
         device = torch.device(device)
     if isinstance(device, torch.device):
         if device.type != "polyop":
             raise ValueError(f"device is {device}; it must be one of polyop's")
         device = device.index
-    index: int = device or 0
+    index: int = thread.current if device is None else device
     if index not in opened and not 0 <= index < len(listed()):
         raise RuntimeError(f"there is no device polyop:{index}; there are {len(listed())}")
     return index
@@ -68,6 +68,7 @@ class ThreadState(threading.local):
     def __init__(self) -> None:
         self.queues: dict[int, Queue] = {}
         self.is_recording = False
+        self.current = 0  # see torch.polyop.device
 
 
 thread = ThreadState()

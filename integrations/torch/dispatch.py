@@ -44,7 +44,8 @@ def guarded(operator: Operator, function: Kernel) -> Kernel:
         try:
             if len(thread.queues) != len(opened):
                 devices.join_queues()
-            return function(*arguments, **keywords)
+            with torch._C.DisableTorchFunction():  # a subclass has had its turn
+                return function(*arguments, **keywords)
         except polyop.NotSupportedError as error:
             if operator is None:
                 raise NotImplementedError(str(error)) from None

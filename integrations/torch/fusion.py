@@ -104,6 +104,10 @@ def fuse_elementwise(module: GraphModule) -> None:
             graph.erase_node(node)
 
 
+def is_as_strided(node: Node) -> bool:
+    return bool(node.op == "call_function" and "as_strided" in str(node.target))
+
+
 def with_strides(x: Tensor, strides: Sequence[int]) -> Tensor:
     if x.stride() == tuple(strides) or 0 in strides:
         return x
@@ -115,7 +119,7 @@ def free_from_strides(module: GraphModule) -> None:
     for node in module.graph.nodes:
         if node.target in (aten.view.default, aten._unsafe_view.default):
             node.target = aten.reshape.default
-        elif node.op == "call_function" and "as_strided" in str(node.target):
+        elif is_as_strided(node):
             strides = node.args[0].meta["val"].stride()
             if all(isinstance(it, int) for it in strides):
                 with module.graph.inserting_before(node):

@@ -1,7 +1,12 @@
 """What PyTorch's C++ asks of a device, and the gaps that its hooks for Python leave."""
 
+import _thread
+import contextlib
+import ctypes
 import functools
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -11,6 +16,11 @@ from . import device_module
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 DEVICE_TYPE = torch._C._autograd.DeviceType.PrivateUse1
+# PyTorch's own would not wait, or would look for an allocator.
+ACCELERATOR_FUNCTIONS = (
+    *("synchronize", "empty_cache", "memory_allocated", "max_memory_allocated"),
+    *("memory_reserved", "memory_stats", "reset_peak_memory_stats"),
+)
 
 
 def hidden_from_dynamo(function: Function) -> Function:
@@ -34,21 +44,62 @@ class Hooks(torch._C._acc.PrivateUse1Hooks):  # type: ignore[misc]
         return True
 
 
+class Backward(threading.local):
+    error: BaseException | None = None  # that the guard has had to take out of the way
+
+
+backward = Backward()
+raise_pending_error = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyErr_Occurred", ctypes.pythonapi))
+
+
 class Guard(torch._C._acc.DeviceGuard):  # type: ignore[misc]
     @hidden_from_dynamo
     def type_(self) -> Any:
+        """Autograd asks this while it unwinds from a hook's error, where any would abort."""
+        try:
+            raise_pending_error()
+        except BaseException as error:
+            backward.error = error
         return DEVICE_TYPE
 
 
-def run_backward_on_the_calling_thread() -> None:
-    """Autograd would have a thread for polyop:0 alone, as the hooks always count one device. The
-    caller's thread also has the caller's queue."""
+@contextlib.contextmanager
+def interrupts_outside_the_guard() -> Iterator[None]:
+    usual = signal.getsignal(signal.SIGINT)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def handle(number: int, frame: Any) -> None:
+        if frame is None or frame.f_code is not Guard.type_.__code__:
+            usual(number, frame)
+        else:
+            threading.Timer(0.001, _thread.interrupt_main).start()
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def wrap_backward() -> None:
+    """It runs on the calling thread, and so in its queue. Autograd would have a thread for polyop:0
+    alone, as the hooks always count one device."""
     original = torch.autograd.graph._engine_run_backward
 
     @functools.wraps(original)
+    @hidden_from_dynamo
     def run(*arguments: Any, **keywords: Any) -> Any:
-        with torch.autograd.set_multithreading_enabled(False):
-            return original(*arguments, **keywords)
+        backward.error = None
+        try:
+            with torch.autograd.set_multithreading_enabled(False), interrupts_outside_the_guard():
+                return original(*arguments, **keywords)
+        except Exception:
+            error, backward.error = backward.error, None
+            if error is None:
+                raise
+        raise error
 
     torch.autograd._engine_run_backward = torch.autograd.graph._engine_run_backward = run
 
@@ -68,7 +119,8 @@ def keep_the_device_in_new_tensor() -> None:
 
 
 def create() -> tuple[Hooks, Guard]:
-    run_backward_on_the_calling_thread()
+    wrap_backward()
     keep_the_device_in_new_tensor()
-    torch.accelerator.synchronize = device_module.synchronize  # the guard's does nothing
+    for name in ACCELERATOR_FUNCTIONS:
+        setattr(torch.accelerator, name, getattr(device_module, name))
     return Hooks(), Guard()

@@ -275,7 +275,10 @@ def define(name: str, function: Callable[..., Term], static: Collection[str] = (
     operator = operator_named(name)
     definition = definitions[operator] = OperatorDefinition(operator, function, static)
     evaluate, in_place = definition.evaluate, in_place_form(operator)
-    register(operator, lambda *arguments, **keywords: evaluate(arguments, keywords, None))
+    if name.startswith("masked_fill"):  # which alone does not follow its input's order in memory
+        register(operator, lambda *arguments: evaluate(arguments, {}, None).contiguous())
+    else:
+        register(operator, lambda *arguments, **keywords: evaluate(arguments, keywords, None))
     if in_place:
         register(
             in_place, lambda *arguments, **keywords: evaluate(arguments, keywords, arguments[0])

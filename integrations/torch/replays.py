@@ -56,7 +56,7 @@ class Replay:
             is_own = memory not in seen and span.nbytes == memory.root.nbytes
             stand_ins.append(span if is_own else span.to_device(devices.device_at(index)))
             seen.add(memory)
-        with seeds.recorded(index) as state, devices.recording():
+        with seeds.recorded() as state, devices.recording():
             self.function = polyop.RecordedFunction(
                 lambda *spans: self.trace(run, arguments, spans),
                 stand_ins,

@@ -51,6 +51,18 @@ def clone(storage: UntypedStorage) -> UntypedStorage:
     return copied(storage, storage.device)
 
 
+@replace("new")
+def new_empty(storage: UntypedStorage) -> UntypedStorage:
+    return copied(UntypedStorage(), storage.device)
+
+
+def construct(kind: type, *arguments: Any, **keywords: Any) -> Any:
+    device = keywords.get("device")
+    if device is None or isinstance(device, int) or torch.device(device).type != "polyop":
+        return torch._C.StorageBase.__new__(kind, *arguments, **keywords)
+    return copied(UntypedStorage(*arguments), device)
+
+
 @replace("to")
 def move(storage: UntypedStorage, *, device: Any, non_blocking: bool = False) -> UntypedStorage:
     return words_of(storage).to(device).untyped_storage()
@@ -68,4 +80,5 @@ def read(storage: UntypedStorage, *arguments: Any) -> UntypedStorage:
     return storage
 
 
+UntypedStorage.__new__ = construct
 torch.serialization.register_package(BEFORE_PYTORCHS_OWN, lambda _: None, restore)

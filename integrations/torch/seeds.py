@@ -34,15 +34,21 @@ def set_state(index: int, state: State) -> None:
     _states[index] = state
 
 
+class Recording(threading.local):
+    state: State | None = None
+
+
+_recording = Recording()
+
+
 @contextlib.contextmanager
-def recorded(index: int) -> Iterator[State]:
+def recorded() -> Iterator[State]:
     """A recording's seeds are the same whenever it is made; each replay adds a draw to them."""
-    own = state_of(index)
-    _states[index] = State(0)
+    _recording.state = State(0)
     try:
-        yield _states[index]
+        yield _recording.state
     finally:
-        _states[index] = own
+        _recording.state = None
 
 
 def mixed(number: int) -> int:
@@ -57,6 +63,6 @@ def next_seed(index: int, generator: torch.Generator | None = None) -> int:
     if generator is not None:
         return 1 + int(torch.randint(2**62, (), generator=generator, device=generator.device))
     with _lock:
-        state = state_of(index)
+        state = _recording.state or state_of(index)
         state.draws += 1
         return 1 + (mixed(mixed(state.seed) + state.draws & MASK) >> 2)

@@ -14,7 +14,7 @@ from torch.utils import _pytree as pytree
 # Their values are drawn or undefined, so only their shapes and types can be compared.
 UNCOMPARABLE = re.compile(
     r"(new_)?empty.*|rand.*|bernoulli|cauchy|exponential|geometric|log_normal|multinomial|normal.*"
-    r"|uniform|resize.*|nn\.functional\.(.*dropout.*|rrelu|fractional_max_pool.d)"
+    r"|uniform|..._lowrank|resize.*|nn\.functional\.(.*dropout.*|rrelu|fractional_max_pool.d)"
 )
 
 

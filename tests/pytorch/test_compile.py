@@ -113,3 +113,39 @@ def test_inference_with_autocast(device):
             torch.testing.assert_close(
                 run(x.to(device)).float().cpu(), expected.detach(), rtol=0, atol=5e-3
             )
+
+
+def test_batch_norm_in_inference_fuses_and_has_gradients(one_device):
+    model, x = (
+        nn.Sequential(nn.Conv2d(3, 4, 1), nn.BatchNorm2d(4), nn.ReLU()),
+        torch.randn(2, 3, 5, 5),
+    )
+    model(x)
+    expected = model.eval()(x)
+    gradients = torch.autograd.grad(expected.square().sum(), list(model.parameters()))
+    y = compiled(model.to(one_device))(x.to(one_device))
+    own = torch.autograd.grad(y.square().sum(), list(model.parameters()))
+    torch.testing.assert_close(
+        [it.cpu() for it in (y, *own)], [expected, *gradients], rtol=1e-4, atol=1e-5
+    )
+
+
+def test_a_checkpoint_with_dropout(one_device):
+    def square_of_some(x):
+        return nn.functional.dropout(x).square()
+
+    x = torch.ones(1000, device=one_device, requires_grad=True)
+    y = compiled(
+        lambda x: torch.utils.checkpoint.checkpoint(square_of_some, x, use_reentrant=False)
+    )(x)
+    y.sum().backward()
+    assert torch.equal(x.grad, 2 * y)
+
+
+def test_what_a_replay_could_not_see(one_device):
+    x = torch.arange(6.0, device=one_device)
+    assert compiled(lambda x: x.as_strided((2,), (1,), 1) + 1)(x[2:]).tolist() == [2, 3]
+    pairs = torch.view_as_complex(x.view(3, 2))
+    assert compiled(lambda z: torch.view_as_real(z).sum(0))(pairs).tolist() == [6, 9]
+    divide = compiled(torch.div)
+    assert [divide(x[1], torch.tensor(it)).item() for it in (0.0, -0.0)] == [torch.inf, -torch.inf]

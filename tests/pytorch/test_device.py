@@ -89,7 +89,7 @@ def test_out_and_in_place_forms(device):
         torch.ones(2, device=device).add_(torch.ones(2, 2, device=device))
 
 
-def test_types_are_promoted(device):
+def test_types_are_promoted(one_device):
     def program(device):
         operands = [torch.tensor([3, 0, 1]).to(device, it) for it in [*DTYPES, torch.float64]]
         scalars = [2, 0.5, True, torch.tensor(2.0, dtype=torch.float64), operands[-1][0]]
@@ -100,7 +100,7 @@ def test_types_are_promoted(device):
             for b in operands + scalars
         ]
 
-    on_both(device, program)
+    on_both(one_device, program)
 
 
 def test_large_integers_are_exact(device):
@@ -301,3 +301,63 @@ def test_the_docs_programs():
     promised = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
     assert promised
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == promised
+
+
+def test_moving_a_module_keeps_its_parameters(device):
+    model = torch.nn.Sequential(
+        torch.nn.Embedding(4, 2), torch.nn.Linear(2, 4), torch.nn.LazyLinear(1)
+    )
+    weight = model[1].weight = model[0].weight
+    for place in (device, "cpu", device):
+        model.to(place)
+        assert model[0].weight is model[1].weight is weight
+        model(torch.tensor([1], device=place)).sum().backward()
+        assert weight.grad.device == weight.device == torch.device(place)
+
+
+def test_results_that_are_contiguous_on_the_cpu_are_so_here(one_device):
+    x = torch.randn(2, 3, 4, device=one_device).transpose(0, 1)
+    for result in (
+        x.masked_fill(x > 0, 1),
+        torch.nn.functional.logsigmoid(x),
+        x.tril(),
+        x.softmax(0),
+    ):
+        assert result.is_contiguous()
+
+
+def test_storages_by_themselves(one_device):
+    storage = torch.UntypedStorage([1, 2, 3], device=one_device)
+    assert (storage.device, storage.cpu().tolist(), storage.new().nbytes()) == (
+        one_device,
+        [1, 2, 3],
+        0,
+    )
+
+
+ERRORS_IN_BACKWARD = """
+import os, signal, threading, torch, polyop.torch
+x = torch.ones(3, device="polyop", requires_grad=True)
+hook = x.register_hook(lambda grad: 1 / 0)
+try:
+    (x * 2).sum().backward()
+except ZeroDivisionError:
+    hook.remove()
+y = x
+for _ in range(300):
+    y = y + 1
+for delay in range(40):
+    try:
+        threading.Timer(delay / 7000, os.kill, (os.getpid(), signal.SIGINT)).start()
+        while True:
+            y.sum().backward(retain_graph=True)
+    except KeyboardInterrupt:
+        x.grad = None
+(x * 2).sum().backward()
+print(x.grad.tolist())
+"""
+
+
+def test_errors_and_interrupts_in_backward_reach_the_caller():
+    printed = subprocess.check_output([sys.executable, "-c", ERRORS_IN_BACKWARD], timeout=120)
+    assert printed.strip() == b"[2.0, 2.0, 2.0]"

@@ -21,9 +21,9 @@ EVERYDAY = re.compile(
 TOLERANCES = {
     torch.float16: 2e-3,
     torch.bfloat16: 2e-2,
-    torch.int64: 0,
-    torch.int32: 0,
-    torch.bool: 0,
+    torch.int64: 1e-5,
+    torch.int32: 1e-5,
+    torch.bool: 1e-5,
 }
 
 

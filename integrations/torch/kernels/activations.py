@@ -113,7 +113,7 @@ define_all(
 
 log_sigmoid_of = formula(log_sigmoid)
 log_sigmoid_gradient = formula(lambda grad, x: grad * sigmoid(-x))
-kernel("log_sigmoid_forward")(lambda x: (log_sigmoid_of(x), x.new_empty(0)))
+kernel("log_sigmoid_forward")(lambda x: (log_sigmoid_of(x.contiguous()), x.new_empty(0)))
 kernel("log_sigmoid_backward")(lambda grad, x, _: log_sigmoid_gradient(grad, x))
 
 

@@ -177,10 +177,12 @@ def concatenate(tensors: list[Tensor], dim: int = 0) -> Tensor:
 def flip(tensor: Tensor, dims: list[int]) -> Tensor:
     if not dims or tensor.numel() < 2:
         return tensor.clone()
-    axes = axes_of(dims, tensor.ndim)
-    count = len(axes)
-    flipped = polyop.slice(view(tensor), axes, [-1] * count, [-(2**63)] * count, [-1] * count)
-    return storage.wrap(flipped, tensor)
+    order = storage.order_of(tensor)
+    axes, count = [order.index(it) for it in axes_of(dims, tensor.ndim)], len(dims)
+    flipped = polyop.slice(
+        view_in(tensor, order), axes, [-1] * count, [-(2**63)] * count, [-1] * count
+    )
+    return storage.wrap_in(flipped, tensor, order)
 
 
 @kernel("roll")

@@ -1,6 +1,7 @@
 """Sorting, and what rests on it."""
 
 import functools
+import math
 from typing import Any
 
 import polyop
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..dispatch import kernel
+from ..pointwise import widened
 from ..storage import view, wrap_as
 from .axes import axis_of
 
@@ -139,6 +141,10 @@ def unique(x: Tensor, *_: bool) -> tuple[Tensor, Tensor, Tensor]:
 kernel("_unique")(lambda x, *_: unique(x)[:2])
 
 
+def counts_of(places: Tensor, bins: int) -> Tensor:
+    return search(sort(places)[0], torch.arange(bins + 1, device=places.device)).diff()
+
+
 @kernel("bincount")
 def count_bins(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     lowest, highest = torch.stack(x.aminmax()).tolist() if x.numel() else (0, -1)
@@ -146,6 +152,20 @@ def count_bins(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> 
         raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
     bins = max(highest + 1, minlength)
     if weights is None:
-        return search(sort(x)[0], torch.arange(bins + 1, device=x.device)).diff()
+        return counts_of(x, bins)
     weights = weights if weights.dtype == torch.float32 else weights.double()
     return weights.new_zeros(bins).index_add(0, x.long(), weights)
+
+
+@kernel("histc")
+def histogram(x: Tensor, bins: int = 100, low: float = 0, high: float = 0) -> Tensor:
+    """Of integers too, as on CUDA."""
+    if low == high and x.numel() > 0:
+        low, high = torch.stack(x.aminmax()).tolist()
+    low, high = (low - 1, high + 1) if low == high else (low, high)
+    if bins < 1 or not -math.inf < low < high < math.inf:
+        raise RuntimeError(f"torch.histc: {bins} bins from {low} to {high} are no histogram")
+    scaled = (x.flatten().to(widened(x.dtype)) - low) * bins
+    places = (scaled / (high - low) if x.is_floating_point() else scaled // (high - low)).long()
+    places = places.clamp(max=bins - 1).where((x.flatten() >= low) & (x.flatten() <= high), bins)
+    return counts_of(places, bins).to(x.dtype)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..dispatch import KEY, aten, kernel, library, operator_named
+from ..dispatch import KEY, aten, composite, instead_of_composite, kernel, library, operator_named
 
 CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 METADATA_ONLY = (
@@ -20,6 +20,19 @@ METADATA_ONLY = (
 for name in METADATA_ONLY:
     operator = operator_named(name)
     library.impl(operator, functools.partial(operator._handle.redispatch_boxed, CPU), KEY)
+
+
+@instead_of_composite("_has_compatible_shallow_copy_type")
+def can_take_data_of(tensor: Tensor, other: Tensor) -> bool:
+    """So `parameter.data = moved` works, as on CUDA. Otherwise Module.to would make new parameters,
+    one for each place where a shared one is used."""
+    return all(
+        it.layout == torch.strided
+        and it.device.type in ("cpu", "polyop")
+        and not (it.is_quantized or it.is_nested)
+        and not torch._C._dispatch_keys(it).has(torch._C.DispatchKey.Python)
+        for it in (tensor, other)
+    ) or bool(composite("_has_compatible_shallow_copy_type", tensor, other))
 
 
 @kernel("set_")
