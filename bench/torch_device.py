@@ -38,7 +38,9 @@ def set_up(selector: str, contender: str) -> None:
 def training_step(contender: str, depth: int, batch: int) -> Callable[[], float]:
     torch.manual_seed(0)
     device = POLYOP if contender == COMPILED else contender
-    model = networks.resnet(depth).to(device)
+    # Each device draws its own numbers, so losses can be compared only without dropout.
+    parts = [it for it in networks.resnet(depth) if not isinstance(it, torch.nn.Dropout)]
+    model = torch.nn.Sequential(*parts).to(device)
     images = torch.randn(batch, 3, 224, 224).to(device)
     labels = torch.randint(networks.CLASSES, (batch,)).to(device)
     optimizer = torch.optim.SGD(model.parameters(), 1e-4, 0.9)
