@@ -1,6 +1,5 @@
 """What PyTorch's C++ asks of a device, and the gaps that its hooks for Python leave."""
 
-import _thread
 import contextlib
 import ctypes
 import functools
@@ -64,23 +63,20 @@ class Guard(torch._C._acc.DeviceGuard):  # type: ignore[misc]
 
 
 @contextlib.contextmanager
-def interrupts_outside_the_guard() -> Iterator[None]:
+def interrupts_put_off() -> Iterator[None]:
+    """One that was raised in the guard would abort the process."""
     usual = signal.getsignal(signal.SIGINT)
     if not callable(usual) or threading.current_thread() is not threading.main_thread():
         yield
         return
-
-    def handle(number: int, frame: Any) -> None:
-        if frame is None or frame.f_code is not Guard.type_.__code__:
-            usual(number, frame)
-        else:
-            threading.Timer(0.001, _thread.interrupt_main).start()
-
-    signal.signal(signal.SIGINT, handle)
+    caught: list[tuple[int, Any]] = []
+    signal.signal(signal.SIGINT, lambda number, frame: caught.append((number, frame)))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, usual)
+        if caught:
+            usual(*caught[0])
 
 
 def wrap_backward() -> None:
@@ -93,7 +89,7 @@ def wrap_backward() -> None:
     def run(*arguments: Any, **keywords: Any) -> Any:
         backward.error = None
         try:
-            with torch.autograd.set_multithreading_enabled(False), interrupts_outside_the_guard():
+            with torch.autograd.set_multithreading_enabled(False), interrupts_put_off():
                 return original(*arguments, **keywords)
         except Exception:
             error, backward.error = backward.error, None

@@ -145,7 +145,7 @@ def test_a_checkpoint_with_dropout(one_device):
 def test_what_a_replay_could_not_see(one_device):
     x = torch.arange(6.0, device=one_device)
     assert compiled(lambda x: x.as_strided((2,), (1,), 1) + 1)(x[2:]).tolist() == [2, 3]
-    pairs = torch.view_as_complex(x.view(3, 2))
+    pairs = torch.view_as_complex(x.view(3, 2).clone())
     assert compiled(lambda z: torch.view_as_real(z).sum(0))(pairs).tolist() == [6, 9]
     divide = compiled(torch.div)
     assert [divide(x[1], torch.tensor(it)).item() for it in (0.0, -0.0)] == [torch.inf, -torch.inf]

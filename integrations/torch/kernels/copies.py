@@ -130,6 +130,8 @@ def to_copy(
 ) -> Tensor:
     if layout not in (None, torch.strided):
         raise NotImplementedError(f"polyop has no tensors of {layout}")
+    if isinstance(source, torch.nn.parameter.UninitializedTensorMixin):
+        source = source.data  # a lazy module's parameter hides its shape
     dtype, device = dtype or source.dtype, device or source.device
     order, shape = order_for(source, memory_format), tuple(source.shape)
     strides = storage.dense_strides(shape, order)
