@@ -5,6 +5,7 @@ python examples/fine_tune.py photos/        # photos/cats/a.jpg, photos/dogs/b.p
 """
 
 import argparse
+import random
 import sys
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,7 @@ def accuracy_of(model: Any, loader: Any, device: str) -> float:
 def main() -> None:
     arguments = parse_arguments()
     torch.manual_seed(0)
+    random.seed(0)  # timm crops with it
     device, classes = arguments.device, photos_in(arguments.folder).classes
     model = timm.create_model(arguments.model, pretrained=True, num_classes=len(classes)).to(device)
     learnt, checked = loaders_for(model, arguments)

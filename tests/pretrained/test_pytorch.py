@@ -50,6 +50,6 @@ def test_the_example_learns_which_way_is_up(driver, tmp_path):
         for number in range(20):
             cat.rotate(turn + 2 * number - 20).save(tmp_path / name / f"{number}.JPG")
     output = tmp_path / "saved.pt"
-    words = ["--size=64", "--batch=8", "--epochs=4", f"--output={output}"]
+    words = ["--size=128", "--batch=8", "--epochs=4", "--rate=5e-3", f"--output={output}"]
     assert "epoch 4: 100%" in run(driver, ROOT / "examples/fine_tune.py", tmp_path, *words)
     assert torch.load(output)["classes"] == ["upright", "upside down"]
