@@ -19,10 +19,9 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from . import devices, fusion
 from .dispatch import aten, guarded
-from .fusion import is_on_device
 from .pointwise import widened
 from .replays import Replay
-from .storage import NAMES
+from .storage import NAMES, is_on_device
 
 MAX_SIGNATURES = 16  # of one graph; the least recently used goes first
 MAX_PIECES, MIN_FREED_BYTES = 32, 8 << 20

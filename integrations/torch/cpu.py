@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
+from .storage import is_on_device
+
 SETTING = "POLYOP_TORCH_FALLBACK"
 _warned: set[Any] = set()
 
@@ -57,7 +59,7 @@ def run_instead(
         if isinstance(value, torch.device) and value.type == "polyop":
             places.append(value)
             return torch.device("cpu")
-        if not isinstance(value, Tensor) or value.device.type != "polyop":
+        if not is_on_device(value):
             return value
         places.append(value.device)
         if id(value) not in copies:

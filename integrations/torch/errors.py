@@ -1,6 +1,7 @@
 """polyop's failures, as a PyTorch program expects them."""
 
 import re
+from collections.abc import Sequence
 
 import polyop
 
@@ -30,3 +31,17 @@ def as_pytorchs(error: polyop.Error) -> Exception:
     if isinstance(error, polyop.OutOfRangeError | polyop.InvalidArgumentError):
         return BadIndexError(with_the_given_index(str(error)))
     return RuntimeError(str(error))
+
+
+def check_cast(dtype: torch.dtype, out: torch.Tensor) -> None:
+    if not torch.can_cast(dtype, out.dtype):
+        raise RuntimeError(
+            f"result type {dtype} can't be cast to the desired output type {out.dtype}"
+        )
+
+
+def check_shape(shape: Sequence[int], out: torch.Tensor) -> None:
+    if shape != out.shape:
+        raise RuntimeError(
+            f"output with shape {list(out.shape)} doesn't match the broadcast shape {list(shape)}"
+        )

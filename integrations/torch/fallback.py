@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch._decomp import decomposition_table
 
+from . import errors
 from .dispatch import KEY, Kernel, Operator, guarded, kernels
 from .hooks import hidden_from_dynamo
 
@@ -86,20 +87,14 @@ def implementation(operator: Operator | None) -> Kernel | None:
 
 
 def store(result: Tensor, out: Tensor, may_resize: bool) -> Tensor:
-    if not torch.can_cast(result.dtype, out.dtype):
-        raise RuntimeError(
-            f"result type {result.dtype} can't be cast to the desired output type {out.dtype}"
-        )
+    errors.check_cast(result.dtype, out)
     if out.device != result.device:
         raise RuntimeError(
             f"Expected out tensor to have device {result.device}, but got {out.device}"
         )
-    if out.shape != result.shape:
-        if not may_resize:
-            raise RuntimeError(
-                f"output with shape {list(out.shape)} doesn't match the broadcast shape "
-                f"{list(result.shape)}"
-            )
+    if not may_resize:
+        errors.check_shape(result.shape, out)
+    elif out.shape != result.shape:
         if out.numel() > 0:
             message = f"An output with one or more elements was resized to {list(result.shape)}"
             warnings.warn(message, stacklevel=1)

@@ -11,12 +11,8 @@ from torch.fx import GraphModule, Node
 
 from .dispatch import aten, guarded
 from .pointwise import Definition, definitions, is_number
-from .storage import MAX_DIMS, NAMES
+from .storage import MAX_DIMS, NAMES, is_on_device
 from .terms import Program, Term, fits_one_launch
-
-
-def is_on_device(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.device.type == "polyop"
 
 
 def is_cast(node: Node) -> bool:

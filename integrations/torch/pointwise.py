@@ -10,7 +10,7 @@ import polyop
 import torch
 from torch import Tensor
 
-from . import storage
+from . import errors, storage
 from .dispatch import Function, Operator, aten, operator_named, register
 from .storage import Ints
 from .terms import HALVES, Program, Term, fits_one_launch
@@ -39,11 +39,8 @@ class Plan:
                     f"devices, {everything[0].device} and {other.device}!"
                 )
         shape = broadcast_shape([it.shape for it in everything])
-        if out is not None and shape != out.shape:
-            raise RuntimeError(
-                f"output with shape {list(out.shape)} doesn't match the broadcast shape "
-                f"{list(shape)}"
-            )
+        if out is not None:
+            errors.check_shape(shape, out)
         full = [it for it in everything if it.shape == shape and 0 not in it.stride()]
         order = storage.order_of(full[0]) if full else tuple(range(len(shape)))
         views = [aligned(it, order) for it in tensors]
@@ -141,10 +138,8 @@ class Definition:
     def program_for(self, given: Mapping[str, Any], out: Tensor | None) -> Program | torch.dtype:
         """Or else the type that its tensors must be given first, as float64 mixes with no other."""
         types = self.types_for(given)
-        if out is not None and not torch.can_cast(types[1], out.dtype):
-            raise RuntimeError(
-                f"result type {types[1]} can't be cast to the desired output type {out.dtype}"
-            )
+        if out is not None:
+            errors.check_cast(types[1], out)
         terms = [
             None
             if self.is_setting(name, value)

@@ -9,8 +9,7 @@ import polyop
 from torch import Tensor
 
 from . import devices, seeds, storage
-from .fusion import is_on_device
-from .storage import Ints
+from .storage import Ints, is_on_device
 
 
 def reach_of(tensor: Tensor) -> int:

@@ -30,6 +30,10 @@ MAX_DIMS = 8
 MAX_VIEWS = 16  # that a storage remembers
 
 
+def is_on_device(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.device.type == "polyop"
+
+
 def name_of(dtype: torch.dtype) -> str:
     if dtype not in NAMES:
         raise polyop.NotSupportedError(f"polyop has no {dtype}")
