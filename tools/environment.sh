@@ -96,16 +96,41 @@ need_packages() {
         say "going on without these packages, which failed to install: ${installable[*]}"
 }
 
-# Makes a virtual environment in $1 with the requirements that follow, unless it is there already.
-need_venv() {
+# Has the command after $2 fill the folder $1, unless it holds what the text $2 describes. Another
+# ./run that wants the folder meanwhile waits, and then finds it filled.
+need_folder() {
+    local folder=$1 contents=$2
+    shift 2
+    mkdir -p -- "$(dirname -- "$folder")"
+    (
+        ! have flock || flock 9
+        [[ $(cat "$folder/requirements" 2>/dev/null) != "$contents" ]] || exit 0
+        rm -rf -- "$folder"
+        "$@" 9>&- || exit
+        echo "$contents" >"$folder/requirements"
+    ) 9>"$folder.lock"
+}
+
+install_venv() {
     local venv=$1
     shift
-    [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]] || return 0
     python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
     say "installing $* in $venv"
-    quietly python3 -m venv --clear "$venv" || die "could not make a virtual environment"
-    quietly "$venv/bin/python" -m pip install "$@" || die "could not install $*"
-    echo "$*" >"$venv/requirements"
+    quietly python3 -m venv "$venv" || die "could not make a virtual environment"
+    quietly "$venv/bin/python" -m pip install "$@"
+}
+
+# Makes a virtual environment in $1 with the requirements that follow, unless it is there already.
+need_venv() {
+    need_folder "$1" "${*:2}" install_venv "$@" || die "could not install ${*:2}"
+}
+
+install_torch() {
+    have micromamba || { install_venv "$@"; return; }
+    local environment=$1
+    shift
+    say "installing PyTorch in $environment"
+    quietly micromamba create -y -p "$environment" -c conda-forge "${@/#torch=/pytorch-cpu=}"
 }
 
 has_torch() {
@@ -124,32 +149,22 @@ need_torch() {
         bench_python=python3
     else
         bench_python=$environment/bin/python
-        if [[ $(cat "$environment/requirements" 2>/dev/null) == "${torch_packages[*]}" ]]; then
-            return
-        elif have micromamba; then
-            say "installing PyTorch in $environment"
-            rm -rf -- "$environment"
-            quietly micromamba create -y -p "$environment" -c conda-forge \
-                "${torch_packages[@]/#torch=/pytorch-cpu=}" || die "could not install PyTorch"
-            echo "${torch_packages[*]}" >"$environment/requirements"
-        else
-            need_venv "$environment" "${torch_packages[@]}"
-        fi
+        need_folder "$environment" "${torch_packages[*]}" \
+            install_torch "$environment" "${torch_packages[@]}" || die "could not install PyTorch"
     fi
+}
+
+install_site() {
+    local site=$1
+    shift
+    say "installing $* in $site"
+    # shellcheck disable=SC2154
+    quietly "${pip[@]}" install --only-binary :all: --no-compile --target "$site" "$@" || return
+    rm -rf -- "$site"/numpy "$site"/numpy[.-]* # it would hide the one that PyTorch was built for
 }
 
 # PyTorch's Python may not be ours to change, so what it lacks goes in folders beside it. This has
 # the command in the array pip install the requirements in the folder $1, unless they are there.
 need_site() {
-    local site=$1
-    shift
-    local stamp
-    stamp="$bench_python $("$bench_python" --version) $*"
-    [[ $(cat "$site/requirements" 2>/dev/null) != "$stamp" ]] || return 0
-    say "installing $* in $site"
-    rm -rf -- "$site"
-    # shellcheck disable=SC2154
-    quietly "${pip[@]}" install --only-binary :all: --no-compile --target "$site" "$@" || return
-    rm -rf -- "$site"/numpy "$site"/numpy[.-]* # it would hide the one that PyTorch was built for
-    echo "$stamp" >"$site/requirements"
+    need_folder "$1" "$bench_python $("$bench_python" --version) ${*:2}" install_site "$@"
 }
