@@ -42,12 +42,20 @@ def check(ours, theirs, operands, spoiled):
 
 @pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
 @pytest.mark.parametrize(
-    ("algorithm", "stride", "groups"),
-    [("winograd", 1, 1), ("direct", 1, 1), ("direct", 2, 1), ("direct", 1, 32), ("direct", 2, 32)],
+    ("algorithm", "stride", "groups", "inputs", "outputs"),
+    [
+        ("winograd", 1, 1, 32, 32),
+        ("winograd", 1, 1, 299, 333),  # which a CPU takes in slabs
+        ("direct", 1, 1, 32, 32),
+        ("direct", 2, 1, 32, 32),
+        ("direct", 1, 32, 32, 32),
+        ("direct", 2, 32, 32, 32),
+    ],
 )
-def test_convolution(devices, algorithm, stride, groups, layout):
-    x, w = normal(2, 32, 13, 14), normal(32, 32 // groups, 3, 3)
-    g = normal(2, 32, -(-13 // stride), -(-14 // stride))
+def test_convolution(devices, algorithm, stride, groups, inputs, outputs, layout):
+    height, width = (13, 14) if inputs == 32 else (4, 7)
+    x, w = normal(2, inputs, height, width), normal(outputs, inputs // groups, 3, 3)
+    g = normal(2, outputs, -(-height // stride), -(-width // stride))
     options = {"stride": stride, "padding": 1, "groups": groups}
     geometry = {"stride": stride, "padding_begin": 1, "padding_end": 1, "groups": groups}
     order = (0, 2, 3, 1) if layout == "channels_last" else (0, 1, 2, 3)
@@ -75,6 +83,19 @@ def test_convolution(devices, algorithm, stride, groups, layout):
         [g, x],
         1,
     )
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward_data", "backward_filter"])
+def test_a_large_filter_is_never_transformed_whole(direction):
+    device = polyop.Device("opencl", kernels="cpu", force="conv=winograd")
+    x, w = polyop.tensor(normal(1, 512, 6, 6), device), normal(512, 512, 3, 3)
+    others = {
+        "forward": lambda: [polyop.tensor(w, device)],
+        "backward_data": lambda: [polyop.tensor(w, device), x.shape],
+        "backward_filter": lambda: [x, w.shape],
+    }[direction]()
+    getattr(polyop, f"conv_{direction}")(x, *others, padding_begin=1, padding_end=1)
+    assert w.nbytes < device.memory_stats().peak_bytes_in_use < 2 * w.nbytes
 
 
 def test_winograd_is_really_forced(devices):

@@ -3,8 +3,9 @@
  *
  * Tiles of the image and the filter are transformed to 5x5. Each of the 25 elements is then a GEMM
  * over the channels, or for the filter's gradient over the tiles. Tiles go by in chunks, which
- * bound the scratch memory and keep it in a CPU's cache. Results that a huge, infinite or NaN
- * neighbour may have spoilt are summed again directly. */
+ * bound the scratch memory and keep it in a CPU's cache. Where they make only one, a large filter
+ * goes by in slabs instead. Results that a huge, infinite or NaN neighbour may have spoilt are
+ * summed again directly. */
 #include "engines/conv/paths.h"
 
 #include "base/numbers.h"
@@ -22,6 +23,7 @@ enum {
     MIN_CHUNK_TILES = 96,
     CPU_CHUNK_FLOATS = 1 << 20,
     GPU_CHUNK_FLOATS = 16 << 20,
+    SLAB_MULTIPLE = 64,
     MAX_FILTER_FLOATS = 64 << 20,
     MENDED_PIXELS = 16384, /* in one launch */
     SKEW = 16 /* floats between the elements, which would otherwise share a cache's sets */
@@ -32,6 +34,7 @@ typedef struct {
     Span span;
     int64_t rows, columns, panel_width, panels;
     int64_t element_stride, row_stride, panel_stride;
+    int64_t first_column; /* of those that a product takes, in a plain one */
     bool is_packed;
 } Transformed;
 
@@ -88,7 +91,14 @@ static int64_t vectors_of(const Call *call, const Transformed *form)
 
 static Matrix matrix_of(const Transformed *form)
 {
-    return (Matrix){form->span, 0, form->row_stride, 1};
+    return (Matrix){form->span, form->first_column, form->row_stride, 1};
+}
+
+static Transformed columns_of(Transformed form, int64_t first, int64_t count)
+{
+    form.first_column = first;
+    form.columns = count;
+    return form;
 }
 
 static void multiply(Call *call, const Transformed *c, const Transformed *a, bool transposes_a,
@@ -109,16 +119,30 @@ typedef struct {
     int64_t across, down, count, chunk;
 } Tiles;
 
+static int64_t chunk_floats(const Call *call)
+{
+    return device_is_cpu_shaped(call) ? CPU_CHUNK_FLOATS : GPU_CHUNK_FLOATS;
+}
+
 static Tiles tiles_over(const Call *call, const ConvPlan *plan, const Shape *image)
 {
     Tiles tiles = {.across = ceil_div(conv_extent_from_end(image, 0), TILE_SIDE),
                    .down = ceil_div(conv_extent_from_end(image, 1), TILE_SIDE)};
     tiles.count = image->dims[0] * tiles.down * tiles.across;
     int64_t floats = ELEMENTS * (conv_channels(&plan->input) + conv_channels(&plan->output));
-    int64_t most = MAX((device_is_cpu_shaped(call) ? CPU_CHUNK_FLOATS : GPU_CHUNK_FLOATS) / floats,
-                       MIN_CHUNK_TILES);
+    int64_t most = MAX(chunk_floats(call) / floats, MIN_CHUNK_TILES);
     tiles.chunk = ceil_div(tiles.count, MAX(tiles.count / most, 1));
     return tiles;
+}
+
+/* How many of the filter's `channels` to transform at a time, each with all the `others`. Several
+ * chunks would each transform it anew. */
+static int64_t slab_of(const Call *call, const Tiles *tiles, int64_t channels, int64_t others)
+{
+    int64_t slabs = ceil_div(ELEMENTS * channels * others, 2 * chunk_floats(call));
+    if (tiles->chunk < tiles->count)
+        return channels;
+    return MIN(round_up(ceil_div(channels, slabs), SLAB_MULTIPLE), channels);
 }
 
 #define TILE_ARGUMENTS(tiles, first, shape, vector_count)                                          \
@@ -168,19 +192,40 @@ static Taps taps_of(const Shape *filter, bool rows_are_inputs, bool reversed)
     .image = (source), .image_height = conv_extent_from_end(shape, 1),                             \
     .image_width = conv_extent_from_end(shape, 0), .padding = {(before)[0], (before)[1]}
 
-static Transformed transform_filter(Call *call, const ConvJob *job, Taps taps, int64_t rows,
-                                    int64_t columns)
+static void transform_filter(Call *call, const Transformed *form, Span filter, Taps taps)
 {
-    bool is_filled;
+    launch_winograd_from_filter(call, TYPE_FLOAT32, work_items(form->rows * vectors_of(call, form)),
+                                &(WinogradFromFilterArgs){MATRIX_ARGUMENTS(call, form),
+                                                          FILTER_ARGUMENTS(form, taps, filter)});
+}
+
+/* It has no span if it is better made in slabs. */
+static Transformed whole_filter(Call *call, Span filter, Taps taps, int64_t rows, int64_t columns,
+                                int64_t slab)
+{
     Transformed form = packed_form(call, rows, columns);
     uint64_t key = key_with(key_with(key_with('W', rows), taps.row_stride), taps.tap_strides[0]);
-    form.span = call_derived(call, job->filter, key, TYPE_FLOAT32, floats_of(&form), &is_filled);
+    if (slab < columns && !call_would_keep(call, filter, key, TYPE_FLOAT32, floats_of(&form)))
+        return form;
+    bool is_filled;
+    form.span = call_derived(call, filter, key, TYPE_FLOAT32, floats_of(&form), &is_filled);
     if (!is_filled)
-        launch_winograd_from_filter(
-            call, TYPE_FLOAT32, work_items(rows * vectors_of(call, &form)),
-            &(WinogradFromFilterArgs){MATRIX_ARGUMENTS(call, &form),
-                                      FILTER_ARGUMENTS(&form, taps, job->filter)});
+        transform_filter(call, &form, filter, taps);
     return form;
+}
+
+static void multiply_by_slabs(Call *call, const Transformed *sums, const Transformed *data,
+                              Span filter, Taps taps, int64_t slab)
+{
+    for (int64_t first = 0; first < sums->columns && call_ok(call); first += slab) {
+        ScratchMark mark = call_mark_scratch(call);
+        Transformed own = columns_of(*sums, first, MIN(slab, sums->columns - first));
+        Transformed part = in_scratch(call, packed_form(call, data->columns, own.columns));
+        transform_filter(call, &part, filter, taps);
+        multiply(call, &own, data, false, &part, false);
+        call_rewind_scratch(call, mark);
+        taps.start += slab * taps.column_stride;
+    }
 }
 
 /* The input's gradient is the convolution of grad_out with the filter turned round. */
@@ -196,14 +241,19 @@ static void convolve(Call *call, const ConvJob *job)
     Tiles tiles = tiles_over(call, plan, to);
     const int64_t *padding = is_forward ? before : turned;
     Taps taps = taps_of(&plan->filter, is_forward, !is_forward);
-    Transformed filter = transform_filter(call, job, taps, conv_channels(from), conv_channels(to));
+    int64_t slab = slab_of(call, &tiles, conv_channels(to), conv_channels(from));
+    Transformed filter =
+        whole_filter(call, job->filter, taps, conv_channels(from), conv_channels(to), slab);
     Transformed data = in_scratch(call, plain_form(call, tiles.chunk, filter.rows));
     Transformed sums = in_scratch(call, plain_form(call, tiles.chunk, filter.columns));
     int64_t vectors = vectors_of(call, &sums);
     for (int64_t first = 0; first < tiles.count && call_ok(call); first += tiles.chunk) {
         data.rows = sums.rows = MIN(tiles.chunk, tiles.count - first);
         transform_image(call, &data, &tiles, first, source, from, padding);
-        multiply(call, &sums, &data, false, &filter, false);
+        if (span_present(filter.span))
+            multiply(call, &sums, &data, false, &filter, false);
+        else
+            multiply_by_slabs(call, &sums, &data, job->filter, taps, slab);
         Work work = work_items(sums.rows * vectors);
         work.multiply_adds =
             conv_multiply_adds(plan) * (double)sums.rows / (double)tiles.count; /* at the worst */
@@ -216,27 +266,29 @@ static void convolve(Call *call, const ConvJob *job)
     }
 }
 
-static void finish_filter_gradient(Call *call, const ConvJob *job, const Transformed *sums)
+static void finish_filter_gradient(Call *call, const ConvJob *job, const Transformed *sums,
+                                   int64_t first_output)
 {
     const ConvPlan *plan = job->plan;
     Taps taps = taps_of(&plan->filter, false, false);
+    taps.start = first_output * taps.row_stride;
     Work work = work_items(sums->rows * vectors_of(call, sums));
     Span suspects = call_scratch(call, TYPE_UINT32, work.items);
     launch_winograd_to_filter(call, TYPE_FLOAT32, work,
                               &(WinogradToFilterArgs){MATRIX_ARGUMENTS(call, sums),
                                                       FILTER_ARGUMENTS(sums, taps, job->filter),
                                                       .suspects = suspects});
-    int64_t pixels = shape_count(&plan->output) / sums->rows;
-    work.multiply_adds =
-        (double)shape_count(&plan->filter) * (double)MIN(pixels, MENDED_PIXELS); /* at the worst */
+    int64_t outputs = conv_channels(&plan->output), pixels = shape_count(&plan->output) / outputs;
+    work.multiply_adds = (double)(9 * sums->rows * sums->columns) *
+                         (double)MIN(pixels, MENDED_PIXELS); /* at the worst */
     for (int64_t first = 0; first < pixels && call_ok(call); first += MENDED_PIXELS)
         launch_winograd_mend_filter(
             call, TYPE_FLOAT32, work,
             &(WinogradMendFilterArgs){
                 MATRIX_ARGUMENTS(call, sums), FILTER_ARGUMENTS(sums, taps, job->filter),
                 SOURCE_ARGUMENTS(job->input, &plan->input, plan->geometry.padding_begin),
-                .suspects = suspects, .gradient = job->output,
-                .height = conv_extent_from_end(&plan->output, 1),
+                .suspects = suspects, .gradient = job->output, .outputs = outputs,
+                .first_output = first_output, .height = conv_extent_from_end(&plan->output, 1),
                 .width = conv_extent_from_end(&plan->output, 0), .first_pixel = first,
                 .end_pixel = MIN(first + MENDED_PIXELS, pixels)});
 }
@@ -246,20 +298,26 @@ static void sum_filter_gradient(Call *call, const ConvJob *job)
 {
     const ConvPlan *plan = job->plan;
     Tiles tiles = tiles_over(call, plan, &plan->output);
-    Transformed sums = in_scratch(
-        call, plain_form(call, conv_channels(&plan->output), conv_channels(&plan->input)));
+    int64_t outputs = conv_channels(&plan->output), inputs = conv_channels(&plan->input);
+    int64_t slab = slab_of(call, &tiles, outputs, inputs);
+    Transformed sums = in_scratch(call, plain_form(call, slab, inputs));
     for (int64_t first = 0; first < tiles.count && call_ok(call); first += tiles.chunk) {
         ScratchMark mark = call_mark_scratch(call);
         int64_t count = MIN(tiles.chunk, tiles.count - first);
-        Transformed gradient = in_scratch(call, plain_form(call, count, sums.rows));
-        Transformed data = in_scratch(call, packed_form(call, count, sums.columns));
+        Transformed gradient = in_scratch(call, plain_form(call, count, outputs));
+        Transformed data = in_scratch(call, packed_form(call, count, inputs));
         transform_image(call, &gradient, &tiles, first, job->output, &plan->output, NULL);
         transform_image(call, &data, &tiles, first, job->input, &plan->input,
                         plan->geometry.padding_begin);
-        multiply(call, &sums, &gradient, true, &data, first > 0);
+        for (int64_t output = 0; output < outputs && call_ok(call); output += slab) {
+            sums.rows = MIN(slab, outputs - output);
+            Transformed own = columns_of(gradient, output, sums.rows);
+            multiply(call, &sums, &own, true, &data, first > 0);
+            if (first + count == tiles.count)
+                finish_filter_gradient(call, job, &sums, output);
+        }
         call_rewind_scratch(call, mark);
     }
-    finish_filter_gradient(call, job, &sums);
 }
 
 void conv_by_winograd(Call *call, const ConvJob *job)
