@@ -43,6 +43,8 @@ START_TEST(a_step_in_place_is_skipped)
     for (int step = 0; step < 3; step++)
         assert_ok(polyop_optimizer_step(ours[0], gradient_for(labels[step]), ours + 1, count,
                                         1 + step, &options));
+    assert_ok(polyop_optimizer_guided_step(ours[0], gradient_for(0), ours + 1, count,
+                                           tensor_of("1", 2), NULL, NULL, &options));
     end_failed_batch();
     for (int i = 0; i < 4; i++)
         assert_same(ours[i], expected[i]);
@@ -107,7 +109,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_step_in_place_is_skipped, 0, POLYOP_OPTIMIZER_ADAMW + 1);
+    tcase_add_loop_test(tests, a_step_in_place_is_skipped, 0, POLYOP_OPTIMIZER_AMSGRADW + 1);
     tcase_add_test(tests, replaced_weights_keep_their_values);
     tcase_add_test(tests, a_submitted_step_is_skipped_too);
     tcase_add_test(tests, running_statistics_and_tables_are_spared);

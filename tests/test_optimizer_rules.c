@@ -68,7 +68,8 @@ START_TEST(a_step_in_place_shows_in_views_and_allocates_nothing)
     ck_assert_uint_eq(kernels_of(device).launches, launches + 1);
 
     const double expected[] = {
-        0, 0, 0.5, 1 - sqrt(0.5 / 0.9), 1 - 1 / 0.7, 1 - 1 / (sqrt(0.0396) + 0.5), 0.6, 0.6, 0.595};
+        0,     0,   0.5,  1 - sqrt(0.5 / 0.9), 1 - 1 / 0.7, 1 - 1 / (sqrt(0.0396) + 0.5), 0.6, 0.6,
+        0.595, 0.6, 0.595};
     assert_near(view, 1e-6, "6", expected[_i]);
     assert_values(grad, "2x3", 2);
     polyop_device_close(device);
@@ -168,15 +169,67 @@ START_TEST(a_refused_step_in_place_changes_nothing)
 }
 END_TEST
 
+START_TEST(rmsprop_needs_a_momentum_tensor_only_with_momentum)
+{
+    PolyopOptimizerOptions options = defaults_of(POLYOP_OPTIMIZER_RMSPROP);
+    Tensor p = tensor_of("3", 1), g = tensor_of("3", 2), state[] = {tensor_of("3", 0), NULL};
+    assert_ok(polyop_optimizer_step(p, g, state, 2, 1, &options));
+    assert_near(p, 1e-6, "3", 0.9);
+    options.momentum = 0.5;
+    assert_fails(polyop_optimizer_step(p, g, state, 2, 1, &options), STATUS_UNINITIALIZED_OBJECT,
+                 "momentum is NULL");
+}
+END_TEST
+
+/* With beta2 so near 1, a correction by subtraction would be off by a tenth in float32. */
+START_TEST(a_guided_step_corrects_exactly_at_either_end_of_beta)
+{
+    PolyopOptimizerOptions options = defaults_of(POLYOP_OPTIMIZER_ADAM);
+    options.learning_rate = 0.5;
+    options.beta1 = 0;
+    options.beta2 = 1 - 2e-7;
+    Tensor p = tensor_of("2", 1), g = tensor_of("2", 3, -2);
+    Tensor state[] = {tensor_of("2", 0), tensor_of("2", 0)};
+    assert_ok(
+        polyop_optimizer_guided_step(p, g, state, 2, tensor_of("1", 1), NULL, NULL, &options));
+    assert_near(p, 1e-6, "2", 0.5, 1.5);
+}
+END_TEST
+
+START_TEST(bad_guides_are_refused)
+{
+    PolyopOptimizerOptions options = defaults_of(POLYOP_OPTIMIZER_ADAM);
+    Tensor p = tensor_of("1", 1), one = tensor_of("1", 1);
+    Tensor state[] = {tensor_of("1", 0), tensor_of("1", 0)};
+    assert_fails(polyop_optimizer_guided_step(p, one, state, 2, NULL, NULL, NULL, &options),
+                 STATUS_UNINITIALIZED_OBJECT, "step is NULL");
+    assert_fails(
+        polyop_optimizer_guided_step(p, one, state, 2, one, tensor_of("2", 1), NULL, &options),
+        STATUS_DIMENSIONS_MISMATCH, "rate_factor has 2 elements");
+    assert_fails(polyop_optimizer_guided_step(p, one, state, 2, one, NULL,
+                                              typed_tensor(TYPE_INT32, "1", 0), &options),
+                 STATUS_TYPE_MISMATCH, "overflow");
+    assert_fails(polyop_optimizer_guided_step(p, one, state, 2, state[1], NULL, NULL, &options),
+                 STATUS_INVALID_ARGUMENT, "step shares its memory with v");
+    options.dampening = NAN;
+    assert_fails(polyop_optimizer_guided_step(p, one, state, 2, one, NULL, NULL, &options),
+                 STATUS_INVALID_ARGUMENT, "dampening");
+    assert_values(p, "1", 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, adam_and_adamax_carry_their_powers);
     tcase_add_test(tests, state_outputs_may_be_left_out);
     tcase_add_test(tests, a_variance_below_zero_is_zero);
     tcase_add_loop_test(tests, a_step_in_place_shows_in_views_and_allocates_nothing, 0,
-                        POLYOP_OPTIMIZER_ADAMW + 1);
+                        POLYOP_OPTIMIZER_AMSGRADW + 1);
     tcase_add_test(tests, steps_in_a_batch_follow_each_other);
     tcase_add_test(tests, bad_tensors_are_refused);
     tcase_add_test(tests, bad_scalars_are_refused);
     tcase_add_test(tests, a_refused_step_in_place_changes_nothing);
+    tcase_add_test(tests, rmsprop_needs_a_momentum_tensor_only_with_momentum);
+    tcase_add_test(tests, a_guided_step_corrects_exactly_at_either_end_of_beta);
+    tcase_add_test(tests, bad_guides_are_refused);
 }

@@ -1,4 +1,4 @@
-/* Optimizer steps: the standard's, which give new tensors, and one that works in place.
+/* Optimizer steps: the standard's, which give new tensors, and two that work in place.
  *
  * Below, p is the parameter, g its gradient, lr the learning rate, and a prime marks a new value.
  * All tensors of a step have one shape (DIMENSIONS_MISMATCH) and one floating type (TYPE_MISMATCH),
@@ -72,18 +72,20 @@ POLYOP_API PolyopStatus op_adamax(PolyopTensor *param, PolyopTensor *grad, Polyo
                                   PolyopTensor **param_out, PolyopTensor **mean_grad_out,
                                   double *alpha_power_out, PolyopTensor **grad_max_out);
 
-/* Each kind's state tensors, in order, and the options it reads besides the learning rate and the
- * weight decay. The formulas are those above. */
+/* Each kind's state tensors, in order, and the options it reads besides the learning rate, the
+ * weight decay and maximize. The formulas are those above. */
 typedef enum {
     POLYOP_OPTIMIZER_SGD,              /* none */
-    POLYOP_OPTIMIZER_MOMENTUM,         /* momentum: momentum, nesterov */
-    POLYOP_OPTIMIZER_ADAGRAD,          /* accum */
+    POLYOP_OPTIMIZER_MOMENTUM,         /* momentum: momentum, nesterov, dampening */
+    POLYOP_OPTIMIZER_ADAGRAD,          /* accum: adagrad_epsilon */
     POLYOP_OPTIMIZER_ADADELTA,         /* mean_square, accum_update: beta2, epsilon */
     POLYOP_OPTIMIZER_RMSPROP,          /* mean_square, momentum: beta2, momentum, epsilon */
     POLYOP_OPTIMIZER_CENTERED_RMSPROP, /* mean_grad, mean_square, momentum: as RMSProp */
     POLYOP_OPTIMIZER_ADAM,             /* m, v: beta1, beta2, epsilon */
     POLYOP_OPTIMIZER_ADAMAX,           /* mean_grad, grad_max: as Adam */
-    POLYOP_OPTIMIZER_ADAMW             /* as Adam */
+    POLYOP_OPTIMIZER_ADAMW,            /* as Adam */
+    POLYOP_OPTIMIZER_AMSGRAD,          /* m, v, v_max: as Adam, with the largest v so far for v' */
+    POLYOP_OPTIMIZER_AMSGRADW          /* the same, with AdamW's weight decay */
 } PolyopOptimizerKind;
 
 /* Values are taken as they are: zero does not stand for a default. */
@@ -98,6 +100,9 @@ typedef struct {
     double epsilon;
     /* Adds weight_decay p to the gradient. AdamW instead scales p by 1 - lr weight_decay. */
     double weight_decay;
+    double dampening;       /* any finite d, for v' = factor v + (1 - d) g */
+    double adagrad_epsilon; /* added to sqrt(a') */
+    bool maximize;          /* negates the gradient first */
 } PolyopOptimizerOptions;
 
 /* Fills in options, whose struct_size must be set, with PyTorch's defaults for the kind; those of
@@ -111,9 +116,19 @@ POLYOP_API int polyop_optimizer_state_count(PolyopOptimizerKind kind);
 /* Updates param and state in place, where their views see it, and allocates nothing; only a tensor
  * whose old contents a pending backward call needs is moved first. step counts from 1, and is the
  * exponent of the bias corrections. The wrong number of state tensors, or two updated tensors that
- * share memory: INVALID_ARGUMENT. */
+ * share memory: INVALID_ARGUMENT. RMSProp's momentum tensor may be NULL if its factor is 0. */
 POLYOP_API PolyopStatus polyop_optimizer_step(PolyopTensor *param, PolyopTensor *grad,
                                               PolyopTensor *const *state, int state_len,
                                               int64_t step, const PolyopOptimizerOptions *options);
+
+/* The same, guided by numbers on the device, so that a loop with loss scaling never waits. Each is
+ * a tensor of one element, in float64 beside a float64 gradient and else in float32, or NULL.
+ * step is 1 or more, and only a kind with a bias correction needs it. rate_factor multiplies the
+ * learning rate. Unless overflow is 0, nothing changes. */
+POLYOP_API PolyopStatus polyop_optimizer_guided_step(PolyopTensor *param, PolyopTensor *grad,
+                                                     PolyopTensor *const *state, int state_len,
+                                                     PolyopTensor *step, PolyopTensor *rate_factor,
+                                                     PolyopTensor *overflow,
+                                                     const PolyopOptimizerOptions *options);
 
 #endif

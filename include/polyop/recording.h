@@ -26,7 +26,7 @@ POLYOP_API PolyopStatus polyop_recording_begin(PolyopDevice *device, PolyopRecor
 /* Compiles the kernels, on all cores, and lays the memory out. If it fails, only release is left.
  *
  * State that goes from one replay to the next is updated in place, with polyop_into or
- * polyop_optimizer_step, or else replaced by the result of op_sgd or its kin. Releasing any other
+ * an optimizer's step, or else replaced by the result of op_sgd or its kin. Releasing any other
  * tensor that was there before the recording and is read in it is INVALID_ARGUMENT: every replay
  * would start from its old contents. So is a second replay from a replaced tensor that was kept,
  * unless it has been written since the first. */

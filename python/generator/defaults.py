@@ -100,7 +100,8 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "resize": optional("sizes scales"),
     # Optimizers
     "momentum": {"use_nesterov": False},
-    "optimizer_step": {"state": (), "kind": REQUIRED},
+    "optimizer_*step": {"state": (), "kind": REQUIRED},
+    "optimizer_guided_step": optional("step rate_factor overflow"),
     # General tensor operators
     "sum* mean* max* slice": optional("axes steps"),
     "top_k": {"axis": -1, "smallest": False},

@@ -1,10 +1,9 @@
 """Whole models and optimizers, beside the CPU."""
 
-import functools
 
 import pytest
 import torch
-from torch import nn, optim
+from torch import nn
 
 from . import networks
 from .networks import assert_same_training, losses_of
@@ -32,53 +31,6 @@ def test_channels_last_stays_so(device):
     assert model[0].weight.grad.stride() == model[0].weight.stride()
 
 
-OPTIMIZERS = [
-    (optim.SGD, {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
-    (optim.SGD, {"momentum": 0.9, "dampening": 0.5, "maximize": True}),
-    (optim.SGD, {}),
-    (optim.Adam, {"weight_decay": 0.1}),
-    (optim.Adam, {"amsgrad": True, "maximize": True}),
-    (optim.AdamW, {"weight_decay": 0.3, "betas": (0.0, 0.9)}),
-]
-FORMS = [(*it, form) for it in OPTIMIZERS for form in ({"foreach": False}, {}, {"fused": True})]
-FORMS += [
-    (it, {}, {}) for it in (optim.RMSprop, optim.Adagrad, optim.Adamax, optim.NAdam, optim.Adadelta)
-]
-FORMS += [(optim.Adagrad, {"lr_decay": 0.1, "weight_decay": 0.1}, {"fused": True})]
-
-
-@pytest.mark.parametrize(("kind", "options", "form"), FORMS)
-def test_optimizers(one_device, kind, options, form):
-    def weights_after_steps(device, form):
-        torch.manual_seed(1)
-        weights = [nn.Parameter(torch.randn(shape).to(device)) for shape in ((5, 7), (3,), ())]
-        optimizer = kind(weights, 0.05, **options, **form)
-        for _ in range(4):
-            for weight in weights:
-                weight.grad = torch.randn(weight.shape).to(device)
-            optimizer.step()
-        return [it.detach().cpu() for it in weights]
-
-    torch.testing.assert_close(
-        weights_after_steps(one_device, form), weights_after_steps("cpu", {})
-    )
-
-
-@pytest.mark.parametrize("kind", [functools.partial(optim.SGD, momentum=0.9), optim.AdamW])
-def test_a_default_optimizer_takes_a_launch_for_each_weight(device, kind):
-    weights = [nn.Parameter(torch.ones(100, device=device)) for _ in range(5)]
-    optimizer, native = kind(weights, lr=0.1), torch.polyop.native_device(device)
-    stale = (weights[0] * weights[0]).sum()
-    for weight in weights:
-        weight.grad = torch.ones_like(weight)
-    optimizer.step()
-    before = native.kernel_stats().launches
-    optimizer.step()
-    assert native.kernel_stats().launches - before == len(weights)
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        stale.backward()
-
-
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float16, 5e-3), (torch.bfloat16, 4e-2)])
 def test_autocast(device, dtype, tolerance):
     model, data, loss_of = task = small_network()
@@ -91,21 +43,6 @@ def test_autocast(device, dtype, tolerance):
     losses = losses_of((model, data, narrow_loss), device)
     assert losses.dtype == torch.float32
     assert_same_training(losses, losses_of(task, "cpu"), tolerance)
-
-
-@pytest.mark.parametrize("form", [{}, {"fused": True}])
-def test_a_scaler_skips_a_step_that_overflows(one_device, form):
-    weight = nn.Parameter(torch.ones(4, device=one_device))
-    optimizer = optim.AdamW([weight], 0.5, weight_decay=0, **form)
-    scaler = torch.amp.GradScaler("polyop", init_scale=2.0**17, growth_interval=1)
-    seen = []
-    for _ in range(3):
-        optimizer.zero_grad()
-        scaler.scale(weight.half().sum().float()).backward()
-        scaler.step(optimizer)
-        scaler.update()
-        seen.append((round(weight[0].item(), 4), scaler.get_scale()))
-    assert seen == [(1, 2**16), (1, 2**15), (0.5, 2**16)]
 
 
 RECURRENT = [

@@ -89,7 +89,8 @@ void before_call(void)
 /* A second replay finds the first one's leavings in its memory. */
 static Status end_and_replay(const char *function, Status status)
 {
-    bool works_in_place = strstr("polyop_optimizer_step op_embedding_forward", function);
+    bool works_in_place =
+        strstr("polyop_optimizer_step polyop_optimizer_guided_step op_embedding_forward", function);
     bool replaces_state = strstr("op_sgd op_momentum op_adagrad op_adadelta op_rmsprop op_adam "
                                  "op_centered_rmsprop op_adamax op_batch_norm_forward",
                                  function);

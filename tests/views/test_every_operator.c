@@ -26,7 +26,7 @@ START_TEST(views_give_what_dense_tensors_do)
         outcome = catalog_run(key, seed, test_device());
         ck_assert_msg(outcome.verdict == VERDICT_PASS, "on views: %s", outcome.message);
     }
-    ck_assert(disguised_output_count() > 0 || strstr(key->id, "optimizer_step") == key->id);
+    ck_assert(disguised_output_count() > 0 || strstr(key->id, "optimizer_") == key->id);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-/* The standard's eight optimizers and the step in place, all on one kernel. */
+/* The standard's eight optimizers and the steps in place. */
 #include "kernels/optimizer.h"
 
 #include "base/numbers.h"
@@ -46,6 +46,11 @@ static const Kind kinds[] = {
     [POLYOP_OPTIMIZER_ADAMW] =
         {UPDATE_ADAM, 2, 2, {"m", "v"},
          {.learning_rate = 1e-3, ADAM_DEFAULTS, .weight_decay = 1e-2}},
+    [POLYOP_OPTIMIZER_AMSGRAD] =
+        {UPDATE_AMSGRAD, 2, 3, {"m", "v", "v_max"}, {.learning_rate = 1e-3, ADAM_DEFAULTS}},
+    [POLYOP_OPTIMIZER_AMSGRADW] =
+        {UPDATE_AMSGRAD, 2, 3, {"m", "v", "v_max"},
+         {.learning_rate = 1e-3, ADAM_DEFAULTS, .weight_decay = 1e-2}},
 };
 /* clang-format on */
 
@@ -54,11 +59,17 @@ typedef struct {
     const char *momentum_name, *beta_names[2]; /* the caller's, where they are not the options' */
     double powers[2];                          /* of the betas, with this step counted */
     Tensor param, grad, state[MAX_STATES];
+    bool lacks_momentum; /* RMSProp's last state tensor */
 } Step;
 
 static bool is_kind(PolyopOptimizerKind kind)
 {
     return (size_t)kind < COUNT_OF(kinds);
+}
+
+static bool decays_apart_from_gradient(PolyopOptimizerKind kind)
+{
+    return kind == POLYOP_OPTIMIZER_ADAMW || kind == POLYOP_OPTIMIZER_AMSGRADW;
 }
 
 static bool check_kind(Call *call, PolyopOptimizerKind kind)
@@ -84,6 +95,10 @@ static void check_scalars(Call *call, const Step *step)
                  options->momentum);
     check_factor(call, "epsilon", options->epsilon);
     check_factor(call, "weight_decay", options->weight_decay);
+    check_factor(call, "adagrad_epsilon", options->adagrad_epsilon);
+    if (!isfinite(options->dampening))
+        call_fail(call, STATUS_INVALID_ARGUMENT, "dampening is %g; it must be finite",
+                  options->dampening);
     const double betas[] = {options->beta1, options->beta2};
     for (int i = 0; i < 2; i++) {
         const char *name = step->beta_names[i] ? step->beta_names[i] : option_names[i];
@@ -108,7 +123,7 @@ static bool plan_step(Call *call, const Step *step)
         return false;
     const Kind *kind = &kinds[step->options.kind];
     check_beside_grad(call, "param", step->param, step->grad);
-    for (int i = 0; i < kind->state_count; i++)
+    for (int i = 0; i < kind->state_count - step->lacks_momentum; i++)
         check_beside_grad(call, kind->states[i], step->state[i], step->grad);
     check_scalars(call, step);
     return call_ok(call);
@@ -144,39 +159,52 @@ static void vary_rates(const void *recorded, const Variation *variation, void *v
                sizeof(float[3]));
 }
 
-static void run_step(Call *call, const Step *step, Span new_param, const Span *new_state)
+static Schedule schedule_of(const Step *step)
 {
     const PolyopOptimizerOptions *options = &step->options;
+    return (Schedule){options->learning_rate,
+                      decays_apart_from_gradient(options->kind) ? options->weight_decay : 0,
+                      {options->beta1, options->beta2},
+                      {step->powers[0], step->powers[1]},
+                      kinds[options->kind].corrections,
+                      dtype_real(step->grad->dtype)};
+}
+
+static UpdateRule rule_of(const PolyopOptimizerOptions *options)
+{
     UpdateRule rule = kinds[options->kind].rule;
-    bool decoupled = options->kind == POLYOP_OPTIMIZER_ADAMW;
-    DataType real = dtype_real(step->grad->dtype);
-    Schedule schedule = {options->learning_rate,           decoupled ? options->weight_decay : 0,
-                         {options->beta1, options->beta2}, {step->powers[0], step->powers[1]},
-                         kinds[options->kind].corrections, real};
-    VaryingPlace varying = call_vary(call, vary_rates, &schedule, sizeof schedule,
-                                     step->state[0] ? step->state[0] : step->param);
-    OptimizerStepArgs arguments = {
-        .param = span_of(step->param),
-        .grad = span_of(step->grad),
-        .state0 = span_of(step->state[0]),
-        .state1 = span_of(step->state[1]),
-        .state2 = span_of(step->state[2]),
-        .fault_record = call_fault_record(call),
-        .new_param = new_param,
-        .new_state0 = new_state[0],
-        .new_state1 = new_state[1],
-        .new_state2 = new_state[2],
-        .replay_rates = {varying.range, real},
-        .replay_rates_at = varying.offset / polyop_dtype_size(real),
-        .momentum = options->momentum,
-        .epsilon = options->epsilon,
-        .grad_decay = decoupled ? 0 : options->weight_decay,
-        .beta1 = options->beta1,
-        .beta1_complement = 1 - options->beta1,
-        .beta2 = options->beta2,
-        .beta2_complement = 1 - options->beta2,
-        .count = step->grad->count,
-        .rule = rule == UPDATE_MOMENTUM && options->nesterov ? UPDATE_NESTEROV : rule};
+    return rule == UPDATE_MOMENTUM && options->nesterov ? UPDATE_NESTEROV : rule;
+}
+
+/* What both kernels take, but for their rates. */
+#define STEP_ARGUMENTS(call, step, given, real, varying)                                           \
+    .param = span_of((step)->param), .grad = span_of((step)->grad),                                \
+    .state0 = span_of((step)->state[0]), .state1 = span_of((step)->state[1]),                      \
+    .state2 = span_of((step)->state[2]), .fault_record = call_fault_record(call),                  \
+    .replay_rates = {(varying).range, (real)},                                                     \
+    .replay_rates_at = (varying).offset / polyop_dtype_size(real), .momentum = (given)->momentum,  \
+    .undamped = 1 - (given)->dampening,                                                            \
+    .epsilon =                                                                                     \
+        (given)->kind == POLYOP_OPTIMIZER_ADAGRAD ? (given)->adagrad_epsilon : (given)->epsilon,   \
+    .grad_decay = decays_apart_from_gradient((given)->kind) ? 0 : (given)->weight_decay,           \
+    .grad_sign = (given)->maximize ? -1 : 1, .beta1 = (given)->beta1,                              \
+    .beta1_complement = 1 - (given)->beta1, .beta2 = (given)->beta2,                               \
+    .beta2_complement = 1 - (given)->beta2, .count = (step)->grad->count, .rule = rule_of(given)
+
+static VaryingPlace vary_schedule(Call *call, const Step *step, const Schedule *schedule)
+{
+    return call_vary(call, vary_rates, schedule, sizeof *schedule,
+                     step->state[0] ? step->state[0] : step->param);
+}
+
+static void run_step(Call *call, const Step *step, Span new_param, const Span *new_state)
+{
+    Schedule schedule = schedule_of(step);
+    DataType real = schedule.real;
+    VaryingPlace varying = vary_schedule(call, step, &schedule);
+    OptimizerStepArgs arguments = {STEP_ARGUMENTS(call, step, &step->options, real, varying),
+                                   .new_param = new_param, .new_state0 = new_state[0],
+                                   .new_state1 = new_state[1], .new_state2 = new_state[2]};
     find_rates(&schedule, &(Variation){.rate_scale = 1}, arguments.rates);
     launch_optimizer_step(call, real, work_long_vectors(call, real, step->grad->count), &arguments);
 }
@@ -371,6 +399,9 @@ static bool read_state(Call *call, const Tensor *state, int state_len, Step *ste
                          count);
     for (int i = 0; state && i < count; i++)
         step->state[i] = state[i];
+    UpdateRule rule = kinds[step->options.kind].rule;
+    step->lacks_momentum = (rule == UPDATE_RMSPROP || rule == UPDATE_CENTERED_RMSPROP) &&
+                           step->options.momentum == 0 && !step->state[count - 1];
     return true;
 }
 
@@ -386,14 +417,21 @@ static bool check_separate_memory(Call *call, const Step *step)
     return call_ok(call);
 }
 
+static bool plan_in_place(Call *call, const Tensor *state, int state_len,
+                          const PolyopOptimizerOptions *options, Step *step)
+{
+    step->momentum_name = "momentum";
+    return read_options(call, options, &step->options) &&
+           read_state(call, state, state_len, step) && plan_step(call, step) &&
+           check_separate_memory(call, step);
+}
+
 Status polyop_optimizer_step(Tensor param, Tensor grad, const Tensor *state, int state_len,
                              int64_t step, const PolyopOptimizerOptions *options)
 {
     Call call = call_begin(__func__);
-    Step plan = {.momentum_name = "momentum", .param = param, .grad = grad};
-    if (!read_options(&call, options, &plan.options) ||
-        !read_state(&call, state, state_len, &plan) || !plan_step(&call, &plan) ||
-        !check_separate_memory(&call, &plan) ||
+    Step plan = {.param = param, .grad = grad};
+    if (!plan_in_place(&call, state, state_len, options, &plan) ||
         !check_between(&call, "step", (double)step, 1, INFINITY))
         return call_end(&call);
     plan.powers[0] = pow(plan.options.beta1, (double)step);
@@ -402,5 +440,58 @@ Status polyop_optimizer_step(Tensor param, Tensor grad, const Tensor *state, int
     for (int i = 0; i < MAX_STATES; i++)
         new_state[i] = call_modify(&call, plan.state[i]);
     run_step(&call, &plan, new_param, new_state);
+    return call_end(&call);
+}
+
+static bool check_guide(Call *call, const char *name, Tensor guide, const Step *step)
+{
+    if (!call_input(call, name, guide, TYPE_BIT(dtype_real(step->grad->dtype))))
+        return false;
+    if (guide->count != 1)
+        return call_fail(call, STATUS_DIMENSIONS_MISMATCH, "%s has %lld elements; it must have 1",
+                         name, (long long)guide->count);
+    for (int i = -1; i < MAX_STATES; i++) {
+        Tensor updated = i < 0 ? step->param : step->state[i];
+        if (updated && tensors_overlap(guide, updated))
+            call_fail(call, STATUS_INVALID_ARGUMENT,
+                      "%s shares its memory with %s; each must have its own", name,
+                      i < 0 ? "param" : kinds[step->options.kind].states[i]);
+    }
+    return call_ok(call);
+}
+
+Status polyop_optimizer_guided_step(Tensor param, Tensor grad, const Tensor *state, int state_len,
+                                    Tensor step, Tensor rate_factor, Tensor overflow,
+                                    const PolyopOptimizerOptions *options)
+{
+    Call call = call_begin(__func__);
+    Step plan = {.param = param, .grad = grad};
+    if (!plan_in_place(&call, state, state_len, options, &plan))
+        return call_end(&call);
+    Schedule schedule = schedule_of(&plan);
+    int corrections = schedule.corrections;
+    if (((step || corrections) && !check_guide(&call, "step", step, &plan)) ||
+        (rate_factor && !check_guide(&call, "rate_factor", rate_factor, &plan)) ||
+        (overflow && !check_guide(&call, "overflow", overflow, &plan)))
+        return call_end(&call);
+    call_modify(&call, param);
+    for (int i = 0; i < MAX_STATES; i++)
+        call_modify(&call, plan.state[i]);
+    schedule.corrections = 0;
+    DataType real = schedule.real;
+    VaryingPlace varying = vary_schedule(&call, &plan, &schedule);
+    /* A kernel cannot rely on an infinity, and this much is as good as one. */
+    const double least_log = -1000;
+    OptimizerGuidedStepArgs arguments = {STEP_ARGUMENTS(&call, &plan, &plan.options, real, varying),
+                                         .step_number = span_of(step),
+                                         .rate_factor = span_of(rate_factor),
+                                         .overflow = span_of(overflow),
+                                         .log_betas = {fmax(log(schedule.betas[0]), least_log),
+                                                       fmax(log(schedule.betas[1]), least_log)},
+                                         .corrections = corrections,
+                                         .decoupled_decay = schedule.decoupled_decay};
+    find_rates(&schedule, &(Variation){.rate_scale = 1}, arguments.rates);
+    launch_optimizer_guided_step(&call, real, work_long_vectors(&call, real, grad->count),
+                                 &arguments);
     return call_end(&call);
 }

@@ -6,7 +6,8 @@ make several such passes, so those that polyop has a step for take that instead.
 
 import functools
 import importlib
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import polyop
@@ -16,76 +17,83 @@ from torch import Tensor
 
 from .. import storage
 from ..dispatch import guarded, kernel
-from ..pointwise import formula
-from ..terms import Term, where
+from ..pointwise import formula, widened
 
 Tensors = Sequence[Tensor]
+Options = dict[str, Any]
+
+# PyTorch's names for polyop's options.
+OPTION_NAMES = {
+    **{it: it for it in ("beta1", "beta2", "dampening", "maximize", "momentum", "nesterov")},
+    **{"lr": "learning_rate", "eps": "epsilon", "alpha": "beta2", "rho": "beta2"},
+    "weight_decay": "weight_decay",
+}
+UNUSUAL = ("capturable", "differentiable", "has_complex", "has_sparse_grad")
 
 
-def step(parameter: Tensor, grad: Tensor, state: Tensors, number: int, **options: Any) -> None:
-    order = storage.order_of(parameter)
-    own, own_grad, *own_state = (storage.view_in(it, order) for it in (parameter, grad, *state))
-    polyop.optimizer_step(own, own_grad, own_state, number, **options)
+def settings_of(kind: str, options: Options) -> Options:
+    settings = {own: options[name] for name, own in OPTION_NAMES.items() if name in options}
+    return settings | {"kind": kind, "adagrad_epsilon": options.get("eps", 0.0)}
 
 
-def descend(parameters: Tensors, grads: Tensors, buffers: Tensors, options: dict[str, Any]) -> None:
-    settings = {
-        "learning_rate": options["lr"],
-        "weight_decay": options["weight_decay"],
-        "kind": "sgd",
-    }
-    if options["momentum"]:
-        settings |= {
-            "kind": "momentum",
-            "momentum": options["momentum"],
-            "nesterov": options["nesterov"],
-        }
-    for place, (parameter, grad) in enumerate(zip(parameters, grads, strict=True)):
-        step(
-            parameter,
-            grad,
-            buffers[place : place + 1] if options["momentum"] else (),
-            1,
-            **settings,
+def sgd_kind(options: Options) -> str:
+    return "momentum" if options["momentum"] else "sgd"
+
+
+def adam_kind(is_decoupled: bool, options: Options) -> str:
+    return ("amsgrad" if options["amsgrad"] else "adam") + "w" * is_decoupled
+
+
+def operands(kind: str, parameters: Tensors, *others: Tensors) -> Iterator[tuple[Any, Any, Any]]:
+    """Each parameter with its gradient and state, in its own order in memory. PyTorch leaves a list
+    of state empty where the options do not call for it."""
+    lists = others[: 1 + polyop.optimizer_state_count(kind)]  # type: ignore[arg-type]
+    for tensors in itertools.zip_longest(parameters, *lists):
+        order = storage.order_of(tensors[0])
+        parameter, grad, *state = (
+            None if it is None else storage.view_in(it, order) for it in tensors
         )
+        yield parameter, grad, state
+
+
+def step_all(kind: str, lists: Sequence[Tensors], steps: Tensors, options: Options) -> None:
+    settings = settings_of(kind, options)
+    for own, count in zip(operands(kind, *lists), steps, strict=True):
+        number = int(count.add_(1))
+        settings["learning_rate"] = options["lr"] / (1 + (number - 1) * options.get("lr_decay", 0))
+        polyop.optimizer_step(*own, number, **settings)
 
 
 def foreach_sgd(parameters: Tensors, grads: Tensors, buffers: list[Any], **options: Any) -> None:
+    """A buffer's first step is not dampened."""
+    kind = sgd_kind(options)
+    usual = settings_of(kind, options)
+    settings = [usual] * len(parameters)
     for place, buffer in enumerate(buffers if options["momentum"] else ()):
-        buffers[place] = torch.zeros_like(parameters[place]) if buffer is None else buffer
-    descend(parameters, grads, buffers, options)
+        if buffer is None:
+            buffers[place] = torch.zeros_like(parameters[place])
+            settings[place] = usual | {"dampening": 0.0}
+    for own, chosen in zip(operands(kind, parameters, grads, buffers), settings, strict=True):
+        polyop.optimizer_step(*own, 1, **chosen)
 
 
-def foreach_adam(
-    parameters: Tensors,
-    grads: Tensors,
-    means: Tensors,
-    squares: Tensors,
-    _: Any,
-    steps: Tensors,
-    **options: Any,
-) -> None:
-    settings = {name: options[name] for name in ("beta1", "beta2", "weight_decay")}
-    settings |= {"learning_rate": options["lr"], "epsilon": options["eps"]}
-    settings["kind"] = "adamw" if options["decoupled_weight_decay"] else "adam"
-    for parameter, grad, mean, square, count in zip(
-        parameters, grads, means, squares, steps, strict=True
-    ):
-        step(parameter, grad, (mean, square), int(count.add_(1)), **settings)
+def foreach_adam(*lists: Tensors, **options: Any) -> None:
+    step_all(adam_kind(options["decoupled_weight_decay"], options), lists, lists[-1], options)
 
 
-UNUSUAL = (
-    "amsgrad",
-    "capturable",
-    "dampening",
-    "differentiable",
-    "has_complex",
-    "has_sparse_grad",
-    "maximize",
-)
+def foreach_rmsprop(*lists: Tensors, **options: Any) -> None:
+    parameters, grads, squares, means, buffers, steps = lists
+    if options["centered"]:
+        step_all("centered_rmsprop", (parameters, grads, means, squares, buffers), steps, options)
+    else:
+        step_all("rmsprop", (parameters, grads, squares, buffers), steps, options)
 
 
-def is_usual(options: dict[str, Any]) -> bool:
+def foreach_of(kind: str) -> Callable[..., None]:
+    return lambda *lists, **options: step_all(kind, lists, lists[-1], options)
+
+
+def is_usual(options: Options) -> bool:
     return not any(isinstance(it, Tensor) for it in options.values()) and not any(
         map(options.get, UNUSUAL)
     )
@@ -98,7 +106,7 @@ def replace_foreach(name: str, function: Callable[..., None]) -> None:
     @functools.wraps(original)
     def run(parameters: Tensors, *others: Any, **options: Any) -> None:
         are_ours = all(
-            it.device.type == "polyop" and type(it) in (Tensor, torch.nn.Parameter)
+            storage.is_on_device(it) and type(it) in (Tensor, torch.nn.Parameter)
             for it in parameters
         )
         if torch.compiler.is_compiling() or not are_ours or not is_usual(options):
@@ -112,78 +120,50 @@ def replace_foreach(name: str, function: Callable[..., None]) -> None:
 
 replace_foreach("sgd", foreach_sgd)
 replace_foreach("adam", foreach_adam)
-
-# With fused=True, the count of steps and an overflow of the gradients are known only on the device.
-unless_skipped = formula(lambda old, new, skips: where(skips > 0, old, new))
-running_mean = formula(
-    lambda old, x, rate, skips: where(skips > 0, old, old + (x - old) * (1 - rate))
-)
-running_square = formula(
-    lambda old, x, rate, skips: where(skips > 0, old, old * rate + x * x * (1 - rate))
-)
-correction = formula(lambda count, logarithm: -(count * logarithm).activation("elu", 1.0))
+replace_foreach("rmsprop", foreach_rmsprop)
+replace_foreach("adagrad", foreach_of("adagrad"))
+replace_foreach("adadelta", foreach_of("adadelta"))
 
 
-def own_gradient(parameter: Tensor, grad: Tensor, decay: float, options: dict[str, Any]) -> Tensor:
+def guide(number: Tensor | None, parameter: Tensor) -> polyop.Tensor | None:
+    if number is None:
+        return None
+    dtype = widened(parameter.dtype)
+    is_ready = number.dtype == dtype and number.get_device() == parameter.get_device()
+    return storage.view(number if is_ready else number.to(parameter.device, dtype))
+
+
+decayed_rate = formula(lambda count, rate, decay: rate / (1 + (count - 1) * decay))
+
+
+def guide_all(
+    kind: str, lists: Sequence[Tensors], steps: Iterable[Tensor | None], options: Options
+) -> None:
+    """With fused=True, the count of steps and an overflow of the gradients are on the device."""
+    parameters, grads = lists[:2]
     if options.get("grad_scale") is not None:
-        grad = grad.div_(options["grad_scale"].reshape(()))
-    grad = -grad if options["maximize"] else grad
-    return grad.add(parameter, alpha=decay) if decay else grad
-
-
-def skips_of(options: dict[str, Any]) -> Any:
-    return 0 if options.get("found_inf") is None else options["found_inf"].reshape(())
+        for grad in grads:
+            grad.div_(options["grad_scale"].reshape(()))
+    rate, decay = options["lr"], options.get("lr_decay")
+    is_on_host = not (decay or storage.is_on_device(rate))
+    settings = settings_of(kind, options | {"lr": float(rate) if is_on_host else 1.0})
+    for own, parameter, count in zip(operands(kind, *lists), parameters, steps, strict=False):
+        factor = None if is_on_host else decayed_rate(count, rate, decay) if decay else rate
+        guides = (guide(it, parameter) for it in (count, factor, options.get("found_inf")))
+        polyop.optimizer_guided_step(*own, *guides, **settings)
 
 
 @kernel("_fused_sgd_", "_fused_sgd_.tensor_lr")
 def fused_sgd(parameters: Tensors, grads: Tensors, buffers: Tensors, **options: Any) -> None:
-    momentum, skips = options["momentum"], skips_of(options)
-    for buffer in buffers if options["is_first_step"] else ():
-        buffer.zero_()
-    if is_usual(options):
-        descend(parameters, grads, buffers, options)
-        return
-    share = 1 if options["is_first_step"] else 1 - options["dampening"]
-    for place, parameter in enumerate(parameters):
-        change = own_gradient(parameter, grads[place], options["weight_decay"], options)
-        if momentum:
-            buffer = buffers[place]
-            unless_skipped(buffer, (buffer * momentum).add_(change, alpha=share), skips, out=buffer)
-            change = change.add(buffer, alpha=momentum) if options["nesterov"] else buffer
-        unless_skipped(parameter, parameter - change * options["lr"], skips, out=parameter)
-
-
-@formula
-def adam_update(
-    old: Term,
-    mean: Term,
-    square: Term,
-    first: Term,
-    second: Term,
-    rate: Term,
-    epsilon: Term,
-    decay: Term,
-    skips: Term,
-) -> Term:
-    new = old * (1 - rate * decay) - rate / first * mean / ((square / second).sqrt() + epsilon)
-    return where(skips > 0, old, new)
+    if options["is_first_step"]:
+        options["dampening"] = 0.0
+        for buffer in buffers:
+            buffer.zero_()
+    guide_all(sgd_kind(options), (parameters, grads, buffers), itertools.repeat(None), options)
 
 
 def fused_adam(is_decoupled: bool, *lists: Tensors, **options: Any) -> None:
-    parameters, grads, means, squares, largest, steps = lists
-    decay, skips, counts = options["weight_decay"], skips_of(options), torch.stack(tuple(steps))
-    logarithms = torch.tensor(
-        [options["beta1"], options["beta2"]], dtype=torch.float64, device="cpu"
-    ).log()
-    firsts, seconds = (correction(counts, it) for it in logarithms.tolist())
-    for place, (parameter, mean, square) in enumerate(zip(parameters, means, squares, strict=True)):
-        grad = own_gradient(parameter, grads[place], 0 if is_decoupled else decay, options)
-        running_mean(mean, grad, options["beta1"], skips, out=mean)
-        running_square(square, grad, options["beta2"], skips, out=square)
-        if options["amsgrad"]:
-            square = largest[place].clamp_(min=square)
-        numbers = options["lr"], options["eps"], decay if is_decoupled else 0, skips
-        adam_update(parameter, mean, square, firsts[place], seconds[place], *numbers, out=parameter)
+    guide_all(adam_kind(is_decoupled, options), lists, lists[-1], options)
 
 
 kernel("_fused_adam_", "_fused_adam_.tensor_lr")(functools.partial(fused_adam, False))
@@ -191,20 +171,8 @@ kernel("_fused_adamw_", "_fused_adamw_.tensor_lr")(functools.partial(fused_adam,
 
 
 @kernel("_fused_adagrad_", "_fused_adagrad_.tensor_lr")
-def fused_adagrad(
-    parameters: Tensors, grads: Tensors, sums: Tensors, steps: Tensors, **options: Any
-) -> None:
-    skips = skips_of(options)
-    for parameter, given, total, count in zip(parameters, grads, sums, steps, strict=True):
-        grad = own_gradient(parameter, given, options["weight_decay"], options)
-        rate = options["lr"] / (1 + (count - 1) * options["lr_decay"])
-        unless_skipped(total, total.addcmul(grad, grad), skips, out=total)
-        unless_skipped(
-            parameter,
-            parameter - rate * grad / (total.sqrt() + options["eps"]),
-            skips,
-            out=parameter,
-        )
+def fused_adagrad(*lists: Tensors, **options: Any) -> None:
+    guide_all("adagrad", lists, lists[-1], options)
 
 
 @kernel("_amp_foreach_non_finite_check_and_unscale_")

@@ -1,5 +1,6 @@
 import functools
 
+import polyop
 import pytest
 import torch
 from torch import optim
@@ -20,6 +21,10 @@ OPTIMIZERS = {
     "adam": (optim.Adam, ["exp_avg", "exp_avg_sq"]),
     "adamax": (optim.Adamax, ["exp_avg", "exp_inf"]),
     "adamw": (optim.AdamW, ["exp_avg", "exp_avg_sq"]),
+    **{
+        kind: (functools.partial(make, amsgrad=True), ["exp_avg", "exp_avg_sq", "max_exp_avg_sq"])
+        for kind, make in (("amsgrad", optim.Adam), ("amsgradw", optim.AdamW))
+    },
 }
 
 
@@ -79,7 +84,7 @@ def sum_of_steps(previous, tensors):
 
 
 @judged
-@pytest.mark.parametrize("kind", [kind for kind in OPTIMIZERS if kind != "adamw"])
+@pytest.mark.parametrize("kind", list(OPTIMIZERS)[:8])
 def test_standard_step(case, kind):
     options = draw_options(case, weight_decays=[0])
     rate, factor, nesterov, beta1, beta2, epsilon, _ = options.values()
@@ -115,7 +120,12 @@ def test_step_in_place(case, kind):
     if not options:
         assert case.ops.optimizer_defaults(kind).learning_rate == training.group["lr"]
     for step, grad, want in training.steps():
-        case.ops.optimizer_step(param, grad, state, step, kind=kind, **options)
+        if case.flag():
+            case.ops.optimizer_step(param, grad, state, step, kind=kind, **options)
+        else:
+            real = "float64" if param.dtype == "float64" else "float32"
+            number = polyop.tensor(step, param.device, real)
+            case.ops.optimizer_guided_step(param, grad, state, number, kind=kind, **options)
         sizes = sum_of_steps(sizes, want)
         # Without momentum, PyTorch's RMSprop has no buffer for it.
         for got, wanted, size in zip([param, *state][: len(want)], want, sizes, strict=True):

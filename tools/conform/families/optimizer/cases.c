@@ -32,11 +32,12 @@ typedef struct {
 
 /* A letter for each state tensor: a mean, which has a sign, or a size. */
 static const char *const states[] = {
-    [POLYOP_OPTIMIZER_SGD] = "",       [POLYOP_OPTIMIZER_MOMENTUM] = "m",
-    [POLYOP_OPTIMIZER_ADAGRAD] = "s",  [POLYOP_OPTIMIZER_ADADELTA] = "ss",
-    [POLYOP_OPTIMIZER_RMSPROP] = "sm", [POLYOP_OPTIMIZER_CENTERED_RMSPROP] = "msm",
-    [POLYOP_OPTIMIZER_ADAM] = "ms",    [POLYOP_OPTIMIZER_ADAMAX] = "ms",
-    [POLYOP_OPTIMIZER_ADAMW] = "ms",
+    [POLYOP_OPTIMIZER_SGD] = "",         [POLYOP_OPTIMIZER_MOMENTUM] = "m",
+    [POLYOP_OPTIMIZER_ADAGRAD] = "s",    [POLYOP_OPTIMIZER_ADADELTA] = "ss",
+    [POLYOP_OPTIMIZER_RMSPROP] = "sm",   [POLYOP_OPTIMIZER_CENTERED_RMSPROP] = "msm",
+    [POLYOP_OPTIMIZER_ADAM] = "ms",      [POLYOP_OPTIMIZER_ADAMAX] = "ms",
+    [POLYOP_OPTIMIZER_ADAMW] = "ms",     [POLYOP_OPTIMIZER_AMSGRAD] = "mss",
+    [POLYOP_OPTIMIZER_AMSGRADW] = "mss",
 };
 
 static PolyopOptimizerOptions draw_options(Case *c, PolyopOptimizerKind kind)
@@ -135,14 +136,47 @@ static void standard_case(Case *c)
     expect_step(c, &p, param, state);
 }
 
+/* With the options that the standard's steps lack. */
+static Problem draw_in_place_problem(Case *c, int kind)
+{
+    Problem p = draw_problem(c, (PolyopOptimizerKind)kind);
+    p.options.weight_decay = c->index % 3 ? 0.125 : 0;
+    p.options.dampening = c->index % 2 ? 0.25 : 0;
+    p.options.adagrad_epsilon = c->index % 2 ? 0 : 0.125;
+    p.options.maximize = (c->index + kind) % 2;
+    return p;
+}
+
 static void in_place_case(Case *c)
 {
     for (int kind = 0; kind < LENGTH(states); kind++) {
-        Problem p = draw_problem(c, (PolyopOptimizerKind)kind);
-        p.options.weight_decay = c->index % 3 ? 0.125 : 0;
+        Problem p = draw_in_place_problem(c, kind);
         case_call(c, polyop_optimizer_step(p.param, p.gradient, p.state,
                                            polyop_optimizer_state_count(p.options.kind), p.step,
                                            &p.options));
+        expect_step(c, &p, p.param, p.state);
+    }
+}
+
+static Tensor guide(Case *c, double value)
+{
+    Array *array = draw_uniform(c, shape_parse(""), value, value);
+    widen(array);
+    return case_upload(c, array);
+}
+
+/* The first call overflows, and so must leave everything to the second. */
+static void guided_case(Case *c)
+{
+    for (int kind = 0; kind < LENGTH(states); kind++) {
+        Problem p = draw_in_place_problem(c, kind);
+        PolyopOptimizerOptions options = p.options;
+        options.learning_rate *= 4;
+        for (int overflow = 1; overflow >= 0; overflow--)
+            case_call(c, polyop_optimizer_guided_step(p.param, p.gradient, p.state,
+                                                      polyop_optimizer_state_count(options.kind),
+                                                      guide(c, p.step), guide(c, 0.25),
+                                                      guide(c, overflow), &options));
         expect_step(c, &p, p.param, p.state);
     }
 }
@@ -157,6 +191,7 @@ static const Operator operators[] = {
     {"adam", standard_case, CASE_COUNT(rows) + 1, POLYOP_OPTIMIZER_ADAM, 0},
     {"adamax", standard_case, CASE_COUNT(rows), POLYOP_OPTIMIZER_ADAMAX, 0},
     {"optimizer_step", in_place_case, CASE_COUNT(rows), 0, 0},
+    {"optimizer_guided_step", guided_case, CASE_COUNT(rows), 0, 0},
 };
 
 DEFINE_FAMILY_WITHOUT_GRADIENTS(optimizer, operators);

@@ -53,11 +53,13 @@ static Sum direction(const PolyopOptimizerOptions *o, int step, Sum *s, Sum g)
     switch (o->kind) {
     case POLYOP_OPTIMIZER_SGD: break;
     case POLYOP_OPTIMIZER_MOMENTUM:
-        s[0] = combine(o->momentum, s[0], 1, g);
+        s[0] = combine(o->momentum, s[0], 1 - o->dampening, g);
         return o->nesterov ? combine(o->momentum, s[0], 1, g) : s[0];
     case POLYOP_OPTIMIZER_ADAGRAD:
         s[0] = combine(1, s[0], 1, square(g));
-        return s[0].value == 0 ? exactly(0) : over(g, sqrt(s[0].value));
+        return s[0].value + o->adagrad_epsilon == 0
+                   ? exactly(0)
+                   : over(g, sqrt(s[0].value) + o->adagrad_epsilon);
     case POLYOP_OPTIMIZER_ADADELTA:
         s[0] = blend(o->beta2, s[0], square(g));
         g = over(g, sqrt(s[0].value + o->epsilon) / sqrt(s[1].value + o->epsilon));
@@ -73,6 +75,13 @@ static Sum direction(const PolyopOptimizerOptions *o, int step, Sum *s, Sum g)
         s[1] = blend(o->beta2, s[1], square(g));
         return over(over(s[0], first_correction),
                     sqrt(s[1].value / second_correction) + o->epsilon);
+    case POLYOP_OPTIMIZER_AMSGRAD:
+    case POLYOP_OPTIMIZER_AMSGRADW:
+        s[0] = blend(o->beta1, s[0], g);
+        s[1] = blend(o->beta2, s[1], square(g));
+        s[2] = larger(s[2], s[1]);
+        return over(over(s[0], first_correction),
+                    sqrt(s[2].value / second_correction) + o->epsilon);
     case POLYOP_OPTIMIZER_ADAMAX:
         s[0] = blend(o->beta1, s[0], g);
         s[1] = larger(exactly(o->beta2 * s[1].value), (Sum){fabs(g.value), g.size});
@@ -94,10 +103,12 @@ Trainable reference_optimizer_step(const PolyopOptimizerOptions *o, int step, Tr
     for (int k = 0; k < 3 && old.state[k]; k++)
         next.state[k] = array_result(old.state[k], grad->shape);
     for (int64_t i = 0; i < grad->count; i++) {
-        Sum p = exactly(old.param->values[i]), g = exactly(grad->values[i]), state[3] = {0};
+        Sum p = exactly(old.param->values[i]), state[3] = {0};
+        Sum g = exactly(o->maximize ? -grad->values[i] : grad->values[i]);
         for (int k = 0; k < 3 && old.state[k]; k++)
             state[k] = exactly(old.state[k]->values[i]);
-        if (o->weight_decay != 0 && o->kind == POLYOP_OPTIMIZER_ADAMW)
+        if (o->weight_decay != 0 &&
+            (o->kind == POLYOP_OPTIMIZER_ADAMW || o->kind == POLYOP_OPTIMIZER_AMSGRADW))
             p = exactly(p.value * (1 - o->learning_rate * o->weight_decay));
         else if (o->weight_decay != 0)
             g = combine(1, g, o->weight_decay, p);
