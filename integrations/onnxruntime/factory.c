@@ -116,7 +116,7 @@ static void start_session(Job *job, void *argument)
     Options options = read_options(job, session->options);
     if (!options.device)
         options.device = ort->GetKeyValue(session->devices[0], "selector");
-    *session->provider = provider_create(job, &options, session->logger);
+    *session->provider = provider_create(job, &options, session->options, session->logger);
 }
 
 static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *base,

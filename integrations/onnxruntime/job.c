@@ -101,6 +101,16 @@ PolyopTensor *job_own_tensor(Job *job, PolyopTensor *tensor)
     return job_own(job, polyop_tensor_keep(tensor), release_tensor);
 }
 
+static void release_value(void *value)
+{
+    ort->ReleaseValue(value);
+}
+
+OrtValue *job_own_value(Job *job, OrtValue *value)
+{
+    return job_own(job, value, release_value);
+}
+
 void *job_zeros(Job *job, size_t count, size_t size)
 {
     return job_own(job, allocated(job, calloc(count ? count : 1, size)), free);

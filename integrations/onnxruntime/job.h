@@ -34,6 +34,7 @@ void *allocated(Job *job, void *memory);
 /* These last until the job ends. */
 void *job_own(Job *job, void *thing, void (*release)(void *thing));
 PolyopTensor *job_own_tensor(Job *job, PolyopTensor *tensor);
+OrtValue *job_own_value(Job *job, OrtValue *value);
 void *job_zeros(Job *job, size_t count, size_t size);
 char *job_text(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -88,7 +88,8 @@ static void compile_island(Job *job, void *argument)
     const Compilation *compilation = argument;
     const Provider *provider = compilation->provider;
     Node fused = read_node(job, compilation->fused);
-    PolyopGraph *graph = translate_island(job, compilation->graph, &fused);
+    PolyopGraph *graph =
+        translate_island(job, provider->session_options, compilation->graph, &fused);
     Island *island = allocated(job, malloc(sizeof *island));
     *island = (Island){{OLDEST_API_VERSION, create_no_state, compute, release_no_state},
                        .device = provider->device};
@@ -138,15 +139,22 @@ static void release_use(void *device)
     device_release(device);
 }
 
-OrtEp *provider_create(Job *job, const Options *options, const OrtLogger *logger)
+OrtEp *provider_create(Job *job, const Options *options, const OrtSessionOptions *session_options,
+                       const OrtLogger *logger)
 {
     PolyopDevice *device = job_own(job, device_acquire(job, options), release_use);
     PolyopDeviceProperties properties = {.struct_size = sizeof properties};
     check_polyop(job, polyop_device_properties(device, &properties));
-    Provider *provider = allocated(job, malloc(sizeof *provider));
+    OrtSessionOptions *copy;
+    check(job, ort->CloneSessionOptions(session_options, &copy));
+    Provider *provider = malloc(sizeof *provider);
+    if (!provider)
+        ort->ReleaseSessionOptions(copy);
+    provider = allocated(job, provider);
     *provider = (Provider){{OLDEST_API_VERSION, get_name, claim, compile, release_islands,
                             .CreateAllocator = create_allocator},
                            logger,
+                           copy,
                            device_retain(device),
                            properties,
                            options->float16,
@@ -156,8 +164,10 @@ OrtEp *provider_create(Job *job, const Options *options, const OrtLogger *logger
 
 void provider_release(OrtEp *provider)
 {
-    if (provider)
-        device_release(((Provider *)provider)->device);
+    if (!provider)
+        return;
+    ort->ReleaseSessionOptions(((Provider *)provider)->session_options);
+    device_release(((Provider *)provider)->device);
     free(provider);
 }
 

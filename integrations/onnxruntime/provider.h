@@ -7,13 +7,15 @@
 typedef struct {
     OrtEp base;
     const OrtLogger *logger;
+    OrtSessionOptions *session_options; /* a copy, for the weights that they replace */
     PolyopDevice *device;
     PolyopDeviceProperties properties;
     bool float16, may_fall_back;
 } Provider;
 
 /* options->device is not NULL. */
-OrtEp *provider_create(Job *job, const Options *options, const OrtLogger *logger);
+OrtEp *provider_create(Job *job, const Options *options, const OrtSessionOptions *session_options,
+                       const OrtLogger *logger);
 void provider_release(OrtEp *provider);
 
 void provider_log(const Provider *provider, OrtLoggingLevel level, const char *message);

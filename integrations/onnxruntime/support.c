@@ -72,7 +72,8 @@ static void check_node(Job *job, void *argument)
                   job_run(check_node, &(Question){provider, &branch.nodes[j], question->opset}));
     }
     PolyopStatus status =
-        polyop_graph_check(provider->device, translate_one_node(job, node, question->opset));
+        polyop_graph_check(provider->device, translate_one_node(job, provider->session_options,
+                                                                node, question->opset));
     /* What is short now says nothing of the node, and compiling will report it. */
     if (status != STATUS_ALLOC_FAILED && status != STATUS_DEVICE_LOST)
         check_polyop(job, status);

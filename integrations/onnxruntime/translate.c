@@ -1,5 +1,7 @@
 #include "translate.h"
 
+#include "weights.h"
+
 enum {
     /* A larger constant is a weight, whose values have no say in what is supported. */
     MAX_SETTING_BYTES = 512
@@ -7,6 +9,7 @@ enum {
 
 typedef struct {
     Job *job;
+    const OrtSessionOptions *options;
     int opset;
     bool is_whole; /* else branches are left empty: their nodes are asked about one by one */
 } Translation;
@@ -49,16 +52,11 @@ static void read_texts(Job *job, const OrtOpAttr *given, OrtOpAttrType type,
     attribute->values = texts;
 }
 
-static void release_value(void *value)
-{
-    ort->ReleaseValue(value);
-}
-
 static void read_tensor(Job *job, const OrtOpAttr *given, PolyopAttribute *attribute)
 {
     OrtValue *value;
     check(job, ort->OpAttr_GetTensorAttributeAsOrtValue(given, &value));
-    Elements elements = elements_of(job, job_own(job, value, release_value));
+    Elements elements = elements_of(job, job_own_value(job, value));
     if (!fits_tensor(&elements.type))
         fail(job, ORT_NOT_IMPLEMENTED, "polyop has no tensors like its attribute %s",
              attribute->name);
@@ -134,9 +132,10 @@ static void add_node(const Translation *t, PolyopGraph *graph, const Node *node)
     check_polyop(job, polyop_graph_add_node(graph, &own));
 }
 
-static void add_constant(Job *job, PolyopGraph *graph, const OrtValueInfo *value)
+static void add_constant(Job *job, PolyopGraph *graph, const OrtValueInfo *value,
+                         const OrtValue *constant)
 {
-    Elements elements = elements_of(job, value_constant(job, value));
+    Elements elements = elements_of(job, constant);
     check_polyop(job, polyop_graph_borrow_constant(graph, value_name(job, value),
                                                    (int)elements.type.code, elements.type.shape,
                                                    elements.data, elements.bytes));
@@ -171,14 +170,16 @@ static Values list_reads(Job *job, const Node *nodes, size_t node_count, Values 
 }
 
 /* A branch leaves those from around it to the graph that its node is in. */
-static void add_constants(Job *job, PolyopGraph *graph, const Graph *source, bool is_branch)
+static void add_constants(const Translation *t, PolyopGraph *graph, const Graph *source,
+                          bool is_branch)
 {
+    Job *job = t->job;
     Values reads = list_reads(job, source->nodes, source->node_count, source->outputs);
     for (size_t i = 0; i < reads.count; i++) {
         bool is_outer;
         check(job, ort->ValueInfo_IsFromOuterScope(reads.at[i], &is_outer));
         if (!(is_branch && is_outer) && value_constant(job, reads.at[i]))
-            add_constant(job, graph, reads.at[i]);
+            add_constant(job, graph, reads.at[i], value_weight(job, t->options, reads.at[i]));
     }
 }
 
@@ -196,7 +197,7 @@ static PolyopGraph *translate_branch(const Translation *t, const OrtGraph *handl
     PolyopGraph *graph = new_graph(t);
     Graph source = read_graph(job, handle);
     if (t->is_whole)
-        add_constants(job, graph, &source, true);
+        add_constants(t, graph, &source, true);
     for (size_t i = 0; i < source.inputs.count; i++) {
         PolyopModelPort port = port_of(job, source.inputs.at[i]);
         check_polyop(job, polyop_graph_declare_input(graph, &port));
@@ -225,12 +226,13 @@ static PolyopModelPort loose_port_of(Job *job, const OrtValueInfo *value)
     return port;
 }
 
-PolyopGraph *translate_island(Job *job, const OrtGraph *island, const Node *fused)
+PolyopGraph *translate_island(Job *job, const OrtSessionOptions *options, const OrtGraph *island,
+                              const Node *fused)
 {
-    Translation t = {job, graph_opset(job, island), .is_whole = true};
+    Translation t = {job, options, graph_opset(job, island), .is_whole = true};
     PolyopGraph *graph = new_graph(&t);
     Graph source = read_graph(job, island);
-    add_constants(job, graph, &source, false);
+    add_constants(&t, graph, &source, false);
     for (size_t i = 0; i < fused->inputs.count; i++) {
         PolyopModelPort port = loose_port_of(job, fused->inputs.at[i]);
         check_polyop(job, polyop_graph_declare_input(graph, &port));
@@ -261,15 +263,16 @@ static void add_stand_in(Job *job, PolyopGraph *graph, const OrtValueInfo *value
     check_polyop(job, polyop_graph_declare_input(graph, &port));
 }
 
-PolyopGraph *translate_one_node(Job *job, const Node *node, int opset)
+PolyopGraph *translate_one_node(Job *job, const OrtSessionOptions *options, const Node *node,
+                                int opset)
 {
-    Translation t = {job, opset, .is_whole = false};
+    Translation t = {job, options, opset, .is_whole = false};
     PolyopGraph *graph = new_graph(&t);
     Values reads = list_reads(job, node, 1, (Values){0});
     for (size_t i = 0; i < reads.count; i++) {
-        const OrtValue *constant = value_constant(job, reads.at[i]);
+        const OrtValue *constant = value_weight(job, options, reads.at[i]);
         if (constant && elements_of(job, constant).bytes <= MAX_SETTING_BYTES)
-            add_constant(job, graph, reads.at[i]);
+            add_constant(job, graph, reads.at[i], constant);
         else
             add_stand_in(job, graph, reads.at[i]);
     }

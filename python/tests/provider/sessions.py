@@ -7,8 +7,10 @@ from graphs.build import assert_agree, build, reference
 WARNING = 2
 
 
-def session_of(model, driver, *, whole=False, optimize=True, log_level=WARNING + 1, **own):
-    options = onnxruntime.SessionOptions()
+def session_of(
+    model, driver, options=None, *, whole=False, optimize=True, log_level=WARNING + 1, **own
+):
+    options = options or onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = log_level, 1
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(whole)))
