@@ -22,14 +22,13 @@ typedef struct {
     OrtMemoryInfo *memory;
 } Listed;
 
-typedef struct {
-    OrtEpFactory base;
-    const OrtLogger *logger;
-    Listed devices[MAX_DEVICES];
-} Factory;
+/* Sessions and values reach these and the factory even after the library is unregistered, so they
+ * are never released. ONNX Runtime registers one library at a time. */
+static Listed listed_devices[MAX_DEVICES];
+static const OrtLogger *program_logger;
 
 typedef struct {
-    Factory *factory;
+    OrtEpFactory *factory;
     OrtEpDevice **devices;
     size_t room, *count;
 } Listing;
@@ -69,20 +68,19 @@ static void describe_device(Job *job, int index, Listed *listed)
 static void list_devices(Job *job, void *argument)
 {
     const Listing *listing = argument;
-    Factory *factory = listing->factory;
     int count = 0;
     if (polyop_device_count(&count))
-        check(job, ort->Logger_LogMessage(factory->logger, ORT_LOGGING_LEVEL_WARNING,
+        check(job, ort->Logger_LogMessage(program_logger, ORT_LOGGING_LEVEL_WARNING,
                                           polyop_last_error(), ORT_TSTR("polyop"), 0, "provider"));
     for (int i = 0; i < count && i < MAX_DEVICES && (size_t)i < listing->room; i++) {
-        Listed *listed = &factory->devices[i];
-        if (!listed->hardware)
+        Listed *listed = &listed_devices[i];
+        if (!listed->memory)
             describe_device(job, i, listed);
         OrtKeyValuePairs *pairs = new_pairs(job);
         ort->AddKeyValuePair(pairs, "selector", listed->properties.selector);
         ort->AddKeyValuePair(pairs, "name", listed->properties.name);
         ort->AddKeyValuePair(pairs, "driver", listed->properties.driver);
-        check(job, ort_ep->CreateEpDevice(&factory->base, listed->hardware, pairs, NULL,
+        check(job, ort_ep->CreateEpDevice(listing->factory, listed->hardware, pairs, NULL,
                                           &listing->devices[i]));
         ++*listing->count;
         check(job, ort_ep->EpDevice_AddAllocatorInfo(listing->devices[i], listed->memory));
@@ -96,7 +94,7 @@ static OrtStatus *ORT_API_CALL get_devices(OrtEpFactory *base,
 {
     (void)found, (void)found_count;
     *count = 0;
-    return job_run(list_devices, &(Listing){(Factory *)base, devices, room, count});
+    return job_run(list_devices, &(Listing){base, devices, room, count});
 }
 
 typedef struct {
@@ -140,12 +138,12 @@ static OrtStatus *ORT_API_CALL create_allocator(OrtEpFactory *base, const OrtMem
                                                 const OrtKeyValuePairs *options,
                                                 OrtAllocator **allocator)
 {
-    (void)options;
+    (void)base, (void)options;
     int index;
     OrtStatus *status = ort->MemoryInfoGetId(memory, &index);
     if (status)
         return status;
-    const Listed *listed = &((Factory *)base)->devices[index];
+    const Listed *listed = &listed_devices[index];
     return allocator_create(listed->memory, NULL, listed->properties.selector, allocator);
 }
 
@@ -186,6 +184,19 @@ static bool ORT_API_CALL is_stream_aware(const OrtEpFactory *base)
     return false;
 }
 
+static OrtEpFactory factory = {OLDEST_API_VERSION,
+                               .GetName = get_name,
+                               .GetVendor = get_name,
+                               .GetSupportedDevices = get_devices,
+                               .CreateEp = create_provider,
+                               .ReleaseEp = release_provider,
+                               .GetVendorId = get_vendor_id,
+                               .GetVersion = get_version,
+                               .CreateAllocator = create_allocator,
+                               .ReleaseAllocator = release_allocator,
+                               .CreateDataTransfer = create_transfer,
+                               .IsStreamAware = is_stream_aware};
+
 static long version_number(const char *text)
 {
     long number = 0;
@@ -220,34 +231,16 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *runt
     ort = api;
     ort_version = version;
     ort_ep = ort->GetEpApi();
-    Factory *factory = room > 0 ? calloc(1, sizeof *factory) : NULL;
-    if (!factory)
+    if (room == 0)
         return ort->CreateStatus(ORT_FAIL, "there is no room for polyop's provider");
-    factory->logger = logger;
-    factory->base = (OrtEpFactory){OLDEST_API_VERSION,
-                                   .GetName = get_name,
-                                   .GetVendor = get_name,
-                                   .GetSupportedDevices = get_devices,
-                                   .CreateEp = create_provider,
-                                   .ReleaseEp = release_provider,
-                                   .GetVendorId = get_vendor_id,
-                                   .GetVersion = get_version,
-                                   .CreateAllocator = create_allocator,
-                                   .ReleaseAllocator = release_allocator,
-                                   .CreateDataTransfer = create_transfer,
-                                   .IsStreamAware = is_stream_aware};
-    factories[(*count)++] = &factory->base;
+    program_logger = logger;
+    factories[(*count)++] = &factory;
     return NULL;
 }
 
 OrtStatus *ReleaseEpFactory(OrtEpFactory *base)
 {
-    Factory *factory = (Factory *)base;
-    for (int i = 0; i < MAX_DEVICES && factory->devices[i].hardware; i++) {
-        ort->ReleaseMemoryInfo(factory->devices[i].memory);
-        ort_ep->ReleaseHardwareDevice(factory->devices[i].hardware);
-    }
-    free(factory);
+    (void)base;
     devices_close_idle();
     return NULL;
 }

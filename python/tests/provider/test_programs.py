@@ -70,6 +70,24 @@ except polyop.NotSupportedError as error:
     assert "install" in python(folder, program, VK_ICD_FILENAMES=nowhere, OCL_ICD_VENDORS=nowhere)
 
 
+UNREGISTERED = """
+import numpy, onnxruntime, polyop.onnxruntime as plugin
+
+for _ in range(2):
+    session = onnxruntime.InferenceSession("model.onnx", plugin.session_options())
+    ones, number = numpy.ones((1, 3), "f"), plugin.device_number()
+    value = onnxruntime.OrtValue.ortvalue_from_numpy(ones, "gpu", number)
+    onnxruntime.unregister_execution_provider_library("polyop")
+    print(session.run(None, {"x": value})[0])
+    del session, value
+"""
+
+
+def test_sessions_and_values_outlive_the_registration(folder):
+    printed = python(folder, UNREGISTERED, MALLOC_PERTURB_="165")  # spoils what is freed
+    assert printed.splitlines() == 2 * ["[[3. 5. 7.]]"]
+
+
 def test_an_old_onnx_runtime_is_refused():
     """A stand-in for 1.23, which has no functions of a later version."""
     messages, version = [], ctypes.create_string_buffer(b"1.23.2")
