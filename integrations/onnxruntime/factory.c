@@ -61,8 +61,8 @@ static void describe_device(Job *job, int index, Listed *listed)
     check(job, ort_ep->CreateHardwareDevice(type, properties->vendor_id, (uint32_t)index,
                                             properties->name, pairs, &listed->hardware));
     check(job, ort->CreateMemoryInfo_V2(PROVIDER_NAME, OrtMemoryInfoDeviceType_GPU, MEMORY_VENDOR,
-                                        index, OrtDeviceMemoryType_DEFAULT, 0, OrtDeviceAllocator,
-                                        &listed->memory));
+                                        FIRST_MEMORY_ID + index, OrtDeviceMemoryType_DEFAULT, 0,
+                                        OrtDeviceAllocator, &listed->memory));
 }
 
 static void list_devices(Job *job, void *argument)
@@ -139,11 +139,11 @@ static OrtStatus *ORT_API_CALL create_allocator(OrtEpFactory *base, const OrtMem
                                                 OrtAllocator **allocator)
 {
     (void)base, (void)options;
-    int index;
-    OrtStatus *status = ort->MemoryInfoGetId(memory, &index);
+    int id;
+    OrtStatus *status = ort->MemoryInfoGetId(memory, &id);
     if (status)
         return status;
-    const Listed *listed = &listed_devices[index];
+    const Listed *listed = &listed_devices[id - FIRST_MEMORY_ID];
     return allocator_create(listed->memory, NULL, listed->properties.selector, allocator);
 }
 

@@ -55,6 +55,7 @@ static bool is_ours(const OrtMemoryDevice *memory)
 {
     return ort_ep->MemoryDevice_GetDeviceType(memory) == OrtMemoryInfoDeviceType_GPU &&
            ort_ep->MemoryDevice_GetVendorId(memory) == MEMORY_VENDOR &&
+           ort_ep->MemoryDevice_GetDeviceId(memory) >= FIRST_MEMORY_ID &&
            ort_ep->MemoryDevice_GetMemoryType(memory) == OrtDeviceMemoryType_DEFAULT;
 }
 

@@ -4,9 +4,11 @@
 
 #include "devices.h"
 
-/* ONNX Runtime's number for memory of no one vendor's. Python's bind_output can name no other. */
 enum {
-    MEMORY_VENDOR = 0
+    /* ONNX Runtime's number for no one vendor. Python's bind_output can name no other. */
+    MEMORY_VENDOR = 0,
+    /* The first device's id. The WebGPU provider has the same vendor, and counts from 0. */
+    FIRST_MEMORY_ID = 1000
 };
 
 /* With a NULL device, `selector` is as for block_create. */

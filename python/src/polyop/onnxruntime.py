@@ -57,21 +57,25 @@ def devices() -> list[Any]:
         return listed()
 
 
+def _find(device: str | None) -> Any:
+    found = [(it, it.ep_metadata["selector"], it.ep_metadata["name"]) for it in devices()]
+    wanted = (device or os.environ.get("POLYOP_DEVICE", "")).lower()
+    for listed, selector, _ in found:
+        if wanted in (selector, selector.partition(":")[0]):
+            return listed
+    for listed, _, name in found:
+        if wanted in name.lower():
+            return listed
+    names = ", ".join(f"{selector} ({name})" for _, selector, name in found)
+    raise InvalidArgumentError(f"device is {wanted!r}; there are {names}")
+
+
 def device_number(device: str | None = None) -> int:
-    """A device's place in devices(), which is its id beside "gpu" in IOBinding and OrtValue.
+    """A device's id beside "gpu" in IOBinding and OrtValue.
 
     The device is a selector such as "vulkan"; by default $POLYOP_DEVICE, or else the best.
     """
-    found = [(it.ep_metadata["selector"], it.ep_metadata["name"]) for it in devices()]
-    wanted = (device or os.environ.get("POLYOP_DEVICE", "")).lower()
-    for number, (selector, _) in enumerate(found):
-        if wanted in (selector, selector.partition(":")[0]):
-            return number
-    for number, (_, name) in enumerate(found):
-        if wanted in name.lower():
-            return number
-    names = ", ".join(f"{selector} ({name})" for selector, name in found)
-    raise InvalidArgumentError(f"device is {wanted!r}; there are {names}")
+    return int(_find(device).memory_info(_runtime().OrtDeviceMemoryType.DEFAULT).device_id)
 
 
 def session_options(
@@ -84,7 +88,7 @@ def session_options(
     cache_dir: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Adds the provider to onnxruntime.SessionOptions, or to new ones, and returns them."""
-    chosen = devices()[device_number(device)]
+    chosen = _find(device)
     own = {"float16": str(float16), "memory_budget": str(memory_budget)}
     if cache_dir is not None:
         own["cache_dir"] = os.fspath(cache_dir)

@@ -1,4 +1,4 @@
-"""Values that stay on the device. Its memory is "gpu" to ONNX Runtime, with the listed number."""
+"""Values that stay on the device. Its memory is "gpu" to ONNX Runtime, with a number."""
 
 import gc
 
@@ -47,6 +47,12 @@ def test_a_cache_stays_on_the_device(driver, number, own):
     del session, binding, y
     gc.collect()
     assert_agree([past.numpy()], [inputs["past"]])
+
+
+def test_the_webgpu_providers_memory_is_left_to_it():
+    plugin.devices()
+    with pytest.raises(RuntimeError, match="allocate"):
+        OrtValue.ortvalue_from_numpy(normal(3), "gpu", 0)
 
 
 def test_an_output_over_its_input(driver, number):
