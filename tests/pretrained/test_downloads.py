@@ -41,12 +41,12 @@ def load(request, driver):
     return lambda file: session_of(file, driver)
 
 
-def session_of(file, driver=None):
+def session_of(file, driver=None, **own):
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     if driver:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-        plugin.session_options(options, device=driver)
+        plugin.session_options(options, device=driver, **own)
     else:
         options.add_session_config_entry("session.x64quantprecision", "1")  # else sums saturate
     return onnxruntime.InferenceSession(file, options, enable_fallback=False)
@@ -73,6 +73,14 @@ def test_quantised_minilm(load):
         differences.append(np.linalg.norm(ours - theirs) / np.linalg.norm(exact - theirs))
     assert np.median(differences) < 1e-3
     assert max(differences) < 1
+
+
+def test_minilm_in_the_providers_half_precision(driver):
+    file, ids = pretrained.download(*pretrained.MINILM), np.arange(2000, 2032)[None]
+    feed = {"input_ids": ids, "attention_mask": 1 * (ids < 2025), "token_type_ids": 0 * ids}
+    (half,) = session_of(file, driver, float16=True).run(None, feed)
+    (expected,) = session_of(file).run(None, feed)
+    assert 1e-5 < np.linalg.norm(half - expected) / np.linalg.norm(expected) < 2e-3
 
 
 @pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])
