@@ -21,6 +21,7 @@ T = TypeVar("T")
 Struct = TypeVar("Struct", bound=ctypes.Structure)
 
 FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # the least that rounds to infinity
+ONLY_INT = frozenset([int])
 
 
 class Required:
@@ -81,7 +82,7 @@ def float32(value: object, label: str) -> float:
 
 
 def boolean(value: object, label: str) -> bool:
-    if isinstance(value, bool | np.bool_):
+    if type(value) is bool or isinstance(value, np.bool_):
         return bool(value)
     raise wrong_type(value, "True or False", label)
 
@@ -102,6 +103,8 @@ def path(value: object, label: str) -> bytes | None:
 
 def choice(value: object, members: Mapping[str, int], label: str) -> int:
     """An enum's member, by its name in any letter case."""
+    if type(value) is str and value in members:
+        return members[value]
     if not isinstance(value, str):
         raise wrong_type(value, f"one of {listing(members)}", label)
     code = members.get(value.lower().replace("-", "_"))
@@ -154,13 +157,17 @@ def elements(value: Any, convert: Callable[[Any, str], T], label: str) -> list[T
     return [convert(value, label)]
 
 
+def are_integers(value: object) -> bool:
+    """Fit for a cache's key, where True and 1.0 would find the entry of 1."""
+    return type(value) is tuple and ONLY_INT.issuperset(map(type, value))
+
+
 def remembering_integers(convert: Callable[..., T]) -> Callable[..., T]:
     """Converting a layer's strides anew would take longer than a GPU takes over the layer."""
     remembered = functools.lru_cache(maxsize=256)(convert)
 
     def either(value: object, *others: object) -> T:
-        # Only exact integers: True and 1.0 would find the entry of 1.
-        if type(value) is int or (type(value) is tuple and set(map(type, value)) == {int}):
+        if type(value) is int or are_integers(value):
             return remembered(value, *others)
         return convert(value, *others)
 
@@ -218,6 +225,7 @@ def common_length(
     return length
 
 
+@remembering_integers
 def shape(value: object, layout: int, label: str) -> abi.PolyopShape:
     dims = elements(value, int64, label)
     if len(dims) > abi.POLYOP_MAX_DIMS:

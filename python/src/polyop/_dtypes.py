@@ -53,7 +53,8 @@ def dtype_name(value: object, label: str) -> str:
 
 
 def dtype_code(value: object, label: str) -> int:
-    return PolyopDataType[dtype_name(value, label)]
+    is_own_name = type(value) is str and value in PolyopDataType
+    return PolyopDataType[value if is_own_name else dtype_name(value, label)]  # type: ignore[index]
 
 
 def storage_type(name: str) -> "np.dtype[Any]":

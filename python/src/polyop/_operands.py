@@ -24,10 +24,13 @@ def pointer_array(pointers: Sequence[Any], handles: Sequence[object]) -> Any:
 def tensor_array(values: object, label: str) -> Any:
     if values is None:
         return None
-    if not isinstance(values, Sequence) or isinstance(values, str):
+    if type(values) is not list and (not isinstance(values, Sequence) or isinstance(values, str)):
         raise convert.wrong_type(values, "a sequence of tensors", label)
-    handles = [tensor_handle(value, f"{label}[{index}]") for index, value in enumerate(values)]
-    return pointer_array([handle and handle.value for handle in handles], handles)
+    handles = [
+        value._handle if type(value) is Tensor else tensor_handle(value, f"{label}[{index}]")
+        for index, value in enumerate(values)
+    ]
+    return pointer_array(handles, handles)
 
 
 def output_array(length: int) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from ctypes import byref, c_int64
@@ -15,8 +16,6 @@ from . import _tensor
 from ._dtypes import DTypeLike, dtype_code
 from ._errors import DimensionsMismatchError, InvalidArgumentError, OutOfRangeError
 from ._library import TensorHandle, check, library
-
-remembered_shape = convert.remembering_integers(convert.shape)
 
 
 class Axis(NamedTuple):
@@ -42,6 +41,20 @@ def view_of(
     return _tensor.wrap(view)
 
 
+def geometry_in_c(shape: object, strides: object, layout: object) -> tuple[abi.PolyopShape, Any]:
+    code = convert.choice(layout, abi.PolyopLayout, "as_strided: layout")
+    c_shape = convert.shape(shape, code, "as_strided: shape")
+    steps = convert.int64_array(strides, "as_strided: strides") or ()
+    if len(steps) != c_shape.ndim:
+        raise InvalidArgumentError(
+            f"as_strided: there are {len(steps)} strides; the shape has {c_shape.ndim} dimensions"
+        )
+    return c_shape, steps or None
+
+
+remembered_geometry = functools.lru_cache(4096)(geometry_in_c)
+
+
 def strided(
     tensor: _tensor.Tensor,
     shape: Sequence[int],
@@ -51,21 +64,15 @@ def strided(
     dtype: DTypeLike | None,
 ) -> _tensor.Tensor:
     handle, view = tensor._handle, TensorHandle()
-    c_shape = remembered_shape(
-        shape, convert.choice(layout, abi.PolyopLayout, "as_strided: layout"), "as_strided: shape"
-    )
-    steps = convert.int64_array(strides, "as_strided: strides") or ()
-    if len(steps) != c_shape.ndim:
-        raise InvalidArgumentError(
-            f"as_strided: there are {len(steps)} strides; the shape has {c_shape.ndim} dimensions"
-        )
+    is_plain = convert.are_integers(shape) and convert.are_integers(strides) and type(layout) is str
+    c_shape, steps = (remembered_geometry if is_plain else geometry_in_c)(shape, strides, layout)
     code = (
         library.polyop_tensor_dtype(handle)
         if dtype is None
         else dtype_code(dtype, "as_strided: dtype")
     )
     start = convert.int64(offset, "as_strided: offset")
-    check(library.polyop_view_bits(handle, code, c_shape, steps or None, start, byref(view)))
+    check(library.polyop_view_bits(handle, code, c_shape, steps, start, byref(view)))
     return _tensor.wrap(view)
 
 
