@@ -33,6 +33,13 @@ def as_pytorchs(error: polyop.Error) -> Exception:
     return RuntimeError(str(error))
 
 
+def different_devices(first: object, second: object) -> RuntimeError:
+    return RuntimeError(
+        "Expected all tensors to be on the same device, but found at least two devices, "
+        f"{first} and {second}!"
+    )
+
+
 def check_cast(dtype: torch.dtype, out: torch.Tensor) -> None:
     if not torch.can_cast(dtype, out.dtype):
         raise RuntimeError(

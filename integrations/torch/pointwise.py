@@ -34,10 +34,7 @@ class Plan:
         everything = [it for it in (out, *values) if isinstance(it, Tensor) and not is_number(it)]
         for other in everything:
             if other.device != everything[0].device:
-                raise RuntimeError(
-                    "Expected all tensors to be on the same device, but found at least two "
-                    f"devices, {everything[0].device} and {other.device}!"
-                )
+                raise errors.different_devices(everything[0].device, other.device)
         shape = broadcast_shape([it.shape for it in everything])
         if out is not None:
             errors.check_shape(shape, out)
@@ -86,10 +83,10 @@ def aligned(tensor: Tensor, order: Ints) -> tuple[Ints, Ints]:
         min(length, 1) if step == 0 else length for length, step in zip(shape, strides, strict=True)
     ]
     repeating = [0 if length == 1 else step for length, step in zip(own, strides, strict=True)]
-    dense = storage.dense_strides(storage.picked(own, order))
-    steps = storage.picked(repeating, order)
+    dense = storage.dense_strides(storage.picked(tuple(own), order))
+    steps = storage.picked(tuple(repeating), order)
     is_dense = all(step in (0, wanted) for step, wanted in zip(steps, dense, strict=True))
-    return storage.picked(own, order), dense if is_dense and 0 not in strides else steps
+    return storage.picked(tuple(own), order), dense if is_dense and 0 not in strides else steps
 
 
 def is_number(value: Any) -> bool:
@@ -266,11 +263,13 @@ def in_place_form(operator: Operator) -> Operator | None:
     return None
 
 
-def define(name: str, function: Callable[..., Term], static: Collection[str] = ()) -> None:
+def define(
+    name: str, function: Callable[..., Term], static: Collection[str], is_contiguous: bool
+) -> None:
     operator = operator_named(name)
     definition = definitions[operator] = OperatorDefinition(operator, function, static)
     evaluate, in_place = definition.evaluate, in_place_form(operator)
-    if name.startswith("masked_fill"):  # which alone does not follow its input's order in memory
+    if is_contiguous:
         register(operator, lambda *arguments: evaluate(arguments, {}, None).contiguous())
     else:
         register(operator, lambda *arguments, **keywords: evaluate(arguments, keywords, None))
@@ -280,10 +279,14 @@ def define(name: str, function: Callable[..., Term], static: Collection[str] = (
         )
 
 
-def pointwise(names: str, static: Collection[str] = ()) -> Callable[[Function], Function]:
+def pointwise(
+    names: str, static: Collection[str] = (), is_contiguous: bool = False
+) -> Callable[[Function], Function]:
+    """A result follows its input's order in memory, unless it `is_contiguous`."""
+
     def decorate(function: Function) -> Function:
         for name in names.split():
-            define(name, function, static)
+            define(name, function, static, is_contiguous)
         return function
 
     return decorate

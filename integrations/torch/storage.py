@@ -15,6 +15,8 @@ import polyop
 import torch
 from torch import Tensor
 
+from . import errors
+
 Ints = tuple[int, ...]
 Layout = Literal["channels_first", "channels_last"]
 
@@ -53,8 +55,7 @@ def dense_strides(shape: Ints, order: Ints | None = None) -> Ints:
 def order_of(tensor: Tensor) -> Ints:
     """How its axes lie in memory."""
     axes = range(tensor.ndim)
-    strides = tensor.stride()
-    if tensor.is_contiguous() or 0 in strides:
+    if tensor.is_contiguous() or 0 in (strides := tensor.stride()):
         return tuple(axes)
     return tuple(sorted(axes, key=lambda axis: (-strides[axis], tensor.shape[axis] == 1)))
 
@@ -63,7 +64,8 @@ def channels_last_order(ndim: int) -> Ints:
     return (0, *range(2, ndim), 1)
 
 
-def picked(items: Sequence[int], order: Ints) -> Ints:
+@functools.lru_cache(4096)
+def picked(items: Ints, order: Ints) -> Ints:
     return tuple([items[axis] for axis in order])
 
 
@@ -90,10 +92,7 @@ def memory_of(tensor: Tensor) -> Memory:
     try:
         memory: Memory = tensor.untyped_storage().polyop_memory
     except AttributeError:
-        raise RuntimeError(
-            "Expected all tensors to be on the same device, but found at least two devices, "
-            f"polyop and {tensor.device}!"
-        ) from None
+        raise errors.different_devices("polyop", tensor.device) from None
     return memory
 
 

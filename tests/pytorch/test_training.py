@@ -1,6 +1,5 @@
 """Whole models and optimizers, beside the CPU."""
 
-
 import pytest
 import torch
 from torch import nn

@@ -114,6 +114,11 @@ def lerp(start: Term, end: Term, weight: Term) -> Term:
     return where(abs(weight) < 0.5, start + weight * way, end - way * (1 - weight))
 
 
+@pointwise(both("masked_fill"), is_contiguous=True)
+def masked_fill(x: Term, mask: Term, value: Term) -> Term:
+    return where(mask, value, x)
+
+
 @pointwise("hypot")
 def hypot(a: Term, b: Term) -> Term:
     larger, smaller = binary("max", abs(a), abs(b)), binary("min", abs(a), abs(b))
@@ -203,6 +208,5 @@ define_all(
         f"{both('__lshift__')} bitwise_left_shift.Tensor": of_two("shift_left"),
         f"{both('__rshift__')} bitwise_right_shift.Tensor": of_two("shift_right"),
         "where.self": where,
-        both("masked_fill"): lambda x, mask, value: where(mask, value, x),
     }
 )
