@@ -4,10 +4,10 @@ import functools
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from .dispatch import KEY, Kernel, Operator, aten, library
 from .hooks import hidden_from_dynamo
+from .storage import is_on_device
 
 NARROW = """_convolution conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d
     conv_transpose3d convolution prelu addmm addmv addr matmul einsum mm mv linalg_vecdot linear
@@ -30,7 +30,7 @@ EXCLUDED = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, AUTOCAST))
 
 def is_eligible(value: Any) -> bool:
     floats = (torch.float32, torch.float16, torch.bfloat16)
-    return isinstance(value, Tensor) and value.dtype in floats and value.device.type == "polyop"
+    return is_on_device(value) and value.dtype in floats
 
 
 def cast(value: Any, dtype: torch.dtype) -> Any:

@@ -130,10 +130,9 @@ def to_copy(
 ) -> Tensor:
     if layout not in (None, torch.strided):
         raise NotImplementedError(f"polyop has no tensors of {layout}")
-    if isinstance(source, torch.nn.parameter.UninitializedTensorMixin):
-        source = source.data  # a lazy module's parameter hides its shape
     dtype, device = dtype or source.dtype, device or source.device
-    order, shape = order_for(source, memory_format), tuple(source.shape)
+    order = order_for(source, memory_format)
+    shape = tuple(source.size())  # a lazy module's parameter hides `shape`
     strides = storage.dense_strides(shape, order)
     if device.type == "meta":
         return torch.empty_strided(shape, strides, dtype=dtype, device=device)
