@@ -93,10 +93,10 @@ def only_device(module: GraphModule) -> int | None:
 
 
 def signature_of(value: Any) -> Any:
-    """A number goes by its text, in which the zeros differ and NaN is itself."""
+    """What is on the host goes by its text, in which the zeros differ and NaN is itself."""
     if is_on_device(value):
         return value.shape, value.stride(), value.dtype
-    return repr(value.item() if isinstance(value, Tensor) else value)
+    return repr(value.tolist() if isinstance(value, Tensor) else value)
 
 
 class Piece(torch.nn.Module):  # type: ignore[misc]

@@ -149,3 +149,10 @@ def test_what_a_replay_could_not_see(one_device):
     assert compiled(lambda z: torch.view_as_real(z).sum(0))(pairs).tolist() == [6, 9]
     divide = compiled(torch.div)
     assert [divide(x[1], torch.tensor(it)).item() for it in (0.0, -0.0)] == [torch.inf, -torch.inf]
+
+
+def test_constants_on_the_host(one_device, replays):
+    run = compiled(lambda x: x[:, [2, 0]] * torch.tensor([1.0, 2.0]).to(x.device))
+    for x in torch.randn(3, 2, 3):
+        assert torch.equal(run(x.to(one_device)).cpu(), x[:, [2, 0]] * torch.tensor([1, 2]))
+    assert len(replays) == 3
