@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from torch._dynamo import register_backend
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import default_partition
-from torch.fx import GraphModule, Node
+from torch._functorch._aot_autograd.descriptors import InputMutationAOTOutput
+from torch._functorch.partitioners import default_partition, must_recompute
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.passes.split_module import split_module
 from torch.utils import _pytree as pytree
 from torch.utils.checkpoint import CheckpointPolicy
@@ -50,7 +51,22 @@ def partition(joint: GraphModule, *arguments: Any, **options: Any) -> Any:
         source = node.args[0] if node.target is operator.getitem else node
         if "recompute" in node.meta and is_random(source):
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    recompute_from_copies(joint.graph)
     return default_partition(joint, *arguments, **options)
+
+
+def recompute_from_copies(graph: Graph) -> None:
+    """Of the inputs that the forward pass goes on to change, such as running statistics."""
+    outputs = graph.output_node().meta["desc"]
+    changed = [it.mutated_input for it in outputs if isinstance(it, InputMutationAOTOutput)]
+    for node in graph.find_nodes(op="placeholder"):
+        readers = [it for it in node.users if must_recompute(it)]
+        if readers and node.meta.get("desc") in changed:
+            with graph.inserting_before(min(readers)):
+                copy = graph.call_function(aten.clone.default, (node,))
+            copy.meta = {"val": node.meta["val"].clone(), "recompute": CheckpointPolicy.MUST_SAVE}
+            for reader in readers:
+                reader.replace_input_with(node, copy)
 
 
 def is_random(node: Node) -> bool:

@@ -156,3 +156,16 @@ def test_constants_on_the_host(one_device, replays):
     for x in torch.randn(3, 2, 3):
         assert torch.equal(run(x.to(one_device)).cpu(), x[:, [2, 0]] * torch.tensor([1, 2]))
     assert len(replays) == 3
+
+
+def test_a_checkpoint_with_running_statistics(one_device):
+    def results(device, wrap):
+        norm, own = nn.BatchNorm1d(3).to(device), x.to(device, copy=True).requires_grad_()
+        wrap(lambda x: norm(x).sin())(own).sum().backward()
+        return [it.cpu() for it in (own.grad, norm.weight.grad, *norm.buffers())]
+
+    def checkpointed(part):
+        return compiled(lambda x: torch.utils.checkpoint.checkpoint(part, x, use_reentrant=False))
+
+    x = torch.randn(4, 3)
+    torch.testing.assert_close(results(one_device, checkpointed), results("cpu", lambda it: it))
