@@ -315,17 +315,6 @@ def test_moving_a_module_keeps_its_parameters(device):
         assert weight.grad.device == weight.device == torch.device(place)
 
 
-def test_results_that_are_contiguous_on_the_cpu_are_so_here(one_device):
-    x = torch.randn(2, 3, 4, device=one_device).transpose(0, 1)
-    for result in (
-        x.masked_fill(x > 0, 1),
-        torch.nn.functional.logsigmoid(x),
-        x.tril(),
-        x.softmax(0),
-    ):
-        assert result.is_contiguous()
-
-
 def test_storages_by_themselves(one_device):
     storage = torch.UntypedStorage([1, 2, 3], device=one_device)
     assert (storage.device, storage.cpu().tolist(), storage.new().nbytes()) == (

@@ -45,6 +45,8 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> 
     if not x.is_floating_point():
         raise polyop.NotSupportedError(f"polyop does not convolve {x.dtype}")
     images, is_transposed = Images(x, weight), geometry[3]
+    if is_transposed and x.ndim == 5:  # where the CPU follows its input only at some sizes
+        images = Images(weight)
     forward = polyop.conv_transpose_forward if is_transposed else polyop.conv_forward
     options = options_of(x, *geometry)
     return images.wrap(forward(images.view(x), images.view(weight), optional_view(bias), **options))

@@ -63,7 +63,7 @@ def scatter(
     if reduce is not None and reduce not in REDUCTIONS:
         raise RuntimeError(f"reduce is {reduce!r}; it must be one of {list(REDUCTIONS)}")
     if index.numel() == 0:
-        return x.clone()
+        return x.clone(memory_format=torch.contiguous_format)
     target, index = torch.atleast_1d(x, index)
     if not isinstance(source, Tensor):
         source = x.new_full((), source).expand(index.shape)

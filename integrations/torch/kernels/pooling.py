@@ -76,7 +76,9 @@ def pool(rank: int, settings: Settings, *tensors: Tensor) -> Tensor:
         raise polyop.NotSupportedError(f"polyop does not pool {x.dtype}")
     function = getattr(polyop, f"pool{rank}d_{'forward' if len(tensors) == 1 else 'backward'}")
     images = Images(x)
-    return images.wrap(function(*map(images.view, tensors), **settings))
+    y = images.wrap(function(*map(images.view, tensors), **settings))
+    # In 3-D the CPU keeps channels last only for a plain maximum, and programs view the others.
+    return y if rank == 2 or "dilation" in settings else y.contiguous()
 
 
 def members(settings: Settings, axis: int, length: int, count: int) -> Tensor:
@@ -151,4 +153,4 @@ def maximum_in_one_row(
     ceil_mode: bool = False,
 ) -> Tensor:
     settings = (1, *size), (1, *(stride or size)), (0, *padding), (1, *dilation), ceil_mode
-    return torch.max_pool2d(x.unsqueeze(-2), *settings).squeeze(-2)
+    return torch.max_pool2d(x.unsqueeze(-2), *settings).squeeze(-2).contiguous()

@@ -52,7 +52,8 @@ def fractions(like: Tensor, generator: Any) -> Tensor:
 def normal_around(mean: Any, deviation: Any = 1.0, *, generator: Any = None) -> Tensor:
     if not isinstance(deviation, Tensor) and deviation < 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {deviation}")
-    return normal(mean + deviation, generator=generator).mul_(deviation).add_(mean)
+    drawn_into = (mean + deviation).contiguous()
+    return normal(drawn_into, generator=generator).mul_(deviation).add_(mean)
 
 
 @kernel("bernoulli_.float", "bernoulli_.Tensor")

@@ -121,7 +121,7 @@ def run_network(
         x = torch.dropout(x, dropout, is_training) if layer else x
         x, last = run_layer(name, x, lengths, [it[own.start : own.stop] for it in firsts], weights)
         lasts.append(last)
-    return x, *(torch.cat(it) for it in zip(*lasts, strict=True))
+    return x.contiguous(), *(torch.cat(it) for it in zip(*lasts, strict=True))
 
 
 def suits(x: Tensor, first: Any) -> bool:
@@ -162,13 +162,13 @@ def cell(
     bias_ih: Any = None,
     bias_hh: Any = None,
 ) -> Any:
-    """A network of one step."""
+    """A network of one step. Its results are copied, as a view refuses `detach_`."""
     biases = [x.new_zeros(len(weight_ih)) if it is None else it for it in (bias_ih, bias_hh)]
     first = [it[None] for it in state] if name == "lstm" else state[None]
     _, *lasts = network(
         name, x[None], first, [weight_ih, weight_hh, *biases], True, 1, 0.0, False, False, False
     )
-    return tuple(it[0] for it in lasts) if name == "lstm" else lasts[0][0]
+    return tuple(it[0].clone() for it in lasts) if name == "lstm" else lasts[0][0].clone()
 
 
 for kind in KINDS:

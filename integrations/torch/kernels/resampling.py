@@ -172,8 +172,8 @@ def own_grid(
 
 @kernel("grid_sampler_2d")
 def sample(x: Tensor, grid: Tensor, mode: int, *settings: Any) -> Tensor:
-    images, (own, _) = Images(x), own_grid(x, grid, mode, *settings)
-    return images.wrap(polyop.grid_sample(images.view(x), view(own), GRID_MODES[mode]))
+    own, _ = own_grid(x, grid, mode, *settings)
+    return wrap(polyop.grid_sample(view(x), view(own), GRID_MODES[mode]), x)
 
 
 @kernel("grid_sampler_2d_backward")

@@ -1,0 +1,51 @@
+"""What op_db's samples do not reach."""
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.utils import _pytree as pytree
+
+
+def assert_as_on_the_cpu(device, function, *tensors):
+    """Its results, and the gradients of a function of them."""
+
+    def results(device):
+        own = [it.to(device, copy=True).requires_grad_(it.is_floating_point()) for it in tensors]
+        outputs = pytree.tree_leaves(function(*own))
+        learnt = [it.sin().sum() for it in outputs if it.requires_grad]
+        needy = [it for it in own if it.requires_grad]
+        return [it.cpu() for it in (*outputs, *(learnt and torch.autograd.grad(learnt, needy)))]
+
+    torch.testing.assert_close(results(device), results("cpu"), equal_nan=True)
+
+
+CONTIGUOUS = [
+    lambda x: x.masked_fill(x > 0, 1),
+    functional.logsigmoid,
+    torch.tril,
+    lambda x: x.softmax(0),
+    lambda x: torch.normal(x, 0.0),
+    lambda x: functional.avg_pool3d(x, 2),
+    lambda x: functional.adaptive_avg_pool3d(x, 2),
+    lambda x: functional.adaptive_max_pool3d(x, 2),
+    lambda x: functional.max_pool1d(x.flatten(2), 2),
+    lambda x: functional.conv_transpose3d(x, x.new_ones(3, 2, 1, 1, 1)),
+    lambda x: functional.grid_sample(x[:, :, 0], x.new_zeros(1, 2, 2, 2), align_corners=True),
+    lambda x: nn.LSTM(4, 2).to(x.device)(x[0, 0])[0],
+]
+
+
+@pytest.mark.parametrize("function", CONTIGUOUS)
+def test_results_that_are_contiguous_on_the_cpu_are_so_here(one_device, function):
+    def flattened(device):
+        torch.manual_seed(0)
+        return function(torch.randn(1, 4, 4, 4, 3).to(device).movedim(-1, 1)).view(-1).cpu()
+
+    torch.testing.assert_close(flattened(one_device), flattened("cpu"))
+
+
+def test_a_cells_state_can_be_detached_in_place(one_device):
+    x = torch.ones(1, 2, device=one_device)
+    for state in (nn.GRUCell(2, 2).to(one_device)(x), *nn.LSTMCell(2, 2).to(one_device)(x)):
+        assert not state.detach_().requires_grad
