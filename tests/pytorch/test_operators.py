@@ -49,3 +49,17 @@ def test_a_cells_state_can_be_detached_in_place(one_device):
     x = torch.ones(1, 2, device=one_device)
     for state in (nn.GRUCell(2, 2).to(one_device)(x), *nn.LSTMCell(2, 2).to(one_device)(x)):
         assert not state.detach_().requires_grad
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64])
+def test_ties(device, dtype):
+    def places(x):
+        orders = [x.sort(stable=True, descending=it) for it in (False, True)]
+        picked = x.max(1), x.min(1), x.median(1), x.nanmedian(1), x.cummax(1), x.cummin(1)
+        return [it.indices for it in (*orders, *picked)], x.T.argmax(), x.T.argmin()
+
+    x = torch.randint(-1, 2, (3, 300)).to(dtype)
+    if dtype.is_floating_point:
+        x[0, ::2] *= -1  # the zeros are equal
+        x[1, 5::7] = torch.nan
+    assert_as_on_the_cpu(device, places, x)
