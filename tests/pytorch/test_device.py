@@ -89,6 +89,25 @@ def test_out_and_in_place_forms(device):
         torch.ones(2, device=device).add_(torch.ones(2, 2, device=device))
 
 
+def test_views_follow_a_tensor_that_grows(device):
+    def program(device):
+        x = torch.arange(6.0).view(2, 3).to(device)
+        column, bits = x[:, 1], x.view(torch.int16)
+        column += 1
+        tail = x.resize_(8)[5:].fill_(7)
+        kept = x.clone()
+        gc.collect()
+        torch.arange(12.0, out=x.resize_(0))
+        column.neg_()
+        return kept, x, column, bits, tail
+
+    on_both(device, program)
+    gc.collect()
+    before = torch.polyop.memory_allocated(device)
+    program(device)
+    assert torch.polyop.memory_allocated(device) == before
+
+
 def test_types_are_promoted(one_device):
     def program(device):
         operands = [torch.tensor([3, 0, 1]).to(device, it) for it in [*DTYPES, torch.float64]]

@@ -2,11 +2,12 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 
 from ..dispatch import KEY, aten, composite, instead_of_composite, kernel, library, operator_named
 
@@ -40,13 +41,30 @@ def set_to_nothing(tensor: Tensor) -> Tensor:
     return aten.set_.source_Tensor.redispatch(CPU, tensor, tensor.new_empty(0))
 
 
+def move_contents(old: UntypedStorage, new: UntypedStorage) -> None:
+    """The old storage, and any that it has replaced, become the start of the new one's memory. So
+    views of them go on aliasing the tensor."""
+
+    def start_for(storage: UntypedStorage) -> Any:
+        own = storage.polyop_memory.root
+        return new.polyop_memory.root.as_strided((own.size,), (1,), 0, dtype=own.dtype)
+
+    if old.nbytes() == 0:
+        return
+    root = old.polyop_memory.root
+    start_for(old).write(root.as_strided((root.size,), (1,), 0))
+    new.polyop_replaced = weakref.WeakSet([old, *getattr(old, "polyop_replaced", ())])
+    for storage in new.polyop_replaced:
+        storage.polyop_memory.root, storage.polyop_memory.views = start_for(storage), {}
+
+
 @kernel("resize_")
 def resize(tensor: Tensor, size: Sequence[int], *, memory_format: Any = None) -> Tensor:
-    """A storage cannot grow, so the tensor moves to a larger one, and leaves its views behind."""
+    """A storage cannot grow, so the tensor moves to a larger one."""
     offset, count = tensor.storage_offset(), math.prod(size)
     held = tensor.untyped_storage().nbytes() // tensor.element_size()
     if count > 0 and offset + count > held and min(size, default=0) >= 0:
         larger = tensor.new_empty(offset + count)
-        larger[:held] = tensor.as_strided((held,), (1,), 0)
+        move_contents(tensor.untyped_storage(), larger.untyped_storage())
         aten.set_.source_Tensor.redispatch(CPU, tensor, larger[offset:])
     return aten.resize_.default.redispatch(CPU, tensor, size, memory_format=memory_format)
