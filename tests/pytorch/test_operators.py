@@ -63,3 +63,22 @@ def test_ties(device, dtype):
         x[0, ::2] *= -1  # the zeros are equal
         x[1, 5::7] = torch.nan
     assert_as_on_the_cpu(device, places, x)
+
+
+@pytest.mark.parametrize(("dim", "shape"), [(0, (3, 1, 1)), (2, (1, 1, 4))])
+def test_weight_norm(one_device, dim, shape):
+    tensors = torch.randn(3, 2, 4), torch.randn(shape)
+    assert_as_on_the_cpu(one_device, lambda *its: torch._weight_norm(*its, dim), *tensors)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_distances_in_parts(one_device, order, monkeypatch):
+    monkeypatch.setattr("polyop.torch.kernels.distances.MAX_DIFFERENCES", 48)
+    a = torch.randn(2, 5, 3)
+    assert_as_on_the_cpu(one_device, lambda a, b: torch.cdist(a, b, order), a, a[0, :4])
+
+
+def test_an_assertion(one_device):
+    torch._assert_async(torch.tensor(True, device=one_device))
+    with pytest.raises(RuntimeError, match="too long"):
+        torch._assert_async(torch.tensor(0, device=one_device), "too long")

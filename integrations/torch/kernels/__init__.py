@@ -6,6 +6,7 @@ from . import (  # noqa: F401
     attention,
     convolution,
     copies,
+    distances,
     embeddings,
     factories,
     indexing,

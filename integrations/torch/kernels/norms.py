@@ -291,3 +291,13 @@ def choose_group_norm(
     if x.ndim < 2 or not suits(x, epsilon, x.shape[1:2], weight, bias):
         return NotImplemented
     return whole_group_norm(x, weight, bias, groups, epsilon)
+
+
+@kernel("_weight_norm_interface_backward")
+def weight_norm_backward(
+    grad: Tensor, direction: Tensor, length: Tensor, norms: Tensor, dim: int
+) -> tuple[Tensor, Tensor]:
+    wide, norms = grad.to(widened(grad.dtype)), norms.view(length.shape)
+    unit = direction.to(wide.dtype) / norms
+    along = (wide * unit).sum_to_size(length.shape)
+    return ((wide - unit * along) * (length / norms)).to(direction.dtype), along.to(length.dtype)

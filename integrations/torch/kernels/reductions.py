@@ -173,3 +173,9 @@ def running_log_sum(x: Tensor, dim: int) -> Tensor:
     for reach in (2**step for step in range(max(lines.shape[-1] - 1, 0).bit_length())):
         lines[..., reach:] = torch.logaddexp(lines[..., reach:], lines[..., :-reach])
     return lines.movedim(-1, dim).reshape(x.shape).contiguous()
+
+
+@kernel("_assert_async", "_assert_async.msg")
+def check(x: Tensor, message: str = "Expected a nonzero value, but got zero") -> None:
+    if not x:
+        raise RuntimeError(message)
