@@ -82,3 +82,12 @@ def test_an_assertion(one_device):
     torch._assert_async(torch.tensor(True, device=one_device))
     with pytest.raises(RuntimeError, match="too long"):
         torch._assert_async(torch.tensor(0, device=one_device), "too long")
+
+
+@pytest.mark.parametrize("settings", [(2,), (3, 2, 1), (2, 1, 0, 2, True)])
+def test_a_gradient_penalty_through_pooling(one_device, settings):
+    def slopes(x):
+        total = functional.max_pool2d(x, *settings).square().sum()
+        return torch.autograd.grad(total, x, create_graph=True)
+
+    assert_as_on_the_cpu(one_device, slopes, torch.randn(1, 2, 5, 5))

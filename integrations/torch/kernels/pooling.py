@@ -10,7 +10,8 @@ import polyop
 import torch
 from torch import Tensor
 
-from ..dispatch import Kernel, instead_of_composite, kernel, library
+from ..dispatch import KEY, Kernel, aten, instead_of_composite, kernel, library
+from ..hooks import hidden_from_dynamo
 from ..storage import Images
 from .axes import per_axis
 
@@ -141,6 +142,21 @@ define_pools(3)
 kernel("max_pool2d")(lambda x, *rest: pool(2, of_maximum(2, *rest), x))
 kernel("max_pool2d_backward")(lambda grad, x, *rest: pool(2, of_maximum(2, *rest), grad, x))
 library.impl("max_pool2d_backward", lambda grad, x, *_: torch.empty_like(x), "Meta")
+
+
+@hidden_from_dynamo
+def differentiable_maximum_backward(grad: Tensor, x: Tensor, *settings: Any) -> Tensor:
+    """Only the form with indices has a gradient of its own."""
+    if not torch.is_grad_enabled():
+        with torch._C._AutoDispatchBelowAutograd():
+            return aten.max_pool2d_backward(grad, x, *settings)
+    _, places = aten.max_pool2d_with_indices(x.detach(), *settings)
+    defaults = (), (0,), (1,), False
+    whole = *settings, *defaults[len(settings) - 1 :]
+    return aten.max_pool2d_with_indices_backward(grad, x, *whole, places)
+
+
+library.impl("max_pool2d_backward", differentiable_maximum_backward, f"Autograd{KEY}")
 
 
 @instead_of_composite("max_pool1d")
