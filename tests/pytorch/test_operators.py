@@ -65,9 +65,9 @@ def test_ties(device, dtype):
     assert_as_on_the_cpu(device, places, x)
 
 
-@pytest.mark.parametrize(("dim", "shape"), [(0, (3, 1, 1)), (2, (1, 1, 4))])
-def test_weight_norm(one_device, dim, shape):
-    tensors = torch.randn(3, 2, 4), torch.randn(shape)
+@pytest.mark.parametrize(("shape", "dim"), [((3, 2, 4), 0), ((3, 2, 4), 2), ((3,), 0)])
+def test_weight_norm(one_device, shape, dim):
+    tensors = torch.randn(shape), torch.norm_except_dim(torch.randn(shape), 2, dim)
     assert_as_on_the_cpu(one_device, lambda *its: torch._weight_norm(*its, dim), *tensors)
 
 

@@ -293,11 +293,20 @@ def choose_group_norm(
     return whole_group_norm(x, weight, bias, groups, epsilon)
 
 
+@kernel("_weight_norm_interface")
+def weight_norm(direction: Tensor, length: Tensor, dim: int = 0) -> tuple[Tensor, Tensor]:
+    """PyTorch's decomposition takes a vector's norm as a whole."""
+    wide = direction.to(widened(direction.dtype))
+    shape = [it if axis == dim else 1 for axis, it in enumerate(direction.shape)]
+    norms = wide.square().sum_to_size(shape).sqrt()
+    return (wide * (length.view(shape) / norms)).to(direction.dtype), norms.view(length.shape)
+
+
 @kernel("_weight_norm_interface_backward")
 def weight_norm_backward(
     grad: Tensor, direction: Tensor, length: Tensor, norms: Tensor, dim: int
 ) -> tuple[Tensor, Tensor]:
-    wide, norms = grad.to(widened(grad.dtype)), norms.view(length.shape)
+    wide = grad.to(widened(grad.dtype))
     unit = direction.to(wide.dtype) / norms
     along = (wide * unit).sum_to_size(length.shape)
     return ((wide - unit * along) * (length / norms)).to(direction.dtype), along.to(length.dtype)

@@ -83,7 +83,8 @@ def norm(
     x: Tensor, order: Any = 2, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Tensor:
     if order != 2 or dtype is not None or not x.is_floating_point():
-        return decomposition_of("linalg_vector_norm")(x, order, dim, keepdim, dtype=dtype)
+        axes = axes_of(dim, x.ndim) if dim else dim  # of an empty tensor, it refuses negative ones
+        return decomposition_of("linalg_vector_norm")(x, order, axes, keepdim, dtype=dtype)
     return total(x.to(widened(x.dtype)).square(), dim, keepdim).sqrt().to(x.dtype)
 
 
