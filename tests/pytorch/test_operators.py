@@ -91,3 +91,11 @@ def test_a_gradient_penalty_through_pooling(one_device, settings):
         return torch.autograd.grad(total, x, create_graph=True)
 
     assert_as_on_the_cpu(one_device, slopes, torch.randn(1, 2, 5, 5))
+
+
+def test_a_triangle_of_several_blocks(one_device):
+    def solve(a, b):
+        return torch.linalg.solve_triangular(a, b, upper=False)
+
+    a = torch.randn(2, 70, 70) / 20 + 2 * torch.eye(70)
+    assert_as_on_the_cpu(one_device, solve, a, torch.randn(70, 3))

@@ -1,14 +1,18 @@
-"""Matrix products."""
+"""Matrix products, and triangular systems."""
 
 from typing import Any
 
 import polyop
 
+import torch
 from torch import Tensor
 
 from ..dispatch import kernel
-from ..pointwise import formula
+from ..pointwise import broadcast_shape, formula, widened
 from ..storage import view, view_in, wrap
+from .factories import positions
+
+MAX_INVERTED = 64  # rows of a triangle; a larger one is solved in blocks
 
 
 def product(ranks: tuple[int, int], a: Tensor, b: Tensor) -> Tensor:
@@ -63,3 +67,40 @@ def linear(bias: Tensor, x: Tensor, weight: Tensor, *, beta: Any = 1, alpha: Any
 @kernel("addbmm")
 def summed_products(term: Tensor, a: Tensor, b: Tensor, **factors: Any) -> Tensor:
     return added((2, 2), term, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **factors)
+
+
+def inverse_of_lower(a: Tensor, is_unit: bool) -> Tensor:
+    """Each round doubles the blocks on the diagonal that have been inverted."""
+    columns = positions(a.shape[-1], a.device)
+    rows = columns[:, None]
+    on_diagonal = rows == columns
+    inverse = on_diagonal.to(a.dtype) if is_unit else a.reciprocal().where(on_diagonal, 0)
+    for level in range((a.shape[-1] - 1).bit_length()):
+        joins_blocks = (rows > columns) & ((rows ^ columns) >> level == 1)
+        inverse = inverse - inverse @ a.where(joins_blocks, 0) @ inverse
+    return inverse
+
+
+def substituted(a: Tensor, b: Tensor, is_unit: bool) -> Tensor:
+    half = a.shape[-1] // 2
+    if a.shape[-1] <= MAX_INVERTED:
+        return inverse_of_lower(a, is_unit) @ b
+    first = substituted(a[..., :half, :half], b[..., :half, :], is_unit)
+    rest = b[..., half:, :] - a[..., half:, :half] @ first
+    return torch.cat([first, substituted(a[..., half:, half:], rest, is_unit)], -2)
+
+
+@kernel("linalg_solve_triangular")
+def solve_triangular(
+    a: Tensor, b: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Tensor:
+    if min(a.ndim, b.ndim) < 2 or not a.shape[-2] == a.shape[-1] == b.shape[-1 - left]:
+        raise RuntimeError(f"solve_triangular: A of {list(a.shape)} and B of {list(b.shape)}")
+    if not a.is_floating_point() or a.dtype != b.dtype:
+        raise polyop.NotSupportedError(f"it has {a.dtype} and {b.dtype}")
+    if not left:
+        return solve_triangular(a.mT, b.mT, upper=not upper, unitriangular=unitriangular).mT
+    a, b = (a.flip(-2, -1), b.flip(-2)) if upper else (a, b)
+    x = substituted(a.to(widened(a.dtype)), b.to(widened(b.dtype)), unitriangular).to(b.dtype)
+    shape = *broadcast_shape([a.shape[:-2], b.shape[:-2]]), *b.shape[-2:]
+    return (x.flip(-2) if upper else x).expand(shape).contiguous()
