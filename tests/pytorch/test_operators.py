@@ -99,3 +99,7 @@ def test_a_triangle_of_several_blocks(one_device):
 
     a = torch.randn(2, 70, 70) / 20 + 2 * torch.eye(70)
     assert_as_on_the_cpu(one_device, solve, a, torch.randn(70, 3))
+
+
+def test_an_axis_that_every_operand_repeats(one_device):
+    assert_as_on_the_cpu(one_device, lambda x: x[:2, None] * x[1].expand(2, 3), torch.arange(9.0))
