@@ -43,7 +43,8 @@ class Plan:
         views = [aligned(it, order) for it in tensors]
         own_shape = storage.picked(shape, order)
         if broadcast_shape([it[0] for it in views]) != own_shape:
-            views[0] = own_shape, views[0][1]
+            steps = [0 if length == 1 else step for length, step in zip(*views[0], strict=True)]
+            views[0] = own_shape, tuple(steps)
         self.program = program
         self.inputs = [(source, *it) for source, it in zip(program.sources, views, strict=True)]
         self.out_view = None if out is None else (own_shape, storage.picked(out.stride(), order))
