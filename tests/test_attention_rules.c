@@ -121,6 +121,22 @@ START_TEST(errors)
 }
 END_TEST
 
+START_TEST(dropout_checks_its_rate_and_its_seed)
+{
+    Tensor x = tensor_of("1x1x2x1", 3), seed = typed_tensor(TYPE_INT64, "", 7), y = NULL;
+    assert_invalid(polyop_attention_dropout(x, x, x, NULL, 1.5, seed, NULL, &y), "rate");
+    assert_invalid(
+        polyop_attention_dropout_backward(x, x, x, x, NULL, NAN, seed, NULL, &y, NULL, NULL),
+        "rate");
+    assert_fails(polyop_attention_dropout(x, x, x, NULL, 0.5, NULL, NULL, &y),
+                 STATUS_UNINITIALIZED_OBJECT, "seed");
+    assert_fails(polyop_attention_dropout(x, x, x, NULL, 0.5, tensor_of("3", 1), NULL, &y),
+                 STATUS_DIMENSIONS_MISMATCH, "seed has 12 bytes");
+    assert_ok(polyop_attention_dropout(x, x, x, NULL, 0, seed, NULL, &y));
+    assert_near(y, 1e-6, "1x1x2x1", 3);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_scale_is_one_over_the_root_of_the_depth_unless_given);
@@ -129,4 +145,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, it_takes_one_launch_and_no_memory_for_the_scores);
     tcase_add_test(tests, a_window_keeps_the_last_keys);
     tcase_add_test(tests, errors);
+    tcase_add_test(tests, dropout_checks_its_rate_and_its_seed);
 }

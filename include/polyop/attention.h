@@ -38,4 +38,18 @@ POLYOP_API PolyopStatus polyop_attention_backward(
     PolyopTensor *mask, const PolyopAttentionOptions *options, PolyopTensor **grad_query,
     PolyopTensor **grad_key, PolyopTensor **grad_value);
 
+/* The same two, with each weight of the softmax set to 0 with probability `rate`, from 0 to 1
+ * (INVALID_ARGUMENT), and else divided by 1 - rate. Which are dropped depends only on a weight's
+ * key, its row of the output, and the bits of seed: a tensor of 8 bytes (DIMENSIONS_MISMATCH), such
+ * as two float32 of polyop_fill_uniform, which a recording draws anew. Give both calls the same. */
+POLYOP_API PolyopStatus polyop_attention_dropout(PolyopTensor *query, PolyopTensor *key,
+                                                 PolyopTensor *value, PolyopTensor *mask,
+                                                 double rate, PolyopTensor *seed,
+                                                 const PolyopAttentionOptions *options,
+                                                 PolyopTensor **output);
+POLYOP_API PolyopStatus polyop_attention_dropout_backward(
+    PolyopTensor *grad_out, PolyopTensor *query, PolyopTensor *key, PolyopTensor *value,
+    PolyopTensor *mask, double rate, PolyopTensor *seed, const PolyopAttentionOptions *options,
+    PolyopTensor **grad_query, PolyopTensor **grad_key, PolyopTensor **grad_value);
+
 #endif

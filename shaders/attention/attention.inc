@@ -3,13 +3,14 @@
  * the keys. It goes through its keys once, and rescales its sums whenever the largest score rises. */
 @include attention/attention_output.inc
 @include lib/transpose.inc
+@include attention/dropout.inc
 /* The two masks have the same strides. Where `allowed` is false, `fill` takes a score's place; then
  * the addends are added. */
 @read T query, T key, T value, any addends?, any allowed?
 @param real query_scale, real scale, real fill /* the first applies before the product, the second after */
 @param Divisor group, Divisor key_heads, Divisor tiles, Divisor slices, Divisor shares
 @param uint queries, uint keys, uint depth, uint heads_last, uint mask_strides[4]
-@param uint tile_rows, uint first_key, uint share_keys
+@param uint first_key, uint share_keys
 @param uint ahead, uint behind /* query i sees i + ahead - behind keys, */
 @read uint lasts? /* and, in a cache, as many more as came before the first query, */
 @param uint window /* or just the last so many that there would be */
@@ -102,6 +103,12 @@ realv addends_from(uint adds, uint mask, uint index, uint count)
     if (adds == 0u)
         return where(is_equal(loadv(allowed, mask + index, count), 0.0), -REAL_INFINITY, 0.0);
     return loadv(addends, mask + index, count);
+}
+
+/* Dropped weights count in the total, but not in the sums. */
+realv row_mean(realv sums, realv total)
+{
+    return mean_of(DROPS ? sums * kept_scale() : sums, total);
 }
 
 /* -inf stands for the fill, whatever the score is, unless it is added as a model's nodes would. */

@@ -214,14 +214,15 @@ static void launch_pass(Call *call, const Attention *problem, const Tiling *tili
     .key_heads = problem->key_heads, .tiles = tiling->tiles, .slices = tiling->slices,             \
     .shares = tiling->shares, .queries = problem->queries, .keys = problem->keys,                  \
     .depth = problem->depth, .heads_last = problem->heads_last,                                    \
-    .mask_strides = {WALK_FOUR(problem->mask_strides, 0)}, .tile_rows = tiling->tile_rows,         \
+    .mask_strides = {WALK_FOUR(problem->mask_strides, 0)}, DROPOUT_ARGUMENTS(problem),             \
     .first_key = MAX(problem->first_skips, 0) + first_key, .share_keys = tiling->share_keys,       \
     .ahead = MAX(problem->first_sees, 0), .behind = MAX(-problem->first_sees, 0),                  \
     .window = problem->first_sees - problem->first_skips
     bool has_32_registers = device_lanes(call, TYPE_FLOAT32) == 16;
     if (tiling->method == BY_CPU_TILES)
         launch_attention_cpu(call, dtype, work,
-                             &(AttentionCpuArgs){ARGUMENTS, .HEIGHT = has_32_registers ? 8 : 4});
+                             &(AttentionCpuArgs){ARGUMENTS, .tile_rows = tiling->tile_rows,
+                                                 .HEIGHT = has_32_registers ? 8 : 4});
     else if (tiling->method == BY_GPU_TILES)
         launch_attention_gpu(call, dtype, work,
                              &(AttentionGpuArgs){ARGUMENTS, .VECTORS = tiling->vectors,

@@ -17,9 +17,14 @@ typedef struct {
     Span lasts; /* in a cache: where each batch's last query is. Those two then count from its first
                  */
     double query_scale, scale, fill;
+    Span seed; /* two words; absent without dropout */
+    double dropout;
     SoftmaxRule rule;
     bool heads_last;
 } Attention;
+
+/* For the kernels that include attention/dropout.inc. */
+#define DROPOUT_ARGUMENTS(problem) .seed = (problem)->seed, .kept_share = 1 - (problem)->dropout
 
 /* Of one key head. */
 static inline int64_t rows_of(const Attention *problem)

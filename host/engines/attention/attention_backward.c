@@ -127,6 +127,7 @@ static void weigh(Call *call, const Attention *problem, const Region *block, Spa
         call_fail(call, STATUS_NOT_SUPPORTED,
                   "there are %" PRId64 " keys; %s ends a kernel's loops before that", problem->keys,
                   call->device->info.properties.name);
+    Table lines = table_of((Span){0}, problem, true, 1);
     launch_attention_backward(
         call, scores.dtype, work_teams(extent[ALONG_BATCH] * heads * extent[ALONG_QUERY], team),
         &(AttentionBackwardArgs){
@@ -145,6 +146,11 @@ static void weigh(Call *call, const Attention *problem, const Region *block, Spa
                 clamp(problem->first_skips + ahead, -extent[ALONG_QUERY], extent[ALONG_KEY]),
             .first_sees =
                 clamp(problem->first_sees + ahead, -extent[ALONG_QUERY], extent[ALONG_KEY]),
+            DROPOUT_ARGUMENTS(problem),
+            .first_key = first[ALONG_KEY],
+            .first_line = start_of(&lines, block),
+            .line_strides = {lines.strides[ALONG_BATCH], lines.strides[ALONG_GROUP],
+                             lines.strides[ALONG_QUERY]},
             .SUBGROUP = device_subgroup(call)});
 }
 

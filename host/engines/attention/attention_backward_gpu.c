@@ -54,7 +54,8 @@ static void launch_role(Call *call, const Attention *problem, const Plan *plan, 
     .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
     .width = problem->width, .heads_last = problem->heads_last,                                    \
     .mask_offset = problem->mask_offset, .mask_strides = {WALK_FOUR(problem->mask_strides, 0)},    \
-    .first_skips = problem->first_skips, .first_sees = problem->first_sees
+    .first_skips = problem->first_skips, .first_sees = problem->first_sees,                        \
+    DROPOUT_ARGUMENTS(problem)
     DataType dtype = problem->query.span.dtype;
     if (plan->method == BY_MATRICES)
         launch_attention_gradient_matrices(

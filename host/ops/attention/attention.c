@@ -59,11 +59,32 @@ static Shape output_shape(Tensor query, const Attention *problem)
     return shape;
 }
 
+typedef struct {
+    double rate;
+    Tensor seed;
+} Dropout;
+
+/* NULL is none. */
+static bool plan_dropout(Call *call, const Dropout *dropout, Attention *problem)
+{
+    if (!dropout || !check_between(call, "rate", dropout->rate, 0, 1) ||
+        !call_input(call, "seed", dropout->seed, TYPES_ALL))
+        return call_ok(call);
+    if (polyop_tensor_bytes(dropout->seed) != 2 * sizeof(uint32_t))
+        return call_fail(call, STATUS_DIMENSIONS_MISMATCH, "seed has %zu bytes; it must have 8",
+                         polyop_tensor_bytes(dropout->seed));
+    problem->dropout = dropout->rate;
+    if (dropout->rate > 0)
+        problem->seed = (Span){span_of(dropout->seed).range, TYPE_UINT32};
+    return true;
+}
+
 /* Ends the call. */
-static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule, Tensor *output)
+static Status attend(Call *call, const LiteralAttention *job, SoftmaxRule rule,
+                     const Dropout *dropout, Tensor *output)
 {
     Attention problem;
-    if (!plan_attention(call, job, rule, &problem))
+    if (!plan_attention(call, job, rule, &problem) || !plan_dropout(call, dropout, &problem))
         return call_end(call);
     Shape shape = output_shape(job->query, &problem);
     problem.output = call_view_output(call, "output", output, job->query->dtype, &shape,
@@ -86,7 +107,15 @@ Status polyop_attention(Tensor query, Tensor key, Tensor value, Tensor mask,
 {
     Call call = call_begin(__func__);
     LiteralAttention job = job_of(&call, query, key, value, mask, options);
-    return attend(&call, &job, SOFTMAX_EXCLUDING, output);
+    return attend(&call, &job, SOFTMAX_EXCLUDING, NULL, output);
+}
+
+Status polyop_attention_dropout(Tensor query, Tensor key, Tensor value, Tensor mask, double rate,
+                                Tensor seed, const PolyopAttentionOptions *options, Tensor *output)
+{
+    Call call = call_begin(__func__);
+    LiteralAttention job = job_of(&call, query, key, value, mask, options);
+    return attend(&call, &job, SOFTMAX_EXCLUDING, &(Dropout){rate, seed}, output);
 }
 
 static Operand dense_operand(Call *call, Tensor tensor)
@@ -95,34 +124,55 @@ static Operand dense_operand(Call *call, Tensor tensor)
     return operand_of(tensor);
 }
 
+/* Ends the call. */
+static Status attend_backward(Call *call, const LiteralAttention *job, const Dropout *dropout,
+                              Tensor grad_out, Tensor *grad_query, Tensor *grad_key,
+                              Tensor *grad_value)
+{
+    Tensor query = job->query, key = job->key, value = job->value;
+    Attention problem;
+    if (!plan_attention(call, job, SOFTMAX_EXCLUDING, &problem) ||
+        !plan_dropout(call, dropout, &problem) ||
+        !call_input(call, "grad_out", grad_out, TYPES_FLOATING) ||
+        !check_same_type(call, "grad_out", grad_out, "query", query))
+        return call_end(call);
+    Shape shape = output_shape(query, &problem);
+    shape.layout = grad_out->shape.layout;
+    check_same_shape(call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "the output", &shape);
+    problem.query = dense_operand(call, query);
+    problem.key = dense_operand(call, key);
+    problem.value = dense_operand(call, value);
+    problem.output = operand_of(grad_out);
+    AttentionGradients gradients = {
+        .query = call_optional_output(call, grad_query, query->dtype, query->shape)};
+    gradients.key = call_optional_output(call, grad_key, key->dtype, key->shape);
+    gradients.value = call_optional_output(call, grad_value, value->dtype, value->shape);
+    attention_backward(call, &problem, gradients);
+    return call_end(call);
+}
+
 Status polyop_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value,
                                  Tensor mask, const PolyopAttentionOptions *options,
                                  Tensor *grad_query, Tensor *grad_key, Tensor *grad_value)
 {
     Call call = call_begin(__func__);
     LiteralAttention job = job_of(&call, query, key, value, mask, options);
-    Attention problem;
-    if (!plan_attention(&call, &job, SOFTMAX_EXCLUDING, &problem) ||
-        !call_input(&call, "grad_out", grad_out, TYPES_FLOATING) ||
-        !check_same_type(&call, "grad_out", grad_out, "query", query))
-        return call_end(&call);
-    Shape shape = output_shape(query, &problem);
-    shape.layout = grad_out->shape.layout;
-    check_same_shape(&call, STATUS_DIMENSIONS_MISMATCH, "grad_out", grad_out, "the output", &shape);
-    problem.query = dense_operand(&call, query);
-    problem.key = dense_operand(&call, key);
-    problem.value = dense_operand(&call, value);
-    problem.output = operand_of(grad_out);
-    AttentionGradients gradients = {
-        .query = call_optional_output(&call, grad_query, query->dtype, query->shape)};
-    gradients.key = call_optional_output(&call, grad_key, key->dtype, key->shape);
-    gradients.value = call_optional_output(&call, grad_value, value->dtype, value->shape);
-    attention_backward(&call, &problem, gradients);
-    return call_end(&call);
+    return attend_backward(&call, &job, NULL, grad_out, grad_query, grad_key, grad_value);
+}
+
+Status polyop_attention_dropout_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value,
+                                         Tensor mask, double rate, Tensor seed,
+                                         const PolyopAttentionOptions *options, Tensor *grad_query,
+                                         Tensor *grad_key, Tensor *grad_value)
+{
+    Call call = call_begin(__func__);
+    LiteralAttention job = job_of(&call, query, key, value, mask, options);
+    return attend_backward(&call, &job, &(Dropout){rate, seed}, grad_out, grad_query, grad_key,
+                           grad_value);
 }
 
 Status attention_literally(const char *function, const LiteralAttention *job, Tensor *output)
 {
     Call call = call_begin(function);
-    return attend(&call, job, job->is_guarded ? SOFTMAX_GUARDED : SOFTMAX_PLAIN, output);
+    return attend(&call, job, job->is_guarded ? SOFTMAX_GUARDED : SOFTMAX_PLAIN, NULL, output);
 }

@@ -63,6 +63,24 @@ def test_attention(case):
 
 
 @judged
+def test_attention_dropout(case):
+    heads, queries, keys = case.integer(1, 3), case.length(), case.length()
+    shapes = [(queries, depth := case.length()), (keys, depth), (keys, case.integer(1, 32))]
+    query, key, value = (case.normal([2, heads, *it]) for it in shapes)
+    rate, seed = case.choice(0, 0.25, 0.5), case.labels([], 2**30)
+    # With equal scores and the identity for values, the result shows which weights are kept.
+    identity = torch.eye(keys, dtype=torch.float64).expand(2, heads, -1, -1)
+    shown = case.ops.attention_dropout(query * 0, key, identity, None, rate, seed)
+    is_kept = torch.from_numpy(shown.numpy() != 0)
+    want = (query @ key.mT / depth**0.5).softmax(-1) * is_kept / (1 - rate) @ value
+    grad_out, size = case.backward(want), 2 + 2 * sum_size(depth) * depth**-0.5
+    case.expect(case.ops.attention_dropout(query, key, value, None, rate, seed), want, size)
+    got = case.ops.attention_dropout_backward(grad_out, query, key, value, None, rate, seed)
+    grads = [query.grad, key.grad, value.grad]
+    case.expect(got, grads, size * sum_size(value.shape[-1]) * sum_size(queries))
+
+
+@judged
 def test_rotary_embedding(case):
     batch, length, pairs = case.batch(), case.length(), case.length()
     x = case.normal([batch, case.integer(1, 3), length, 2 * pairs + case.choice(0, 0, 3, 8)])

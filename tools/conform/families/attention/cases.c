@@ -16,6 +16,7 @@ typedef struct {
     MaskKind kind;
     PolyopAttentionOptions options;
     bool nan_query;
+    double rate; /* of dropout */
 } Row;
 
 #define SIZES(b, h, hkv, lq, lk, d, dv)                                                            \
@@ -113,6 +114,18 @@ static const Row backward_rows[] = {
     {SIZES(1, 1, 1, 33, 40, 256, 136)},
 };
 
+/* For both directions: each kernel, keys in shares and past a window's start, and several blocks.
+ */
+static const Row dropout_rows[] = {
+    {SIZES(2, 2, 1, 0, 3, 4, 4), .rate = 0.5},
+    {SIZES(2, 2, 2, 3, 5, 4, 4), .rate = 1},
+    {SIZES(2, 4, 2, 37, 70, 64, 64), "2x1x1x70", LOWEST, HEADS_LAST, .rate = 0.125},
+    {SIZES(2, 2, 2, 1, 301, 64, 64), .rate = 0.5},
+    {SIZES(1, 1, 1, 20, 900, 8, 8), WINDOW(800, 600), .rate = 0.75},
+    {SIZES(1, 4, 2, 300, 310, 8, 8), WINDOW(7, 99), .rate = 0.25},
+    {SIZES(2, 3, 3, 30, 9001, 1, 1), HEADS_LAST, .rate = 0.5},
+};
+
 static Row draw_row(Case *c)
 {
     Row row = {.key_heads = draw_int(c, 1, 3), .mask = NULL};
@@ -179,17 +192,32 @@ static AttentionOperands draw_operands(Case *c, Row row)
         spoil_excluded_keys(&row, p.mask, p.key);
     if (row.nan_query)
         p.query->values[p.query->count / 2] = NAN;
+    p.rate = row.rate;
+    p.seed = row.rate > 0 ? draw_integers(c, TYPE_UINT32, shape_parse("2"), 0, INT32_MAX) : NULL;
     return p;
 }
 
+/* The variant says whether it has dropout. */
+static AttentionOperands draw_case(Case *c, const Row *plain)
+{
+    const Row *given = c->variant ? CASE_ROW(c, dropout_rows) : plain;
+    Row row = given ? *given : draw_row(c);
+    if (c->variant && !given)
+        row.rate = draw_int(c, 1, 15) / 16.0;
+    return draw_operands(c, row);
+}
+
+#define UPLOADED_OPERANDS(c, p)                                                                    \
+    case_upload(c, (p).query), case_upload(c, (p).key), case_upload(c, (p).value),                 \
+        case_upload(c, (p).mask)
+
 static void attention_case(Case *c)
 {
-    const Row *given = CASE_ROW(c, rows);
-    AttentionOperands p = draw_operands(c, given ? *given : draw_row(c));
+    AttentionOperands p = draw_case(c, CASE_ROW(c, rows));
     Tensor output = NULL;
-    case_call(c, polyop_attention(case_upload(c, p.query), case_upload(c, p.key),
-                                  case_upload(c, p.value), case_upload(c, p.mask), &p.options,
-                                  &output));
+    case_call(c, p.seed ? polyop_attention_dropout(UPLOADED_OPERANDS(c, p), p.rate,
+                                                   case_upload(c, p.seed), &p.options, &output)
+                        : polyop_attention(UPLOADED_OPERANDS(c, p), &p.options, &output));
     case_expect(c, "output", output, reference_attention(&p));
 }
 
@@ -202,15 +230,17 @@ static Array *draw_grad_out(Case *c, const AttentionOperands *p)
 
 static void backward_case(Case *c)
 {
-    const Row *given = CASE_ROW(c, backward_rows);
-    AttentionOperands p = draw_operands(c, given ? *given : draw_row(c));
+    AttentionOperands p = draw_case(c, CASE_ROW(c, backward_rows));
     const Array *grad_out = draw_grad_out(c, &p);
     Tensor query = NULL, key = NULL, value = NULL;
-    case_call(c, polyop_attention_backward(
-                     case_upload(c, grad_out), case_upload(c, p.query), case_upload(c, p.key),
-                     case_upload(c, p.value), case_upload(c, p.mask), &p.options,
-                     c->index == 0 ? NULL : &query, c->index == 1 ? NULL : &key,
-                     c->index == 2 ? NULL : &value));
+    Tensor *wanted[] = {c->index == 0 ? NULL : &query, c->index == 1 ? NULL : &key,
+                        c->index == 2 ? NULL : &value};
+    Tensor given = case_upload(c, grad_out);
+    case_call(c, p.seed ? polyop_attention_dropout_backward(given, UPLOADED_OPERANDS(c, p), p.rate,
+                                                            case_upload(c, p.seed), &p.options,
+                                                            wanted[0], wanted[1], wanted[2])
+                        : polyop_attention_backward(given, UPLOADED_OPERANDS(c, p), &p.options,
+                                                    wanted[0], wanted[1], wanted[2]));
     AttentionGradients expected = reference_attention_backward(&p, grad_out);
     if (c->index != 0)
         case_expect(c, "grad_query", query, expected.query);
@@ -232,7 +262,8 @@ static void gradient_check(Case *c)
                .options.heads_last = c->index % 3 == 1,
                .options.causal = c->index >= 2,
                .options.causal_offset = 1,
-               .options.window = c->index >= 4 ? 3 : 0};
+               .options.window = c->index >= 4 ? 3 : 0,
+               .rate = c->index % 3 == 2 ? 0.25 : 0};
     AttentionOperands p = draw_operands(c, row);
     const Array *grad_out = draw_grad_out(c, &p);
     AttentionGradients gradients = reference_attention_backward(&p, grad_out);
@@ -244,6 +275,8 @@ static void gradient_check(Case *c)
 static const Operator operators[] = {
     {"attention", attention_case, CASE_COUNT(rows), 0, 0},
     {"attention_backward", backward_case, CASE_COUNT(backward_rows), 0, 0},
+    {"attention_dropout", attention_case, CASE_COUNT(dropout_rows), 1, 0},
+    {"attention_dropout_backward", backward_case, CASE_COUNT(dropout_rows), 1, 0},
 };
 
 static const Operator gradient_checks[] = {{"attention", gradient_check, RANDOM_CASES, 0, 0}};

@@ -5,7 +5,8 @@ typedef struct {
     const PolyopAttentionOptions *options;
     PolyopShape scores; /* [batch, heads, queries, keys] */
     int64_t key_heads;
-    double scale;
+    double scale, rate;
+    const Array *seed;
 } Problem;
 
 /* Where one position of one head begins in an operand. */
@@ -36,6 +37,29 @@ static double addend_at(const Problem *p, int64_t batch, int64_t head, int64_t i
     int64_t index = ((batch * dims[1] + head) * dims[2] + i) * dims[3] + j;
     double element = p->mask->values[shape_broadcast_index(&p->scores, &p->mask->shape, index)];
     return p->mask->dtype != TYPE_BOOL ? element : element != 0 ? 0 : -INFINITY;
+}
+
+static uint32_t scrambled(uint32_t word)
+{
+    word = (word ^ word >> 16) * 0x85ebca6bu;
+    word = (word ^ word >> 13) * 0xc2b2ae35u;
+    return word ^ word >> 16;
+}
+
+/* What dropout multiplies a weight by. */
+static double thinning(const Problem *p, int64_t batch, int64_t head, int64_t i, int64_t j)
+{
+    if (!p->seed)
+        return 1;
+    const uint32_t golden = 0x9e3779b9u;
+    int64_t heads = p->scores.dims[1], queries = p->scores.dims[2];
+    int64_t line = p->options->heads_last ? (batch * queries + i) * heads + head
+                                          : (batch * heads + head) * queries + i;
+    uint32_t first = scrambled((uint32_t)p->seed->values[0] + golden);
+    uint32_t second = scrambled((uint32_t)p->seed->values[1] ^ first);
+    uint32_t word =
+        scrambled((scrambled((uint32_t)line ^ (first + second)) + (uint32_t)j * golden) ^ second);
+    return (word >> 8) < (1 - p->rate) * 0x1p24 ? 1 / (1 - p->rate) : 0;
 }
 
 /* One query's scores, and the sizes of their terms. Returns the largest score. */
@@ -82,7 +106,8 @@ static void attend(const Problem *p, int64_t batch, int64_t head, int64_t i, Arr
     fill_weights(p, batch, head, i, weights);
     int64_t out = row_start(p, output, batch, head, i);
     for (int64_t j = 0; j < weights->count; j++) {
-        double weight = weights->values[j], growth = weights->magnitudes[j];
+        double weight = weights->values[j] * thinning(p, batch, head, i, j),
+               growth = weights->magnitudes[j];
         if (growth < 0)
             continue;
         int64_t value = row_start(p, p->value, batch, key_head(p, head), j);
@@ -107,7 +132,9 @@ static Problem problem_of(const AttentionOperands *given)
         options,
         .scores = {.ndim = 4, .dims = {q[0], q[head_axis], q[length_axis], k[length_axis]}},
         .key_heads = k[head_axis],
-        .scale = options->scale != 0 ? options->scale : 1 / sqrt((double)q[3])};
+        .scale = options->scale != 0 ? options->scale : 1 / sqrt((double)q[3]),
+        .rate = given->rate,
+        .seed = given->seed};
 }
 
 static Array *new_row(const Problem *p)
@@ -150,9 +177,11 @@ static void attend_backward(const Problem *p, int64_t batch, int64_t head, int64
     double drift = 0, drift_size = 0;
     for (int64_t j = 0; j < weights->count; j++) {
         int64_t value = row_start(p, p->value, batch, key_head(p, head), j);
+        double factor = thinning(p, batch, head, i, j);
         slopes->values[j] = slopes->magnitudes[j] = 0;
         for (int64_t d = 0; weights->magnitudes[j] >= 0 && d < grad_out->shape.dims[3]; d++)
-            array_accumulate(slopes, j, grad_out->values[out + d] * p->value->values[value + d]);
+            array_accumulate(slopes, j,
+                             factor * grad_out->values[out + d] * p->value->values[value + d]);
         drift += weights->values[j] * slopes->values[j];
         drift_size += weights->values[j] * (1 + weights->magnitudes[j]) * slopes->magnitudes[j];
     }
@@ -165,8 +194,9 @@ static void attend_backward(const Problem *p, int64_t batch, int64_t head, int64
         double size = fabs(p->scale) * weight_size * (slopes->magnitudes[j] + drift_size);
         add_row(gradients->query, query, slope, size, p->key, key);
         add_row(gradients->key, key, slope, size, p->query, query);
-        add_row(gradients->value, row_start(p, p->value, batch, key_head(p, head), j), weight,
-                weight_size, grad_out, out);
+        double factor = thinning(p, batch, head, i, j);
+        add_row(gradients->value, row_start(p, p->value, batch, key_head(p, head), j),
+                factor * weight, factor * weight_size, grad_out, out);
     }
 }
 

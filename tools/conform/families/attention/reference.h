@@ -8,6 +8,8 @@
 typedef struct {
     Array *query, *key, *value, *mask; /* the last may be NULL */
     PolyopAttentionOptions options;
+    double rate;
+    Array *seed; /* two uint32, or NULL for no dropout */
 } AttentionOperands;
 
 typedef struct {

@@ -63,11 +63,9 @@ Array *reference_cached_attention(const CachedAttention *p)
         seen->values[i] = back >= 0 && (!p->options.window || back < p->options.window);
     }
     return reference_attention(
-        &(AttentionOperands){turned(p, p->query),
-                             appended(p, turned(p, p->key), p->key_cache),
-                             appended(p, p->value, p->value_cache),
-                             seen,
-                             {.scale = p->options.scale, .heads_last = true}});
+        &(AttentionOperands){turned(p, p->query), appended(p, turned(p, p->key), p->key_cache),
+                             appended(p, p->value, p->value_cache), seen,
+                             .options = {.scale = p->options.scale, .heads_last = true}});
 }
 
 typedef struct {
