@@ -87,9 +87,14 @@ static double fill_scores(const Problem *p, int64_t batch, int64_t head, int64_t
  * eight roundings that a term is allowed; -1 where a key is excluded. */
 static void fill_weights(const Problem *p, int64_t batch, int64_t head, int64_t i, Array *row)
 {
-    double most = fill_scores(p, batch, head, i, row), total = 0;
-    for (int64_t j = 0; j < row->count; j++)
-        total += row->values[j] == -INFINITY ? 0 : exp(row->values[j] - most);
+    double most = fill_scores(p, batch, head, i, row), total = 0, lost = 0;
+    /* Compensated, or over thousands of keys this would round more than the device does. */
+    for (int64_t j = 0; j < row->count; j++) {
+        double term = (row->values[j] == -INFINITY ? 0 : exp(row->values[j] - most)) + lost;
+        double sum = total + term;
+        lost = term - (sum - total);
+        total = sum;
+    }
     for (int64_t j = 0; j < row->count; j++) {
         double score = row->values[j], weight = score == -INFINITY ? 0 : exp(score - most) / total;
         /* Two roundings each for the score, and for its distance from the largest. */
