@@ -265,6 +265,13 @@ def test_a_bad_index_shows_at_the_next_read(device):
         torch.accelerator.synchronize()
 
 
+@pytest.mark.parametrize("name", ["index_add", "index_add_", "index_copy", "index_copy_"])
+def test_a_negative_index_is_refused_where_the_cpu_does(one_device, name):
+    x, index = torch.zeros(3, device=one_device), torch.tensor([-1], device=one_device)
+    with pytest.raises(IndexError, match="out of bounds"):
+        getattr(x, name)(0, index, torch.ones(1, device=one_device)).cpu()
+
+
 def test_threads(device):
     x, results = torch.ones(100, device=device), {}
 

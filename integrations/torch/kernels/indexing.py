@@ -1,6 +1,7 @@
 """Reading and writing by indices and masks. The device finds a bad index, and the next read by the
 host reports it."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import polyop
 import torch
 from torch import Tensor
 
-from ..dispatch import kernel
+from ..dispatch import decomposition_of, kernel
 from ..errors import FAR_OUT
 from ..pointwise import broadcast_shape, formula
 from ..storage import view, wrap, wrap_as
@@ -37,6 +38,21 @@ def from_the_start(index: Term) -> Term:
 def strict(index: Tensor) -> polyop.Tensor:
     check_indices(index)
     return view(from_the_start(torch.atleast_1d(index.long())))
+
+
+far_out_if_negative = formula(lambda index: where(index < 0, FAR_OUT, index))
+
+
+def with_strict_index(
+    name: str, x: Tensor, dim: int, index: Tensor, *rest: Any, **options: Any
+) -> Tensor:
+    """PyTorch's decomposition would count a negative one from the end."""
+    check_indices(index)
+    return decomposition_of(name)(x, dim, far_out_if_negative(index.long()), *rest, **options)
+
+
+for name in ("index_add", "index_copy"):
+    kernel(name)(functools.partial(with_strict_index, name))
 
 
 @kernel("index_select")
