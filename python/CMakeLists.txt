@@ -47,6 +47,9 @@ file(GLOB sources CONFIGURE_DEPENDS src/polyop/*.py src/polyop/py.typed)
 set(torch_folder ${PROJECT_SOURCE_DIR}/integrations/torch)
 file(GLOB torch_sources CONFIGURE_DEPENDS ${torch_folder}/*.py)
 file(GLOB torch_kernels CONFIGURE_DEPENDS ${torch_folder}/kernels/*.py)
+add_library(polyop_torch_guard MODULE ${torch_folder}/guard.c)
+set_target_properties(polyop_torch_guard PROPERTIES PREFIX lib OUTPUT_NAME guard
+                                                    LIBRARY_OUTPUT_DIRECTORY $<1:${package}/torch>)
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
 set(copy_libraries)
 foreach(library IN LISTS libraries)
@@ -62,7 +65,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E touch assembled
   DEPENDS ${sources} ${torch_sources} ${torch_kernels} ${libraries} polyop_cli
   COMMENT "Assembling the Python package" VERBATIM)
-add_custom_target(polyop_python ALL DEPENDS ${generated} assembled)
+add_custom_target(polyop_python ALL DEPENDS ${generated} assembled polyop_torch_guard)
 
 if(SKBUILD)
   set(own_folder $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
@@ -75,6 +78,7 @@ if(SKBUILD)
   endforeach()
   install(FILES ${sources} ${generated} DESTINATION polyop COMPONENT python)
   install(FILES ${torch_sources} DESTINATION polyop/torch COMPONENT python)
+  install(TARGETS polyop_torch_guard LIBRARY DESTINATION polyop/torch COMPONENT python)
   install(FILES ${torch_kernels} DESTINATION polyop/torch/kernels COMPONENT python)
   install(TARGETS ${libraries} polyop_cli
           RUNTIME DESTINATION polyop/native COMPONENT python

@@ -1,20 +1,15 @@
 """What PyTorch's C++ asks of a device, and the gaps that its hooks for Python leave."""
 
-import contextlib
-import ctypes
 import functools
-import signal
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from torch._C._dynamo import eval_frame
 
-from . import device_module
+from . import device_module, guard
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-DEVICE_TYPE = torch._C._autograd.DeviceType.PrivateUse1
 # PyTorch's own would not wait, or would look for an allocator.
 ACCELERATOR_FUNCTIONS = (
     *("synchronize", "empty_cache", "memory_allocated", "max_memory_allocated"),
@@ -43,42 +38,6 @@ class Hooks(torch._C._acc.PrivateUse1Hooks):  # type: ignore[misc]
         return True
 
 
-class Backward(threading.local):
-    error: BaseException | None = None  # that the guard has had to take out of the way
-
-
-backward = Backward()
-raise_pending_error = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyErr_Occurred", ctypes.pythonapi))
-
-
-class Guard(torch._C._acc.DeviceGuard):  # type: ignore[misc]
-    @hidden_from_dynamo
-    def type_(self) -> Any:
-        """Autograd asks this while it unwinds from a hook's error, where any would abort."""
-        try:
-            raise_pending_error()
-        except BaseException as error:
-            backward.error = error
-        return DEVICE_TYPE
-
-
-@contextlib.contextmanager
-def interrupts_put_off() -> Iterator[None]:
-    """One that was raised in the guard would abort the process."""
-    usual = signal.getsignal(signal.SIGINT)
-    if not callable(usual) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[tuple[int, Any]] = []
-    signal.signal(signal.SIGINT, lambda number, frame: caught.append((number, frame)))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-        if caught:
-            usual(*caught[0])
-
-
 def wrap_backward() -> None:
     """It runs on the calling thread, and so in its queue. Autograd would have a thread for polyop:0
     alone, as the hooks always count one device."""
@@ -87,15 +46,8 @@ def wrap_backward() -> None:
     @functools.wraps(original)
     @hidden_from_dynamo
     def run(*arguments: Any, **keywords: Any) -> Any:
-        backward.error = None
-        try:
-            with torch.autograd.set_multithreading_enabled(False), interrupts_put_off():
-                return original(*arguments, **keywords)
-        except Exception:
-            error, backward.error = backward.error, None
-            if error is None:
-                raise
-        raise error
+        with torch.autograd.set_multithreading_enabled(False):
+            return original(*arguments, **keywords)
 
     torch.autograd._engine_run_backward = torch.autograd.graph._engine_run_backward = run
 
@@ -114,9 +66,10 @@ def keep_the_device_in_new_tensor() -> None:
     torch.Tensor.new_tensor = new_tensor
 
 
-def create() -> tuple[Hooks, Guard]:
+def create() -> tuple[Hooks, guard.Guard]:
+    own_guard = guard.create()
     wrap_backward()
     keep_the_device_in_new_tensor()
     for name in ACCELERATOR_FUNCTIONS:
         setattr(torch.accelerator, name, getattr(device_module, name))
-    return Hooks(), Guard()
+    return Hooks(), own_guard

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from polyop.torch import guard
 from polyop.torch.cpu import FallbackError, FallbackWarning
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.int64, torch.int32, torch.bool]
@@ -321,6 +322,15 @@ import polyop.torch"""
     assert "it needs 2.10 or later" in failed.stderr
 
 
+def test_a_later_pytorch_must_have_the_same_guard(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.99.0"))
+    guard.check_methods()
+    changed = guard.header_text().replace("virtual Stream getStream(", "Stream getStream(")
+    monkeypatch.setattr(guard, "header_text", lambda: changed)
+    with pytest.raises(ImportError, match=r"2\.99\.0 has changed its device guard"):
+        guard.check_methods()
+
+
 def test_the_docs_programs():
     page = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
     code = "".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.M))
@@ -351,21 +361,20 @@ def test_storages_by_themselves(one_device):
 
 
 ERRORS_IN_BACKWARD = """
-import os, signal, threading, torch, polyop.torch
+import signal, sys, torch, polyop.torch
 x = torch.ones(3, device="polyop", requires_grad=True)
 hook = x.register_hook(lambda grad: 1 / 0)
 try:
     (x * 2).sum().backward()
 except ZeroDivisionError:
     hook.remove()
-y = x
-for _ in range(300):
-    y = y + 1
-for delay in range(40):
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+sys.unraisablehook = lambda _: signal.setitimer(signal.ITIMER_REAL, 1e-4)  # a finalizer took it
+for delay in range(1, 500):
     try:
-        threading.Timer(delay / 7000, os.kill, (os.getpid(), signal.SIGINT)).start()
+        signal.setitimer(signal.ITIMER_REAL, delay / 3e5)
         while True:
-            y.sum().backward(retain_graph=True)
+            (x + 1).view(1, 3).t().sum().backward()
     except KeyboardInterrupt:
         x.grad = None
 (x * 2).sum().backward()
@@ -373,6 +382,6 @@ print(x.grad.tolist())
 """
 
 
-def test_errors_and_interrupts_in_backward_reach_the_caller():
+def test_errors_and_interrupts_in_either_pass_reach_the_caller():
     printed = subprocess.check_output([sys.executable, "-c", ERRORS_IN_BACKWARD], timeout=120)
     assert printed.strip() == b"[2.0, 2.0, 2.0]"

@@ -21,7 +21,7 @@ add_polyop() {
     mkdir -p -- "$bundle"/python/{bench,matrix,polyop/native}
     cp -- "$root"/tools/matrix/*.py "$bundle/python/matrix"
     cp -- "$root"/bench/*.py "$bundle/python/bench"
-    cp -- "$build"/python/polyop/{*.py,py.typed} "$bundle/python/polyop"
+    cp -r -- "$build"/python/polyop/{*.py,py.typed,torch} "$bundle/python/polyop"
     for file in "$build"/bench_latency_*; do
         [[ ! -f $file ]] || cp -- "$file" "$bundle"
     done
