@@ -10,8 +10,10 @@ ATTENTION, GRADIENT = "attention_matrices", "attention_gradient_matrices"
 ALL_PRODUCTS = "matmul/f16/*,linear_*/f16/*,conv2d_*/f16/*"
 FEW_PRODUCTS = "matmul/f16/*/23,matmul/f16/*/52,conv2d_forward/f16/last/47"
 GRADIENTS = "conv2d_backward_*/f16/last/47"
-FEW_ATTENTIONS = "attention/f16/*/15,attention/f16/*/44,attention/f16/*/52"
-FEW_GRADIENTS = "attention_backward/f16/*/24"
+FEW_ATTENTIONS = (
+    "attention/f16/*/15,attention/f16/*/44,attention/f16/*/52,attention_dropout/f16/*/8"
+)
+FEW_GRADIENTS = "attention_backward/f16/*/24,attention_dropout_backward/f16/*/8"
 FEW_INTEGERS = "quantized_conv/f32/last/9"
 
 
@@ -22,8 +24,8 @@ def row(workspace: Workspace) -> Result:
         LD_LIBRARY_PATH=str(layers / "lib"),
     )
     products = f"{FEW_PRODUCTS},{GRADIENTS}" if workspace.quick else ALL_PRODUCTS
-    attentions = FEW_ATTENTIONS if workspace.quick else "attention/f16/*"
-    gradients = FEW_GRADIENTS if workspace.quick else "attention_backward/f16/*"
+    attentions = FEW_ATTENTIONS if workspace.quick else "attention/f16/*,attention_dropout/f16/*"
+    gradients = FEW_GRADIENTS if workspace.quick else "attention*_backward/f16/*"
     integers = FEW_INTEGERS if workspace.quick else "quantized_*/f32/*"
     result = Result()
     for name, kernel, tile, cases, restrictions in (
