@@ -3,8 +3,9 @@
 @include lib/words.inc
 @read uint seed?
 @param real kept_share
+@constant DROPOUT
 
-#define DROPS present(seed)
+#define DROPS (DROPOUT != 0u)
 
 /* MurmurHash3's finalizer. */
 #define SCRAMBLE(word) \

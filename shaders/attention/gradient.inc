@@ -8,7 +8,6 @@
  *   FOR_KEYS      that times the queries; and in the later slices, the weights times the output's gradient */
 @include attention/weights.inc
 @include lib/transpose.inc
-@include attention/dropout.inc
 @enum GradientRole FOR_STATS FOR_QUERIES FOR_KEYS
 @constant ROLE
 @read T own_first, T other_first, T own_second, T other_second, any mask?
@@ -113,15 +112,18 @@ realv scores_of(Pairs pairs, realv products)
     return where(is_less(added, -REAL_MAX), -REAL_INFINITY, products * args.scale + added);
 }
 
-/* What dropout makes of the pairs' weights, or of their slopes. */
-realv after_dropout(Pairs pairs, realv values)
+/* What dropout multiplies the pairs' weights by, and so their slopes. */
+realv thinning_of(Pairs pairs)
 {
-    if (!DROPS)
-        return values;
-    uint lines[4];
-    UNROLL for (uint l = 0u; l < 4u; l++)
-        lines[l] = row_places[pairs.slot + (pairs.is_along_rows ? l : 0u)].x;
-    return values * kept_scale() * kept(lines_from(lines, 0u), word_lane_numbers * (pairs.is_along_rows ? 0u : 1u) + pairs.key);
+#ifdef DROPS
+    if (DROPS) {
+        uint lines[4];
+        UNROLL for (uint l = 0u; l < 4u; l++)
+            lines[l] = row_places[pairs.slot + (pairs.is_along_rows ? l : 0u)].x;
+        return kept_scale() * kept(lines_from(lines, 0u), word_lane_numbers * (pairs.is_along_rows ? 0u : 1u) + pairs.key);
+    }
+#endif
+    return splat(1.0);
 }
 
 #define STAT_OF(pairs, which, result) { \
@@ -151,8 +153,8 @@ realv factors_of(Tile tile, Pairs pairs, realv products, realv slopes)
     STAT_OF(pairs, 1u, share)
     STAT_OF(pairs, 2u, drift)
     realv weights = weighed(relative_weights(scores_of(pairs, products), most), share);
-    realv thinned = after_dropout(pairs, tile.is_second ? weights : slopes);
-    return tile.is_second ? thinned : weighed(weights, (thinned - drift) * args.scale);
+    realv thinning = thinning_of(pairs);
+    return tile.is_second ? weights * thinning : weighed(weights, (slopes * thinning - drift) * args.scale);
 }
 
 /* The lanes each gather their own, and are merged at the end. */
@@ -176,7 +178,7 @@ Stats merged(Stats one, Stats other)
 }
 
 #define NO_STATS stats_of(splat(NO_MAXIMUM), splat(0.0), splat(0.0))
-#define with_pairs(so_far, pairs, products, slopes) merged(so_far, stats_of(scores_of(pairs, products), splat(1.0), after_dropout(pairs, slopes)))
+#define with_pairs(so_far, pairs, products, slopes) merged(so_far, stats_of(scores_of(pairs, products), splat(1.0), (slopes) * thinning_of(pairs)))
 
 void store_stats(uint line, real most, real total, real drift)
 {

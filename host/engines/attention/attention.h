@@ -24,7 +24,9 @@ typedef struct {
 } Attention;
 
 /* For the kernels that include attention/dropout.inc. */
-#define DROPOUT_ARGUMENTS(problem) .seed = (problem)->seed, .kept_share = 1 - (problem)->dropout
+#define DROPOUT_ARGUMENTS(problem)                                                                 \
+    .DROPOUT = span_present((problem)->seed), .seed = (problem)->seed,                             \
+    .kept_share = 1 - (problem)->dropout
 
 /* Of one key head. */
 static inline int64_t rows_of(const Attention *problem)

@@ -54,18 +54,22 @@ static void launch_role(Call *call, const Attention *problem, const Plan *plan, 
     .queries = problem->queries, .keys = problem->keys, .depth = problem->depth,                   \
     .width = problem->width, .heads_last = problem->heads_last,                                    \
     .mask_offset = problem->mask_offset, .mask_strides = {WALK_FOUR(problem->mask_strides, 0)},    \
-    .first_skips = problem->first_skips, .first_sees = problem->first_sees,                        \
-    DROPOUT_ARGUMENTS(problem)
+    .first_skips = problem->first_skips, .first_sees = problem->first_sees
     DataType dtype = problem->query.span.dtype;
+    uint32_t vectors = role == FOR_STATS ? 1 : plan->columns / 32;
     if (plan->method == BY_MATRICES)
         launch_attention_gradient_matrices(
             call, dtype, work,
-            &(AttentionGradientMatricesArgs){ARGUMENTS, MATRIX_TILING_ARGUMENTS(plan->matrices)});
-    else
-        launch_attention_gradient(
+            &(AttentionGradientMatricesArgs){ARGUMENTS, DROPOUT_ARGUMENTS(problem),
+                                             MATRIX_TILING_ARGUMENTS(plan->matrices)});
+    else if (span_present(problem->seed))
+        launch_attention_gradient_dropout(
             call, dtype, work,
-            &(AttentionGradientArgs){ARGUMENTS,
-                                     .VECTORS = role == FOR_STATS ? 1 : plan->columns / 32});
+            &(AttentionGradientDropoutArgs){ARGUMENTS, DROPOUT_ARGUMENTS(problem),
+                                            .VECTORS = vectors});
+    else
+        launch_attention_gradient(call, dtype, work,
+                                  &(AttentionGradientArgs){ARGUMENTS, .VECTORS = vectors});
 #undef ARGUMENTS
 }
 
