@@ -447,9 +447,10 @@ static bool check_guide(Call *call, const char *name, Tensor guide, const Step *
 {
     if (!call_input(call, name, guide, TYPE_BIT(dtype_real(step->grad->dtype))))
         return false;
-    if (guide->count != 1)
+    long long count = polyop_tensor_count(guide);
+    if (count != 1)
         return call_fail(call, STATUS_DIMENSIONS_MISMATCH, "%s has %lld elements; it must have 1",
-                         name, (long long)guide->count);
+                         name, count);
     for (int i = -1; i < MAX_STATES; i++) {
         Tensor updated = i < 0 ? step->param : step->state[i];
         if (updated && tensors_overlap(guide, updated))
