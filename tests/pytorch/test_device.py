@@ -179,9 +179,10 @@ def test_seeds(device):
     assert torch.equal(*given)
 
 
-def through_a_file(value, **options):
-    torch.save(value, file := io.BytesIO(), **options)
-    return torch.load(io.BytesIO(file.getvalue()))
+def through_a_file(value, is_zipped=True):
+    """PyTorch 2.16 reads its old format only without weights_only."""
+    torch.save(value, file := io.BytesIO(), _use_new_zipfile_serialization=is_zipped)
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=is_zipped)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def through_a_file(value, **options):
     [
         copy.deepcopy,
         through_a_file,
-        lambda value: through_a_file(value, _use_new_zipfile_serialization=False),
+        lambda value: through_a_file(value, is_zipped=False),
     ],
 )
 def test_copies_keep_devices_and_aliases(device, reproduce):
