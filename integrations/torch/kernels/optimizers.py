@@ -56,9 +56,10 @@ def operands(kind: str, parameters: Tensors, *others: Tensors) -> Iterator[tuple
         yield parameter, grad, state
 
 
-def step_all(kind: str, lists: Sequence[Tensors], steps: Tensors, options: Options) -> None:
+def step_all(kind: str, *lists: Tensors, **options: Any) -> None:
+    """The last list has the counts of steps."""
     settings = settings_of(kind, options)
-    for own, count in zip(operands(kind, *lists), steps, strict=True):
+    for own, count in zip(operands(kind, *lists), lists[-1], strict=True):
         number = int(count.add_(1))
         settings["learning_rate"] = options["lr"] / (1 + (number - 1) * options.get("lr_decay", 0))
         polyop.optimizer_step(*own, number, **settings)
@@ -78,19 +79,15 @@ def foreach_sgd(parameters: Tensors, grads: Tensors, buffers: list[Any], **optio
 
 
 def foreach_adam(*lists: Tensors, **options: Any) -> None:
-    step_all(adam_kind(options["decoupled_weight_decay"], options), lists, lists[-1], options)
+    step_all(adam_kind(options["decoupled_weight_decay"], options), *lists, **options)
 
 
 def foreach_rmsprop(*lists: Tensors, **options: Any) -> None:
     parameters, grads, squares, means, buffers, steps = lists
     if options["centered"]:
-        step_all("centered_rmsprop", (parameters, grads, means, squares, buffers), steps, options)
+        step_all("centered_rmsprop", parameters, grads, means, squares, buffers, steps, **options)
     else:
-        step_all("rmsprop", (parameters, grads, squares, buffers), steps, options)
-
-
-def foreach_of(kind: str) -> Callable[..., None]:
-    return lambda *lists, **options: step_all(kind, lists, lists[-1], options)
+        step_all("rmsprop", parameters, grads, squares, buffers, steps, **options)
 
 
 def is_usual(options: Options) -> bool:
@@ -121,8 +118,8 @@ def replace_foreach(name: str, function: Callable[..., None]) -> None:
 replace_foreach("sgd", foreach_sgd)
 replace_foreach("adam", foreach_adam)
 replace_foreach("rmsprop", foreach_rmsprop)
-replace_foreach("adagrad", foreach_of("adagrad"))
-replace_foreach("adadelta", foreach_of("adadelta"))
+replace_foreach("adagrad", functools.partial(step_all, "adagrad"))
+replace_foreach("adadelta", functools.partial(step_all, "adadelta"))
 
 
 def guide(number: Tensor | None, parameter: Tensor) -> polyop.Tensor | None:

@@ -44,6 +44,8 @@ def type_name(value: Any) -> str | None:
 
 
 def dtype_name(value: object, label: str) -> str:
+    if type(value) is str and value in PolyopDataType:
+        return value
     name = None if value is REQUIRED else type_name(value)
     if name is None:
         raise wrong_type(value, "a type's name or a NumPy type", label)
@@ -53,8 +55,7 @@ def dtype_name(value: object, label: str) -> str:
 
 
 def dtype_code(value: object, label: str) -> int:
-    is_own_name = type(value) is str and value in PolyopDataType
-    return PolyopDataType[value if is_own_name else dtype_name(value, label)]  # type: ignore[index]
+    return PolyopDataType[dtype_name(value, label)]
 
 
 def storage_type(name: str) -> "np.dtype[Any]":
