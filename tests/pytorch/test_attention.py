@@ -71,3 +71,10 @@ def test_no_scores_are_kept_for_the_gradient(one_device):
     before = torch.polyop.memory_allocated(one_device)
     y = attention(x, x, x, dropout_p=RATE)
     assert torch.polyop.memory_allocated(one_device) - before < 2 * y.nbytes
+
+
+@pytest.mark.filterwarnings("ignore:aten.._scaled_dot_product_flash")
+def test_the_cpus_own_attention_gives_both_its_results(one_device, monkeypatch):
+    monkeypatch.delenv("POLYOP_TORCH_FALLBACK")
+    run, x = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu, torch.randn(1, 2, 3, 8)
+    torch.testing.assert_close([it.cpu() for it in run(*[x.to(one_device)] * 3)], run(x, x, x))

@@ -7,7 +7,7 @@ import polyop
 import torch
 from torch import Tensor
 
-from ..dispatch import instead_of_composite
+from ..dispatch import instead_of_composite, kernel
 from ..fused import Fused, needs_plain_operators
 from ..storage import optional_view, wrap
 
@@ -119,3 +119,9 @@ def choose_attention(
         dropout,
     )
     return y[(0,) * len(missing)] if missing else y
+
+
+@kernel("_scaled_dot_product_flash_attention_for_cpu")
+def for_the_cpu(*_: Any, **__: Any) -> None:
+    """PyTorch's decomposition gives the weights in place of the logarithms of their sums."""
+    raise polyop.NotSupportedError("it is the CPU's own")
