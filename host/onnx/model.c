@@ -15,6 +15,7 @@
 enum {
     HOST_ALLOWANCE = 128 << 20,
     HOST_BYTES_PER_BYTE = 48,
+    RUN_ALLOWANCE_GIB = 4, /* what the longest transform needs */
     FIRST_CALLS_PER_DRAIN = 32
 };
 
@@ -268,6 +269,7 @@ static Context context_of_run(PolyopModel *model)
                      .device = polyop_tensor_device(model->anchor),
                      .opset = model->program.opset,
                      .model = model,
+                     .scratch.budget = (size_t)MIN((uint64_t)RUN_ALLOWANCE_GIB << 30, SIZE_MAX / 2),
                      .stopping = &model->stopping};
 }
 

@@ -8,6 +8,7 @@
 void execute_node(Context *c, const Node *node)
 {
     const Node *outer = c->node;
+    Arena mark = arena_mark(&c->scratch);
     Frame frame = frame_begin(c);
     bool float16 = c->float16;
     c->node = node;
@@ -28,6 +29,7 @@ void execute_node(Context *c, const Node *node)
     c->float16 = float16;
     c->node = outer;
     frame_end(c, frame);
+    arena_rewind(&c->scratch, mark);
 }
 
 static void release_inputs(const Graph *graph, const Node *node)
@@ -46,6 +48,7 @@ static int execute_fused(Context *c, const Step *step)
     const Node *outer = c->node;
     const NodePrecision *precision = &step->precision;
     bool float16 = c->float16;
+    Arena mark = arena_mark(&c->scratch);
     Frame frame = frame_begin(c);
     c->node = step->nodes[0];
     watch_enter(c, precision, c->node);
@@ -53,6 +56,7 @@ static int execute_fused(Context *c, const Step *step)
     if (done > 0)
         watch_results(c, precision, step->nodes[done - 1]);
     frame_end(c, frame);
+    arena_rewind(&c->scratch, mark);
     c->float16 = float16;
     c->node = outer;
     return done;

@@ -77,7 +77,10 @@ static void suppress_overlaps(Context *c)
     const float *scores = value_read(c, value_cast(c, all_scores, TYPE_FLOAT32));
     bool is_centred = int_attribute(c, "center_point_box", 0);
     Box *boxes = SCRATCH(c, Box, most ? dims[2] : 0);
-    int64_t *chosen = SCRATCH(c, int64_t, 3 * dims[0] * dims[1] * most);
+    int64_t good_enough = 0;
+    for (int64_t i = 0, all = value_count(all_scores); i < all; i++)
+        good_enough += scores[i] > least;
+    int64_t *chosen = SCRATCH(c, int64_t, 3 * MIN(good_enough, dims[0] * dims[1] * most));
     for (int64_t line = 0; most > 0 && line < dims[0] * dims[1]; line++) {
         int64_t image = line / dims[1], candidates = 0;
         for (int64_t i = 0; i < dims[2]; i++)

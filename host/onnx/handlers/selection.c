@@ -54,75 +54,113 @@ static void compress(Context *c)
     give(c, 0, value_gather(c, x, positions_of(c, input_of_rank(c, 1, 1, 1)), axis));
 }
 
+/* Unique's input, on the host. A tensor's limit keeps its indices within 32 bits. */
 typedef struct {
     const char *data;
     DataType dtype;
-    int64_t width;
+    int64_t length, width, element_bytes;
 } Table;
 
+/* The rows that are equal. */
 typedef struct {
     const Table *table;
-    int64_t index;
-} Row;
+    int32_t first, count;
+} Group;
 
-/* All NaNs are equal, and last. */
-static int compare_rows(const Row *a, const Row *b)
+/* Ordered as the elements are. All NaNs are equal, and last; so are both zeros, in their place. */
+static uint64_t key_of(const Table *table, int64_t row, int64_t column)
 {
-    const Table *table = a->table;
-    size_t size = polyop_dtype_size(table->dtype);
+    const uint64_t sign = (uint64_t)1 << 63;
+    Number number = number_load(table->dtype,
+                                table->data + (row * table->width + column) * table->element_bytes);
+    uint64_t bits = (uint64_t)number.whole;
+    if (!is_floating(table->dtype))
+        return table->dtype == TYPE_UINT64 ? bits : bits ^ sign;
+    return isnan(number.real) ? UINT64_MAX : number.real < 0 ? ~bits : bits | sign;
+}
+
+static int compare_rows(const Table *table, int64_t first, int64_t second)
+{
     for (int64_t i = 0; i < table->width; i++) {
-        Number x =
-            number_load(table->dtype, table->data + (size_t)(a->index * table->width + i) * size);
-        Number y =
-            number_load(table->dtype, table->data + (size_t)(b->index * table->width + i) * size);
-        int order = is_floating(table->dtype)
-                        ? (x.real > y.real) - (x.real < y.real) + !!isnan(x.real) - !!isnan(y.real)
-                    : table->dtype == TYPE_UINT64 ? ((uint64_t)x.whole > (uint64_t)y.whole) -
-                                                        ((uint64_t)x.whole < (uint64_t)y.whole)
-                                                  : (x.whole > y.whole) - (x.whole < y.whole);
-        if (order)
-            return order;
+        uint64_t a = key_of(table, first, i), b = key_of(table, second, i);
+        if (a != b)
+            return a < b ? -1 : 1;
     }
     return 0;
 }
 
-static int compare_stably(const void *first, const void *second)
+static int compare_groups(const void *first, const void *second)
 {
-    const Row *a = first, *b = second;
-    int order = compare_rows(a, b);
-    return order ? order : (a->index > b->index) - (a->index < b->index);
+    const Group *a = first, *b = second;
+    return compare_rows(a->table, a->first, b->first);
+}
+
+static uint32_t hash_row(const Table *table, int64_t row)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t hash = 0;
+    for (int64_t i = 0; i < table->width; i++) {
+        hash = (hash ^ key_of(table, row, i)) * golden_ratio;
+        hash = (hash ^ hash >> 32) * golden_ratio;
+    }
+    return (uint32_t)(hash >> 32);
+}
+
+/* In the order of their first rows. `numbers`, which may be NULL, gets each row's group. */
+static Group *find_groups(Context *c, Value *rows, Table *table, int32_t *numbers, int32_t *count)
+{
+    int64_t row_bits = 8 * table->element_bytes * table->width;
+    int64_t most = MIN(table->length, (int64_t)1 << MIN(row_bits, 32)), room = 2 * most + 1;
+    Group *groups = SCRATCH(c, Group, most + 1); /* from 1, so that an empty place holds 0 */
+    int32_t *places = SCRATCH(c, int32_t, room);
+    table->data = value_read(c, rows); /* last, so that too many are refused at once */
+    for (int32_t row = 0; row < table->length; row++) {
+        int64_t at = (int64_t)(hash_row(table, row) * (uint64_t)room >> 32);
+        while (places[at] && compare_rows(table, groups[places[at]].first, row) != 0)
+            at = (at + 1) % room;
+        if (!places[at])
+            groups[places[at] = ++*count] = (Group){table, row, 0};
+        groups[places[at]].count++;
+        if (numbers)
+            numbers[row] = places[at] - 1;
+        if (row % 65536 == 0)
+            check(c, STATUS_SUCCESS); /* where the caller can stop it */
+    }
+    return groups + 1;
+}
+
+static Value *indices_of(Context *c, const int32_t *indices, int64_t count)
+{
+    return value_cast(c, value_from_data(c, TYPE_INT32, SHAPE(count), indices), TYPE_INT64);
 }
 
 static void unique(Context *c)
 {
     Value *x = input(c, 0);
     int axis = axis_or_flat(c, &x);
-    int64_t length = x->shape.dims[axis], count = 0;
-    Table table = {value_read(c, value_move_axis(c, x, axis, 0)), x->dtype,
-                   value_count(x) / MAX(length, 1)};
-    Row *rows = SCRATCH(c, Row, length);
-    int64_t *leaders = SCRATCH(c, int64_t, length), *numbers = SCRATCH(c, int64_t, length);
-    int64_t *firsts = SCRATCH(c, int64_t, length), *counts = SCRATCH(c, int64_t, length);
-    for (int64_t i = 0; i < length; i++)
-        rows[i] = (Row){&table, i};
-    qsort(rows, (size_t)length, sizeof *rows, compare_stably);
-    for (int64_t i = 0; i < length; i++)
-        leaders[rows[i].index] = i > 0 && compare_rows(&rows[i - 1], &rows[i]) == 0
-                                     ? leaders[rows[i - 1].index]
-                                     : rows[i].index;
-    bool is_sorted = int_attribute(c, "sorted", 1);
-    for (int64_t i = 0; i < length; i++) {
-        int64_t index = is_sorted ? rows[i].index : i;
-        if (leaders[index] == index)
-            firsts[count++] = index;
-        numbers[index] = leaders[index] == index ? count - 1 : numbers[leaders[index]];
-        counts[numbers[index]]++;
-    }
-    Value *indices = value_from_data(c, TYPE_INT64, SHAPE(count), firsts);
-    give(c, 0, value_gather(c, x, indices, axis));
-    give(c, 1, indices);
-    give(c, 2, value_from_data(c, TYPE_INT64, SHAPE(length), numbers));
-    give(c, 3, value_from_data(c, TYPE_INT64, SHAPE(count), counts));
+    int64_t length = x->shape.dims[axis];
+    Table table = {NULL, x->dtype, length, value_count(x) / MAX(length, 1),
+                   (int64_t)polyop_dtype_size(x->dtype)};
+    int32_t *numbers = is_wanted(c, 2) ? SCRATCH(c, int32_t, length) : NULL, count = 0;
+    Group *groups = find_groups(c, value_move_axis(c, x, axis, 0), &table, numbers, &count);
+    if (int_attribute(c, "sorted", 1))
+        qsort(groups, (size_t)count, sizeof *groups, compare_groups);
+    int32_t *column = SCRATCH(c, int32_t, count);
+    for (int32_t i = 0; i < count; i++)
+        column[i] = groups[i].first;
+    Value *firsts = indices_of(c, column, count);
+    give(c, 0, value_gather(c, x, firsts, axis));
+    give(c, 1, firsts);
+    for (int32_t i = 0; i < count; i++)
+        column[i] = groups[i].count;
+    give(c, 3, indices_of(c, column, count));
+    if (!numbers)
+        return;
+    for (int32_t i = 0; i < count; i++) /* where sorting has put each group */
+        column[numbers[groups[i].first]] = i;
+    for (int64_t row = 0; row < length; row++)
+        numbers[row] = column[numbers[row]];
+    give(c, 2, indices_of(c, numbers, length));
 }
 
 const Handler selection_handlers[] = {

@@ -22,7 +22,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size)
         return NULL;
     }
     size_t units = count * size / sizeof(max_align_t) + 1;
-    Chunk *chunk = arena->newest;
+    Chunk *chunk = arena->filling;
     if (!chunk || units > chunk->capacity - chunk->used) {
         size_t capacity = MAX(units, CHUNK_UNITS);
         chunk = calloc(1, sizeof *chunk + capacity * sizeof(max_align_t));
@@ -31,23 +31,34 @@ void *arena_allocate(Arena *arena, size_t count, size_t size)
             return NULL;
         }
         chunk->capacity = capacity;
-        /* A piece with a chunk to itself leaves the one being filled in front. */
-        Chunk **link =
-            arena->newest && units >= CHUNK_UNITS ? &arena->newest->older : &arena->newest;
-        chunk->older = *link;
-        *link = chunk;
+        chunk->older = arena->newest;
+        arena->newest = chunk;
+        if (units < CHUNK_UNITS)
+            arena->filling = chunk;
     }
     arena->given += units * sizeof(max_align_t);
     chunk->used += units;
     return chunk->units + chunk->used - units;
 }
 
-void arena_clear(Arena *arena)
+Arena arena_mark(Arena *arena)
 {
-    while (arena->newest) {
+    Arena mark = *arena;
+    arena->filling = NULL;
+    return mark;
+}
+
+void arena_rewind(Arena *arena, Arena mark)
+{
+    while (arena->newest != mark.newest) {
         Chunk *older = arena->newest->older;
         free(arena->newest);
         arena->newest = older;
     }
-    *arena = (Arena){.budget = arena->budget};
+    *arena = mark;
+}
+
+void arena_clear(Arena *arena)
+{
+    arena_rewind(arena, (Arena){.budget = arena->budget});
 }

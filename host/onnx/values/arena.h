@@ -8,7 +8,7 @@
 typedef struct Chunk Chunk;
 
 typedef struct {
-    Chunk *newest;
+    Chunk *newest, *filling;
     size_t given, budget; /* in bytes; a budget of 0 is no limit */
     bool is_over_budget, is_out_of_memory;
 } Arena;
@@ -16,5 +16,9 @@ typedef struct {
 /* Zeroed memory, or NULL. */
 void *arena_allocate(Arena *arena, size_t count, size_t size);
 void arena_clear(Arena *arena);
+
+/* The second frees what was given out since the first. */
+Arena arena_mark(Arena *arena);
+void arena_rewind(Arena *arena, Arena mark);
 
 #endif

@@ -160,7 +160,8 @@ void check(Context *c, Status status)
 void fail_to_allocate(Context *c, const Arena *arena)
 {
     if (arena->is_over_budget && arena->budget)
-        UNSUPPORTED(c, "the model is too intricate: it needs more than %zu MiB on the host",
+        UNSUPPORTED(c, "%s: it needs more than %zu MiB on the host",
+                    c->model ? "its work is too large" : "the model is too intricate",
                     arena->budget >> 20);
     fail(c, STATUS_ALLOC_FAILED, "out of host memory");
 }

@@ -42,7 +42,7 @@ typedef struct {
     const Slot *last_row_of; /* logits of which only the last token's are wanted; or NULL */
     Stopping *stopping;
     const Node *node; /* the one at work, which messages name; may be NULL */
-    Arena scratch;    /* lasts until context_try returns */
+    Arena scratch;    /* lasts until the node at work ends, or else context_try */
 
     Value *temporaries;
     int temporary_count;

@@ -113,8 +113,10 @@ Value *value_fourier(Context *c, Value *x, int sign)
         return by_matrix(c, x, sign);
     while (n % factor != 0)
         factor--;
+    Arena mark = arena_mark(&c->scratch);
     Frame frame = frame_begin(c);
     Value *y = factor > 1 ? by_factors(c, x, factor, sign) : by_chirp(c, x, sign);
     frame_end_keeping(c, frame, &y, 1);
+    arena_rewind(&c->scratch, mark);
     return y;
 }

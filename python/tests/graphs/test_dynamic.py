@@ -24,6 +24,40 @@ def test_shapes_follow_the_data_from_run_to_run(driver):
         assert_agree(loaded.run(None, inputs), reference(model, inputs))
 
 
+@pytest.mark.parametrize("is_sorted", [0, 1])
+@pytest.mark.parametrize("axis", [None, 1])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int64, np.uint64, np.float16, np.float32])
+def test_unique_rows(driver, dtype, axis, is_sorted):
+    x = rng.integers(-128, 128, (2, 3000)).astype(dtype)
+    x[0] //= 64
+    y, firsts, numbers, counts = np.unique(x, True, True, True, axis)
+    order = np.arange(len(firsts)) if is_sorted else np.argsort(firsts)
+    wanted = y.take(order, axis), firsts[order], np.argsort(order)[numbers.ravel()], counts[order]
+    body = f"y, i, v, n = Unique<sorted={is_sorted}{'' if axis is None else ', axis=1'}>(x)"
+    assert_agree(run(driver, body, {"x": x}, outputs="y, i, v, n"), wanted, 0)
+
+
+def test_unique_joins_the_nans_and_the_zeros(driver):
+    x = np.float32([np.nan, 0, np.inf, -0.0, -np.nan, -np.inf, -1e-30, 0])
+    _, firsts, _, counts = run(driver, "y, i, v, n = Unique(x)", {"x": x}, outputs="y, i, v, n")
+    assert (firsts.tolist(), counts.tolist()) == ([5, 6, 1, 2, 0], [1, 1, 3, 1, 2])
+
+
+def test_too_much_work_for_the_host_is_refused(driver):
+    inputs = {"x": np.int32([7]), "size": ints(160_000_000)}
+    with pytest.raises(polyop.Error, match=r"Unique .* more than 4096 MiB on the host"):
+        run(driver, "all = Expand(x, size) y, i, v = Unique(all)", inputs, outputs="y, v")
+
+
+def test_a_loop_does_not_keep_what_its_rounds_read(driver):
+    """Together they read more than the host's limit."""
+    body = """y = Loop(rounds, , start) <body = round (int64 i, bool go, int64 sum) => (go, more) {
+        kept = NonMaxSuppression(boxes, scores) none = Size(kept) both = Add(none, i)
+        more = Add(sum, both) }>"""
+    inputs = {"boxes": np.zeros((1, 2**20, 4), np.float32), "scores": normal(1, 1, 2**20)}
+    assert run(driver, body, inputs, {"rounds": np.int64(210), "start": np.int64(0)}) == [21945]
+
+
 @pytest.mark.parametrize("centred", [0, 1])
 def test_suppression_of_many_boxes(driver, centred):
     inputs = {"boxes": np.abs(normal(2, 900, 4)), "scores": normal(2, 3, 900)}
