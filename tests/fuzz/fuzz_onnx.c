@@ -10,6 +10,7 @@
 
 enum {
     MAX_COMMANDS = 3000,
+    MAX_READ_BYTES = 1 << 20, /* honest work on more would look like a hang */
     MAX_PORTS = 16
 };
 
@@ -63,7 +64,7 @@ static void run(PolyopModel *model, int64_t free_length)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    mock_queue = (MockQueue){.command_limit = MAX_COMMANDS};
+    mock_queue = (MockQueue){.command_limit = MAX_COMMANDS, .read_limit = MAX_READ_BYTES};
     PolyopModelOptions options = {
         .struct_size = sizeof options, .device = device, .float16 = size % 4 == 0};
     PolyopModel *model = NULL;

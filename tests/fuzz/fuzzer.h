@@ -10,4 +10,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
+static inline unsigned draw(unsigned *state, size_t choices)
+{
+    *state = *state * 1664525u + 1013904223u;
+    return (unsigned)((*state >> 8) % choices);
+}
+
 #endif

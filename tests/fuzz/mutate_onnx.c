@@ -22,12 +22,6 @@ typedef struct {
 #define NOTE(fields, list, count, place)                                                           \
     ((fields)->count < MAX_FIELDS ? (void)((fields)->list[(fields)->count++] = (place)) : (void)0)
 
-static unsigned draw(unsigned *state, size_t choices)
-{
-    *state = *state * 1664525u + 1013904223u;
-    return (unsigned)((*state >> 8) % choices);
-}
-
 static void note_tensor(Fields *fields, Pb__Tensor *tensor)
 {
     NOTE(fields, types, type_count, &tensor->data_type);

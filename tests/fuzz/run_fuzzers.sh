@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: run_fuzzers.sh PROGRAMS [SECONDS]
-# Without SECONDS, a short run from a fixed seed. With them, a new search, whose corpus is kept for
+# Without SECONDS, the same inputs every time. With them, a new search, whose corpus is kept for
 # the next one. An input that fails is saved; `PROGRAMS/fuzz_operators FILE` replays it.
 set -euo pipefail
 
@@ -9,30 +9,35 @@ programs=$1
 seconds=${2:-}
 mkdir -p "$programs/fuzz/work"
 cd -- "$programs/fuzz/work"
-rm -rf seeds npy_seeds onnx_seeds short
-mkdir seeds
-export UBSAN_OPTIONS=print_stacktrace=1
+rm -rf seeds short
+mkdir -p seeds/{operators,cache}
+export LC_ALL=C UBSAN_OPTIONS=print_stacktrace=1
 
-# Arguments: the fuzzer, the runs of a short search, its share of a long one, and further options.
+# Arguments: the fuzzer, the inputs of a short run, its share of a search, and further options.
 fuzz() {
-    local name=$1 corpus=short/$1 length=(-seed=1 "-runs=$2")
+    local name=$1 corpus=short/$1 length=(-runs=0)
     if [[ -n $seconds ]]; then
         corpus=corpus/$name
         length=("-max_total_time=$((seconds * $3 / 100 + 1))")
     fi
     mkdir -p "$corpus"
+    [[ -n $seconds ]] || "$programs/write_mutants" "$corpus" "$2" "seeds/$name"/*
     if ! "$programs/fuzz_$name" "${length[@]}" -timeout=60 -artifact_prefix="$PWD/" \
-        "$corpus" "${@:4}" 2>"$name.log"; then
+        "${@:4}" "$corpus" "seeds/$name" 2>"$name.log"; then
         grep -v '^#[0-9]*[[:space:]]*\(NEW\|REDUCE\)' "$name.log" | tail -n 60 >&2
         exit 1
     fi
     echo "fuzz_$name: $(grep DONE "$name.log" | tr -s '\t ' ' ')"
 }
 
-"$programs/record_corpus" seeds
-fuzz operators 25000 60 -max_len=1024 seeds
+"$programs/record_corpus" seeds/operators
+fuzz operators 25000 60 -max_len=1024
+for edits in 0 1 2 3 4; do
+    printf '%b%040d' "\\0$edits" 1 >"seeds/cache/$edits"
+done
 fuzz cache 5000 5 -max_len=4096
-python3 -B "$here/write_npy_seeds.py" npy_seeds
-fuzz npy 30000 5 -max_len=512 npy_seeds
-python3 -B "$here/write_onnx_seeds.py" onnx_seeds
-fuzz onnx 15000 30 -max_len=8192 onnx_seeds
+python3 -B "$here/write_npy_seeds.py" seeds/npy
+fuzz npy 30000 5 -max_len=512
+python3 -B "$here/write_onnx_seeds.py" seeds/onnx
+# A node may take 4 GiB of the host.
+fuzz onnx 15000 30 -max_len=8192 -malloc_limit_mb=4097 -rss_limit_mb=8192

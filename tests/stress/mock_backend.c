@@ -279,6 +279,8 @@ static void sequence_destroy(BackendDevice *device, BackendSequence *sequence)
 static Status read_range(BackendDevice *device, BufferRange from, void *data, Error *error)
 {
     check_range(device, from);
+    if (mock_queue.read_limit && from.bytes > mock_queue.read_limit)
+        return error_set(error, STATUS_ALLOC_FAILED, "the mock refuses so long a read");
     memset(data, 0, from.bytes);
     return enqueue(error);
 }

@@ -14,6 +14,7 @@
 typedef struct {
     uint64_t commands;      /* enqueued so far */
     uint64_t command_limit; /* if not 0, commands from this one on fail with ALLOC_FAILED */
+    uint64_t read_limit;    /* if not 0, so do reads of more bytes */
 } MockQueue;
 
 extern MockQueue mock_queue;
