@@ -11,7 +11,7 @@ import polyop
 
 import torch
 
-from . import devices, errors, seeds
+from . import devices, errors, guard, seeds
 
 _RNG_STATE = struct.Struct("<QQQ")  # its version, the seed, and the draws
 _RNG_STATE_VERSION = 1
@@ -39,28 +39,27 @@ def _is_in_bad_fork() -> bool:
 
 
 def current_device() -> int:
-    return devices.thread.current
+    return guard.current_device()
+
+
+def _index_to_set(device: Any) -> int:
+    """As for torch.cuda, a negative index changes nothing."""
+    return -1 if isinstance(device, int) and device < 0 else devices.index_of(device)
 
 
 def set_device(device: Any) -> None:
-    """PyTorch reads "polyop" as polyop:0 for any device that is written in Python."""
-    index = devices.index_of(device)
-    if index != 0:
-        raise RuntimeError(
-            f'set_device: device is {index}; the default is always 0, so name "polyop:{index}"'
-        )
+    """What "polyop" means in this thread. Operators go to their tensors' device."""
+    guard.exchange_device(_index_to_set(device))
 
 
 @contextlib.contextmanager
 def device(device: Any) -> Iterator[None]:
-    """The default of this module's functions. Operators go to their tensors' device."""
-    outer = devices.thread.current
-    is_ours = device is not None and device != -1 and getattr(device, "type", "polyop") == "polyop"
-    devices.thread.current = devices.index_of(device) if is_ours else outer
+    is_ours = getattr(device, "type", "polyop") == "polyop"
+    outer = guard.exchange_device(_index_to_set(device) if is_ours else -1)
     try:
         yield
     finally:
-        devices.thread.current = outer
+        guard.exchange_device(outer)
 
 
 def configure(device: Any = None, **options: Any) -> None:

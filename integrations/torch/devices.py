@@ -11,6 +11,8 @@ import polyop
 
 import torch
 
+from . import guard
+
 opened: dict[int, polyop.Device] = {}
 options: dict[int, dict[str, Any]] = {}  # for those that are not open yet
 _opening = threading.Lock()
@@ -34,7 +36,7 @@ def index_of(device: Any) -> int:
         if device.type != "polyop":
             raise ValueError(f"device is {device}; it must be one of polyop's")
         device = device.index
-    index: int = thread.current if device is None else device
+    index: int = guard.current_device() if device is None else device
     if index not in opened and not 0 <= index < len(listed()):
         raise RuntimeError(f"there is no device polyop:{index}; there are {len(listed())}")
     return index
@@ -44,6 +46,7 @@ def device_at(index: int) -> polyop.Device:
     if index not in opened:
         with _opening:
             if index not in opened:
+                guard.count_device(index)
                 selector = listed()[index].selector
                 opened[index] = polyop.Device(selector, **options.get(index, {}))
         join_queues()
@@ -68,7 +71,6 @@ class ThreadState(threading.local):
     def __init__(self) -> None:
         self.queues: dict[int, Queue] = {}
         self.is_recording = False
-        self.current = 0  # see torch.polyop.device
 
 
 thread = ThreadState()

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -12,8 +13,15 @@ HEADER = "include/c10/core/impl/DeviceGuardImplInterface.h"
 FIRST_METHODS = [
     *("type", "exchangeDevice", "getDevice", "setDevice", "uncheckedSetDevice", "getStream"),
     *("getDefaultStream", "getStreamFromGlobalPool", "getNewStream", "exchangeStream"),
+    *(["getStreamNativeHandle"] if hasattr(torch.Stream, "native_handle") else []),
+    *("destroyEvent", "record", "block", "queryEvent", "deviceCount"),
 ]
 FIRST_UNKNOWN = "2.17.dev0"  # earlier versions have those
+
+library = ctypes.PyDLL(str(next(Path(__file__).parent.glob("libguard.*"))))
+current_device: Callable[[], int] = library.polyop_current_device
+exchange_device: Callable[[int], int] = library.polyop_exchange_device
+count_device: Callable[[int], object] = library.polyop_count_device
 
 
 class Guard(torch._C._acc.DeviceGuard):  # type: ignore[misc]
@@ -27,9 +35,9 @@ def header_text() -> str:
 
 
 def check_methods() -> None:
-    if torch.__version__ < FIRST_UNKNOWN:
-        return
     methods = re.findall(r"^\s*virtual [^(]*?(\w+)\(", header_text(), re.MULTILINE)
+    if not methods and torch.__version__ < FIRST_UNKNOWN:
+        return
     if methods[: len(FIRST_METHODS)] != FIRST_METHODS:
         raise ImportError(
             f"polyop.torch: PyTorch {torch.__version__} has changed its device guard, or lacks "
@@ -42,6 +50,5 @@ def create() -> Guard:
     guard = Guard()
     # pybind11 keeps the C++ object's address after Python's own header.
     address = ctypes.c_void_p.from_address(id(guard) + object.__basicsize__)
-    library = ctypes.CDLL(str(next(Path(__file__).parent.glob("libguard.*"))))
-    library.polyop_replace_guard_methods(address, int(DEVICE_TYPE))
+    library.polyop_replace_guard_methods(address, int(DEVICE_TYPE), FIRST_METHODS.index("deviceCount"))
     return guard

@@ -39,8 +39,8 @@ class Hooks(torch._C._acc.PrivateUse1Hooks):  # type: ignore[misc]
 
 
 def wrap_backward() -> None:
-    """It runs on the calling thread, and so in its queue. Autograd would have a thread for polyop:0
-    alone, as the hooks always count one device."""
+    """It runs on the calling thread, and so in its queue. Autograd would have threads only
+    for the devices that were open at its first pass."""
     original = torch.autograd.graph._engine_run_backward
 
     @functools.wraps(original)
@@ -52,24 +52,9 @@ def wrap_backward() -> None:
     torch.autograd._engine_run_backward = torch.autograd.graph._engine_run_backward = run
 
 
-def keep_the_device_in_new_tensor() -> None:
-    """It would take the hooks' current device, which is always the first."""
-    original = torch.Tensor.new_tensor
-
-    @functools.wraps(original)
-    def new_tensor(
-        tensor: torch.Tensor, *arguments: Any, device: Any = None, **options: Any
-    ) -> Any:
-        own = tensor.device if device is None and tensor.is_polyop else device
-        return original(tensor, *arguments, device=own, **options)
-
-    torch.Tensor.new_tensor = new_tensor
-
-
 def create() -> tuple[Hooks, guard.Guard]:
     own_guard = guard.create()
     wrap_backward()
-    keep_the_device_in_new_tensor()
     for name in ACCELERATOR_FUNCTIONS:
         setattr(torch.accelerator, name, getattr(device_module, name))
     return Hooks(), own_guard

@@ -10,6 +10,7 @@ import sys
 import threading
 import warnings
 from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -138,6 +139,9 @@ def test_two_devices():
     (first.to(second.device) * 3 * second).sum().backward()
     assert (first.grad.device, second.grad.device) == (first.device, second.device)
     assert_same((first.grad, second.grad), (torch.full((3,), 3.0),) * 2)
+    shared = first * 2
+    (shared.sum() + shared.to(second.device).cpu().sum() + second.to(first.device).sum()).backward()
+    assert_same((first.grad, second.grad), (torch.full((3,), 7.0), torch.full((3,), 4.0)))
     assert second.new_tensor([1]).device == second.device
     for other in (second, torch.ones(3)):
         with pytest.raises(RuntimeError, match="same device"):
@@ -146,6 +150,32 @@ def test_two_devices():
             first @ other
     with pytest.raises(RuntimeError, match="no device polyop:9"):
         torch.ones(1, device="polyop:9")
+
+
+def test_the_current_device():
+    def made_here():
+        weight = torch.nn.Linear(2, 2).to("polyop").weight
+        weight.sum().backward()
+        tensors = (weight, weight.grad, torch.ones(1, device="polyop"), torch.ones(1).polyop())
+        tensors += (torch.tensor([1], device="polyop"), torch.rand(1, device="polyop"))
+        indices = torch.polyop.current_device(), torch.accelerator.current_device_index()
+        return {*indices, *(it.device.index for it in tensors)}
+
+    first = torch.ones(2, device="polyop", requires_grad=True)
+    with torch.polyop.device(1):
+        assert made_here() == {1}
+        (first * 2).sum().backward()
+        assert first.grad.device == first.new_tensor([1]).device == first.device
+        assert first.to("polyop").device.index == torch.polyop.current_device() == 1
+        with ThreadPoolExecutor(1) as another_thread:
+            assert another_thread.submit(made_here).result() == {0}
+        torch.accelerator.set_device_index(0)
+        assert made_here() == {0}
+        torch.polyop.set_device("polyop:1")
+        with pytest.raises(RuntimeError, match="no device polyop:9"):
+            torch.polyop.set_device(9)
+        assert made_here() == {1}
+    assert made_here() == {0}
 
 
 def test_seeds(device):

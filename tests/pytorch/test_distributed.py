@@ -12,6 +12,9 @@ import json, sys, torch, polyop.torch
 from torch import distributed, nn
 
 rank, ranks, device, store, options = *map(int, sys.argv[1:3]), *sys.argv[3:]
+if device != "cpu":
+    torch.polyop.set_device(device)
+    device = "polyop"
 torch.manual_seed(0)
 x, y = torch.randn(8, 6), torch.randint(3, (8,))
 torch.manual_seed(rank)  # the first's weights are sent to the others
