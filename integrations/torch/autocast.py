@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from .dispatch import KEY, Kernel, Operator, aten, library
+from .dispatch import KEY, aten, library
+from .forms import Kernel, Operator
 from .hooks import hidden_from_dynamo
 from .storage import is_on_device
 

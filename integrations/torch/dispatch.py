@@ -1,6 +1,7 @@
 """Registering kernels with PyTorch's dispatcher."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -8,18 +9,19 @@ from typing import Any, TypeVar
 import polyop
 
 import torch
+from torch.utils import _pytree as pytree
 
 from . import cpu, devices, errors
+from .forms import Kernel, Operator, functional_form, writing
 from .hooks import hidden_from_dynamo
 
-Operator = Any  # one overload, such as torch.ops.aten.add.Tensor
-Kernel = Callable[..., Any]
 Function = TypeVar("Function", bound=Kernel)
 
 KEY = "PrivateUse1"
 aten = torch.ops.aten
 library = torch.library.Library("aten", "IMPL")
 kernels: dict[Operator, Kernel] = {}
+complex_kernels: dict[Operator, Kernel] = {}
 
 
 @contextlib.contextmanager
@@ -34,9 +36,26 @@ def operator_named(name: str) -> Operator:
     return getattr(getattr(aten, packet), overload or "default")
 
 
+@functools.cache
+def complex_kernel_of(operator: Operator) -> Kernel | None:
+    functional = operator if operator in complex_kernels else functional_form(operator)
+    function = complex_kernels.get(functional)
+    return (
+        writing(operator, functional, function)
+        if function and functional is not operator
+        else function
+    )
+
+
+def is_complex(value: Any) -> bool:
+    """Of a tensor, a type or a number."""
+    dtype = value.dtype if isinstance(value, torch.Tensor) else value
+    return bool(dtype.is_complex) if isinstance(dtype, torch.dtype) else isinstance(value, complex)
+
+
 def guarded(operator: Operator, function: Kernel) -> Kernel:
-    """What a kernel finds NotSupportedError goes to the CPU, so it raises that before it writes.
-    Without an operator, that is an error too."""
+    """What a kernel finds NotSupportedError goes to the one for complex numbers, or to the CPU, so
+    it raises that before it writes. Without an operator, that is an error too."""
     thread, opened = devices.thread, devices.opened
 
     @hidden_from_dynamo
@@ -52,6 +71,9 @@ def guarded(operator: Operator, function: Kernel) -> Kernel:
             reason = str(error)
         except polyop.Error as error:
             raise errors.as_pytorchs(error) from None
+        second = complex_kernel_of(operator)
+        if second not in (None, function) and pytree.tree_any(is_complex, (arguments, keywords)):
+            return guarded(operator, second)(*arguments, **keywords)
         return cpu.run_instead(operator, reason, arguments, keywords)
 
     return run
@@ -69,6 +91,16 @@ def kernel(*names: str) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         for name in names:
             register(operator_named(name), function)
+        return function
+
+    return decorate
+
+
+def complex_kernel(*names: str) -> Callable[[Function], Function]:
+    """As `kernel`, for when an argument is complex. Other calls never pay for the test."""
+
+    def decorate(function: Function) -> Function:
+        complex_kernels.update(dict.fromkeys(map(operator_named, names), function))
         return function
 
     return decorate

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from .dispatch import KEY, Kernel, Operator, guarded
+from .dispatch import KEY, guarded
+from .forms import Kernel, Operator
 from .pinning import allow_pinned_allocations
 
 # Each writes its first argument.

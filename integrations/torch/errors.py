@@ -9,6 +9,7 @@ import torch
 
 # Past any tensor's end. Kernels move an index so far that PyTorch refuses and polyop would take.
 FAR_OUT = 2**40
+NOT_A_PROBABILITY = 2**41  # as an index, so that the device reports it without a wait
 
 
 class BadIndexError(IndexError, RuntimeError):
@@ -19,6 +20,8 @@ def with_the_given_index(message: str) -> str:
     found = re.search(r"-?\d{13}\b", message)
     if found and int(found[0]) == FAR_OUT:
         return "an index is out of bounds for its dimension"
+    if found and int(found[0]) == NOT_A_PROBABILITY:
+        return "binary_cross_entropy: all elements of input and target should be between 0 and 1"
     if found and abs(int(found[0]) + FAR_OUT) < 2**32:
         return f"index {int(found[0]) + FAR_OUT} is out of bounds; here it must be 0 or more"
     return message

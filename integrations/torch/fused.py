@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .dispatch import KEY, Kernel, guarded
+from .dispatch import KEY, guarded
+from .forms import Kernel
 
 library = torch.library.Library("polyop", "DEF")
 

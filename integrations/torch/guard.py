@@ -50,5 +50,7 @@ def create() -> Guard:
     guard = Guard()
     # pybind11 keeps the C++ object's address after Python's own header.
     address = ctypes.c_void_p.from_address(id(guard) + object.__basicsize__)
-    library.polyop_replace_guard_methods(address, int(DEVICE_TYPE), FIRST_METHODS.index("deviceCount"))
+    library.polyop_replace_guard_methods(
+        address, int(DEVICE_TYPE), FIRST_METHODS.index("deviceCount")
+    )
     return guard

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from . import errors, storage
-from .dispatch import Function, Operator, aten, operator_named, register
+from .dispatch import Function, aten, operator_named, register
+from .forms import Operator
 from .storage import Ints
 from .terms import HALVES, Program, Term, fits_one_launch
 

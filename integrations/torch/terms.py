@@ -177,6 +177,11 @@ def single_call(root: Term) -> tuple[Callable[..., polyop.Tensor], list[Term]] |
     return (call, inputs) if call else None
 
 
+def real(number: Any) -> float:
+    """float() would warn of a scalar that is learnt."""
+    return float(number.item() if isinstance(number, torch.Tensor) else number)
+
+
 def wrapped(number: Any) -> int:
     """An integer's low 64 bits, with a sign."""
     return (int(number) + 2**63) % 2**64 - 2**63
@@ -220,9 +225,7 @@ class Program:
     ) -> polyop.Tensor:
         if self.call:
             return self.call(*inputs, out=out)
-        reals = [
-            float(it.constant if it.source is None else values[it.source]) for it in self.reals
-        ]
+        reals = [real(it.constant if it.source is None else values[it.source]) for it in self.reals]
         integers = [
             wrapped(it.constant if it.source is None else values[it.source]) for it in self.integers
         ]

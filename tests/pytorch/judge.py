@@ -55,9 +55,14 @@ def results_of(entry, sample, device):
     gradients = ()
     if inputs and learnt:
         draw = torch.Generator().manual_seed(0)
-        weights = [torch.randn(it.shape, generator=draw).to(it.device, it.dtype) for it in learnt]
+        weights = [weight_for(it, draw) for it in learnt]
         gradients = torch.autograd.grad(learnt, inputs, weights, allow_unused=True)
     return pytree.tree_leaves((outputs, gradients))
+
+
+def weight_for(output, draw):
+    dtype = torch.complex64 if output.is_complex() else torch.float32
+    return torch.randn(output.shape, generator=draw, dtype=dtype).to(output.device, output.dtype)
 
 
 def needs_gradient(value):
@@ -73,9 +78,16 @@ def largest_error(values, exact):
     return (values.double() - exact).nan_to_num(0, 0, 0).abs().max()
 
 
+def pairs(values):
+    return torch.view_as_real(values.resolve_conj())
+
+
 def assert_close(ours, theirs, exact, tolerance):
     """Within the tolerance of the CPU's, or no more than 4 times as far from float64's as that is.
     `exact` gives float64's."""
+    if theirs.is_complex() and ours.dtype == theirs.dtype:
+        assert_close(pairs(ours), pairs(theirs), lambda: pairs(exact()), tolerance)
+        return
     if not theirs.is_floating_point():
         torch.testing.assert_close(ours, theirs, equal_nan=True)
         return
@@ -105,8 +117,12 @@ def assert_same(entry, sample, got, expected, tolerance):
 
 def in_float64(entry, sample, place):
     def widen(value):
-        is_real = isinstance(value, torch.Tensor) and value.is_floating_point()
-        return value.detach().double().requires_grad_(value.requires_grad) if is_real else value
+        if not isinstance(value, torch.Tensor) or not (
+            value.is_floating_point() or value.is_complex()
+        ):
+            return value
+        wide = value.detach().to(torch.promote_types(value.dtype, torch.float64))
+        return wide.requires_grad_(value.requires_grad)
 
     wide = copy.copy(sample)
     wide.input, wide.args, wide.kwargs = pytree.tree_map(

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import threading
 import warnings
-from pathlib import Path
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch

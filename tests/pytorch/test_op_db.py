@@ -18,6 +18,12 @@ EVERYDAY = re.compile(
     r"|matmul|addmm|mean|var|softmax|log_softmax|exp|rsqrt|tanh|bitwise_and|logical_not"
     r"|nn\.functional\.(relu|gelu|silu|conv2d|linear|layer_norm|embedding|nll_loss|max_pool2d)"
 )
+OF_COMPLEX_NUMBERS = re.compile(
+    r"add|sub|rsub|mul|div\.no_rounding_mode|reciprocal|neg|abs|angle|sgn|exp|log|square|eq|ne|isnan"
+    r"|conj|conj_physical|real|imag|to|sum|mean|cumsum|cat|flip|roll|tril|where|masked_fill|gather"
+    r"|__getitem__|index_select|index_put|scatter_add|addcmul|addcdiv|matmul|addmm|baddbmm|vdot"
+    r"|einsum|istft|fft\.(i?fftn|irfftn|hfft)|nn\.functional\.(conv1d|linear)"
+)
 TOLERANCES = {
     torch.float16: 2e-3,
     torch.bfloat16: 2e-2,
@@ -58,3 +64,9 @@ def test_everyday_operators_in_other_types(one_device, dtype):
         judge(it, one_device, dtype, SAMPLES_IN_OTHER_TYPES, TOLERANCES[dtype]) for it in names
     ]
     assert sum(map(bool, counts)) >= 20
+
+
+def test_complex_numbers(device):
+    names = [it for it in ENTRIES if OF_COMPLEX_NUMBERS.fullmatch(it)]
+    assert len(names) == 49
+    assert all(judge(it, device, torch.complex64, SAMPLES_IN_OTHER_TYPES) for it in names)

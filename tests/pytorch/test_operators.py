@@ -103,3 +103,14 @@ def test_a_triangle_of_several_blocks(one_device):
 
 def test_an_axis_that_every_operand_repeats(one_device):
     assert_as_on_the_cpu(one_device, lambda x: x[:2, None] * x[1].expand(2, 3), torch.arange(9.0))
+
+
+@pytest.mark.parametrize(("x", "target"), [(1.5, 1), (-0.1, 0), (torch.nan, 0), (0.5, 2)])
+def test_a_cross_entropy_of_what_is_no_probability(device, x, target):
+    def loss(x, target):
+        pair = (torch.tensor([0.5, it], device=device) for it in (x, target))
+        return torch.nn.functional.binary_cross_entropy(*pair).item()
+
+    with pytest.raises(RuntimeError, match="between 0 and 1"):
+        loss(x, target)
+    assert loss(1, 1) == pytest.approx(0.693147 / 2)

@@ -1,5 +1,6 @@
 """Copies and conversions, within a device and to and from the host."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -84,14 +85,39 @@ def copy_by_the_host(target: Tensor, source: Tensor) -> None:
     view(bits).write(host)
 
 
-def same_bits(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor] | None:
-    """Two tensors of a type that polyop lacks, as ones that it has."""
-    has_flags = any(it.is_conj() or it.is_neg() for it in (target, source))
-    if target.dtype != source.dtype or target.dtype in NAMES or has_flags:
-        return None
-    if target.dtype == torch.complex128:
-        return torch.view_as_real(target), torch.view_as_real(source.expand(target.shape))
-    return target.view(BITS[target.element_size()]), source.view(BITS[target.element_size()])
+def plain_parts(tensor: Tensor) -> list[tuple[Tensor, bool]]:
+    """Its real and any imaginary part as they are stored, each with whether it is read negated."""
+    is_negated, is_conjugated = tensor.is_neg(), tensor.is_conj()
+    tensor = torch._neg_view(tensor) if is_negated else tensor
+    if not tensor.is_complex():
+        return [(tensor, is_negated)]
+    pairs = torch.view_as_real(tensor._conj() if is_conjugated else tensor)
+    return [(pairs[..., 0], is_negated), (pairs[..., 1], is_negated != is_conjugated)]
+
+
+def copy_by_parts(target: Tensor, source: Tensor) -> None:
+    for to, part in itertools.zip_longest(plain_parts(target), plain_parts(source)):
+        if to and part:
+            copy(to[0], part[0] if to[1] == part[1] else part[0].to(to[0].dtype).neg())
+        elif to:
+            to[0].zero_()
+
+
+def copy_unseen(target: Tensor, source: Tensor) -> None:
+    """Where polyop lacks the type or the rank, or the signs are yet to be changed."""
+    both = target, source
+    has_flags = any(it.is_conj() or it.is_neg() for it in both)
+    has_room = all(it.ndim < storage.MAX_DIMS for it in both)
+    has_parts = all(it.dtype in NAMES or it.is_complex() for it in both)
+    if target.dtype == source.dtype and target.dtype not in NAMES and not has_flags:
+        if target.dtype == torch.complex128:
+            copy(torch.view_as_real(target), torch.view_as_real(source.expand(target.shape)))
+        else:
+            copy(*(it.view(BITS[it.element_size()]) for it in both))
+    elif has_room and has_parts and target.dtype != torch.bool:
+        copy_by_parts(target, source)
+    else:
+        copy_by_the_host(target, source)
 
 
 @kernel("copy_")
@@ -100,8 +126,7 @@ def copy(target: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor:
         return target.copy_(download(source, storage.order_of(source)))
     is_upload = source.device.type != "polyop"
     if not is_plain(target) or not (is_upload or is_plain(source)):
-        bits = same_bits(target, source)
-        copy(*bits) if bits else copy_by_the_host(target, source)
+        copy_unseen(target, source)
         return target
     order = storage.order_of(target)
     if is_upload and source.shape == target.shape:

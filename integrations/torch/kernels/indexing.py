@@ -126,16 +126,30 @@ def index_reduce(
     return scatter_reduce(x, dim, along(index.contiguous(), source, dim), source, reduce, **options)
 
 
+def first_positions(x: Tensor, ranks: Tensor, count: int) -> Tensor:
+    """`ranks` numbers the elements that are set, from 1, and is 0 for those that are left out."""
+    flat = ranks.new_zeros(count + 1).scatter(0, ranks, positions(len(ranks), x.device))[1:]
+    columns = [flat // math.prod(x.shape[axis + 1 :]) % x.shape[axis] for axis in range(x.ndim)]
+    return torch.stack(columns, 1) if columns else flat.new_empty(count, 0)
+
+
 @kernel("nonzero")
 def nonzero(x: Tensor) -> Tensor:
     is_set = x.bool().flatten()
     ranks = is_set.cumsum(0)
-    count = int(ranks[-1]) if len(ranks) else 0
-    flat = ranks.new_zeros(count + 1).scatter(0, ranks * is_set, positions(len(ranks), x.device))[
-        1:
-    ]
-    columns = [flat // math.prod(x.shape[axis + 1 :]) % x.shape[axis] for axis in range(x.ndim)]
-    return torch.stack(columns, 1) if columns else flat.new_empty(count, 0)
+    return first_positions(x, ranks * is_set, int(ranks[-1]) if len(ranks) else 0)
+
+
+@kernel("nonzero_static")
+def nonzero_without_waiting(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    if size < 0:
+        raise RuntimeError(f"nonzero_static: size is {size}; it must be 0 or more")
+    if x.numel() == 0:
+        return x.new_full((size, x.ndim), fill_value, dtype=torch.int64)
+    is_set = x.bool().flatten()
+    ranks = is_set.cumsum(0)
+    found = first_positions(x, ranks * (is_set & (ranks <= size)), size)
+    return found.where(positions(size, x.device)[:, None] < ranks[-1], fill_value)
 
 
 @formula

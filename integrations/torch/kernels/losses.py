@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 
 from ..dispatch import decomposition_of, kernel
+from ..errors import NOT_A_PROBABILITY
+from ..pointwise import formula
 from ..storage import optional_view, view, wrap, wrap_as
 
 REDUCTIONS = ("none", "mean", "sum")
@@ -37,6 +39,17 @@ def define_elementwise(name: str) -> None:
 
 for loss in ("mse_loss", "smooth_l1_loss", "soft_margin_loss"):
     define_elementwise(loss)
+
+
+is_outside = formula(lambda x, target: ~((x >= 0) & (x <= 1) & (target >= 0) & (target <= 1)))
+
+
+@kernel("binary_cross_entropy")
+def checked_cross_entropy(x: Tensor, target: Tensor, *others: Any) -> Tensor:
+    """PyTorch's decomposition would take logits, and give NaN."""
+    index = is_outside(x, target).any() * NOT_A_PROBABILITY
+    index.view(1).index_select(0, index)
+    return decomposition_of("binary_cross_entropy")(x, target, *others)
 
 
 @kernel("nll_loss_forward", "nll_loss2d_forward")

@@ -10,7 +10,8 @@ import polyop
 import torch
 from torch import Tensor
 
-from ..dispatch import KEY, Kernel, aten, instead_of_composite, kernel, library
+from ..dispatch import KEY, aten, instead_of_composite, kernel, library
+from ..forms import Kernel
 from ..hooks import hidden_from_dynamo
 from ..storage import Images
 from .axes import per_axis
