@@ -168,6 +168,7 @@ static Context try_rehearsal(const Context *c, Rehearsal rehearsal)
                    c->opset,
                    .model = c->model,
                    .is_rehearsal = true,
+                   .scratch.budget = c->scratch.budget,
                    .stopping = c->stopping};
     context_try(&own, run_rehearsal, &rehearsal);
     clear_slots(rehearsal.run->program);
