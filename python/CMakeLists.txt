@@ -50,6 +50,9 @@ file(GLOB torch_kernels CONFIGURE_DEPENDS ${torch_folder}/kernels/*.py)
 add_library(polyop_torch_guard MODULE ${torch_folder}/guard.c)
 set_target_properties(polyop_torch_guard PROPERTIES PREFIX lib OUTPUT_NAME guard
                                                     LIBRARY_OUTPUT_DIRECTORY $<1:${package}/torch>)
+if(MINGW) # whose thread-local variables would need another DLL
+  target_link_options(polyop_torch_guard PRIVATE -static-libgcc)
+endif()
 set(copy ${CMAKE_COMMAND} -E copy_if_different)
 set(copy_libraries)
 foreach(library IN LISTS libraries)
