@@ -11,14 +11,18 @@ import torch
 from torch import Tensor
 from torch._dynamo import register_backend
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.guards import GuardBuilder, install_guard
+from torch._dynamo.source import AttrSource, CallFunctionNoArgsSource
+from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._functorch._aot_autograd.descriptors import InputMutationAOTOutput
 from torch._functorch.partitioners import default_partition, must_recompute
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.passes.split_module import split_module
 from torch.utils import _pytree as pytree
 from torch.utils.checkpoint import CheckpointPolicy
 
-from . import devices, fusion
+from . import device_module, devices, fusion
 from .dispatch import aten, guarded
 from .pointwise import widened
 from .replays import Replay
@@ -189,12 +193,27 @@ def compile_graph(frees_inputs: bool, module: GraphModule, example_inputs: Seque
     return run
 
 
-register_backend(
-    aot_autograd(
-        fw_compiler=functools.partial(compile_graph, False),
-        bw_compiler=functools.partial(compile_graph, True),
-        partition_fn=partition,
-        decompositions={aten._native_batch_norm_legit_no_training.default: batch_norm_in_inference},
-    ),
-    name="polyop",
+compile_both_passes = aot_autograd(
+    fw_compiler=functools.partial(compile_graph, False),
+    bw_compiler=functools.partial(compile_graph, True),
+    partition_fn=partition,
+    decompositions={aten._native_batch_norm_legit_no_training.default: batch_norm_in_inference},
 )
+
+
+def guard_the_current_device() -> None:
+    """Tracing turns "polyop" into the device that it means at the time."""
+    module = InstructionTranslator.current_tx().import_source(device_module.__name__)
+    current = CallFunctionNoArgsSource(AttrSource(module, "current_device"))
+    install_guard(current.make_guard(GuardBuilder.EQUALS_MATCH))
+
+
+def backend(module: GraphModule, example_inputs: Sequence[Any], **options: Any) -> Any:
+    if torch._guards.CompileContext.try_get():  # a graph may come from elsewhere than Dynamo
+        guard_the_current_device()
+    compiled = compile_both_passes(module, example_inputs, **options)
+    FakeTensorMode.cache_clear()  # PyTorch 2.13's would hold to what "polyop" means now
+    return compiled
+
+
+register_backend(backend, name="polyop")

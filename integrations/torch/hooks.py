@@ -57,4 +57,5 @@ def create() -> tuple[Hooks, guard.Guard]:
     wrap_backward()
     for name in ACCELERATOR_FUNCTIONS:
         setattr(torch.accelerator, name, getattr(device_module, name))
+    torch.accelerator.set_device_index = device_module.set_device  # which checks it
     return Hooks(), own_guard

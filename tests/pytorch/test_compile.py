@@ -169,3 +169,11 @@ def test_a_checkpoint_with_running_statistics(one_device):
 
     x = torch.randn(4, 3)
     torch.testing.assert_close(results(one_device, checkpointed), results("cpu", lambda it: it))
+
+
+def test_the_current_device_is_followed():
+    run = compiled(lambda x: x.to("polyop") * 2 + torch.ones(2, device="polyop"))
+    for index in (1, 0, 1):
+        with torch.polyop.device(index):
+            y = run(torch.ones(2))
+        assert (y.device.index, y.tolist()) == (index, [3, 3])

@@ -46,6 +46,64 @@ def test_forms_and_promotion(device):
     on_both(device, program)
 
 
+def test_narrow_operands_are_promoted_first(one_device):
+    def program(place):
+        z = torch.ones(3, dtype=torch.cfloat, device=place)
+        small, large = torch.full((3,), 100, device=place), torch.full((3,), 6e4, device=place)
+        yield from (z - small.byte(), 1j - small.byte(), z.add(small.char(), alpha=2))
+        yield from (z.add(large.half(), alpha=2), z.addcmul(small.char(), small.char()))
+
+    on_both(one_device, program)
+
+
+def test_results_lie_where_and_as_the_operands_do(one_device):
+    z = torch.ones(2, 3, 4, 5, dtype=torch.cfloat, device=one_device)
+    for view in (z.mT, z.contiguous(memory_format=torch.channels_last)):
+        assert (
+            (view * 2j).stride() == (view + view).stride() == view.exp().stride() == view.stride()
+        )
+    assert torch.cat([torch.empty(0), z]).device == z.device
+    assert torch.complex(torch.tensor(1.0), z.real).device == z.device
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.where(torch.ones(5, dtype=torch.bool), z, z)
+
+
+def test_what_is_not_finite(device):
+    nan, inf = torch.nan, torch.inf
+
+    def program(place):
+        z = torch.tensor([complex(1, nan), 1j, complex(-inf, inf)], device=place)
+        yield from (z.exp(), z.nan_to_num(0, 2, -2), torch.fft.irfft(z[:2], 3))
+        yield z.conj_physical_()
+
+    on_both(device, program)
+    z = torch.full((1, 1), complex(nan, inf), device=device)
+    assert z.addmm(z, z, beta=0, alpha=0).item() == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, z: x.add(x, alpha=2j),
+        lambda x, z: x.addcmul(x, x, value=2j),
+        lambda x, z: x.scatter(0, x.long(), z),
+        lambda x, z: z.scatter_add(0, x.long(), x),
+        lambda x, z: z.index_put((x[0].long(),), x[0]),
+        lambda x, z: z.abs_(),
+        lambda x, z: x.addmm(z, z),
+        lambda x, z: z.view(4).addmm(z, z, beta=0),
+        lambda x, z: z.masked_fill(x.byte(), 1),
+    ],
+)
+def test_what_the_cpu_refuses_is_refused(one_device, call, monkeypatch):
+    monkeypatch.delenv("POLYOP_TORCH_FALLBACK")
+    for place in ("cpu", one_device):
+        x = torch.ones(2, 2, device=place)
+        with pytest.raises(RuntimeError):
+            call(x, x * 1j)
+
+
 def test_quotients_and_lengths_do_not_overflow(device):
     z = torch.tensor([3e30 + 4e30j, 3e-30 - 4e-30j, 1e30 + 1e-3j, -2j], device=device)
     assert (z / z).cpu().allclose(torch.ones(4, dtype=torch.cfloat))
@@ -82,12 +140,12 @@ class Spectral(nn.Module):
         return torch.fft.irfft(torch.einsum("bfi,fio->bfo", spectrum, self.filter), dim=1)
 
 
-@pytest.mark.parametrize("is_compiled", [False, True])
-def test_training(device, is_compiled):
+@pytest.mark.parametrize(("kind", "is_compiled"), [("SGD", False), ("AdamW", True)])
+def test_training(device, kind, is_compiled):
     def program(place):
         model, x = Spectral().to(place), torch.randn(2, 6, 8).to(place)
         run = torch.compile(model, backend="polyop") if is_compiled and place != "cpu" else model
-        optimizer = torch.optim.AdamW(model.parameters(), 0.05)
+        optimizer = getattr(torch.optim, kind)(model.parameters(), 0.05)
         for _ in range(4):
             optimizer.zero_grad()
             loss = (run(x) - x).square().mean()

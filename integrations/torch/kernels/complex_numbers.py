@@ -8,9 +8,14 @@ import polyop
 
 import torch
 from torch import Tensor
+from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND as Promotion  # noqa: N811
+from torch._prims_common import elementwise_dtypes
 from torch.utils import _pytree as pytree
 
+from .. import storage
 from ..dispatch import complex_kernel, kernel, operator_named
+from ..fallback import decomposed
+from ..forms import store
 from ..pointwise import formula, is_number
 from ..terms import Term, where
 
@@ -24,18 +29,31 @@ PART_BY_PART = {
 }
 
 
+def tensor_parts(tensor: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    pairs = torch.view_as_real(tensor.to(dtype).resolve_conj())
+    return pairs[..., 0], pairs[..., 1]
+
+
 def parts(value: Any, dtype: torch.dtype) -> tuple[Any, Any]:
     """Of the value in that complex type."""
     if isinstance(value, complex) or is_number(value):
         number = complex(value.item() if isinstance(value, Tensor) else value)
         return number.real, number.imag
-    pairs = torch.view_as_real(value.to(dtype).resolve_conj())
-    return pairs[..., 0], pairs[..., 1]
+    return tensor_parts(value, dtype)
 
 
 def joined(real: Tensor, imaginary: Tensor) -> Tensor:
-    pairs = torch.stack(torch.broadcast_tensors(real, imaginary), -1)
-    return torch.view_as_complex(pairs.contiguous())
+    """It lies in memory as the real part does."""
+    real, imaginary = torch.broadcast_tensors(real, imaginary)
+    order = storage.order_of(real)
+    pairs = torch.stack([real.permute(order), imaginary.permute(order)], -1).contiguous()
+    return torch.view_as_complex(pairs).permute([order.index(it) for it in range(real.ndim)])
+
+
+def require(holds: bool) -> None:
+    """The CPU has PyTorch's own message, or an answer."""
+    if not holds:
+        raise polyop.NotSupportedError("it has no kernel for that mixture of types")
 
 
 def check_real_pair(first: Tensor, second: Tensor) -> None:
@@ -49,7 +67,8 @@ def check_real_pair(first: Tensor, second: Tensor) -> None:
 @kernel("complex")
 def from_parts(real: Tensor, imaginary: Tensor) -> Tensor:
     check_real_pair(real, imaginary)
-    return joined(real, imaginary)
+    device = imaginary.device if is_number(real) else real.device
+    return joined(*(it.to(device) if is_number(it) else it for it in (real, imaginary)))
 
 
 @kernel("polar")
@@ -67,15 +86,12 @@ def common_type(operands: Sequence[Any]) -> torch.dtype:
 def part_by_part(name: str, places: Sequence[int], *arguments: Any, **keywords: Any) -> Tensor:
     operands = pytree.tree_leaves([arguments[place] for place in places])
     dtype = keywords.pop("dtype", None) or common_type(operands)
-    if not dtype.is_complex:
-        raise polyop.NotSupportedError("it turns complex numbers into real ones")
-    device = next(it.device for it in pytree.tree_leaves(arguments) if not is_number(it))
-    wholes = pytree.tree_map(lambda it: it.to(device, dtype), [arguments[it] for it in places])
+    require(dtype.is_complex and ("scatter" not in name or operands[0].dtype == operands[1].dtype))
+    wholes = pytree.tree_map(lambda it: it.to(dtype), [arguments[it] for it in places])
 
     def part(side: int) -> Tensor:
-        own = dict(
-            zip(places, pytree.tree_map(lambda it: parts(it, dtype)[side], wholes), strict=True)
-        )
+        halves = pytree.tree_map(lambda it: tensor_parts(it, dtype)[side], wholes)
+        own = dict(zip(places, halves, strict=True))
         return operator_named(name)(*(dict(enumerate(arguments)) | own).values(), **keywords)
 
     return joined(part(0), part(1))
@@ -88,9 +104,9 @@ for names, places in PART_BY_PART.items():
 
 @complex_kernel("_index_put_impl_")
 def put(x: Tensor, indices: Any, values: Tensor, *flags: bool) -> Tensor:
+    require(x.dtype == values.dtype)
     whole = x.resolve_conj()
-    for part, new in zip(parts(whole, x.dtype), parts(values, x.dtype), strict=True):
-        new = torch.as_tensor(new, dtype=part.dtype, device=part.device)
+    for part, new in zip(*(tensor_parts(it, x.dtype) for it in (whole, values)), strict=True):
         operator_named("_index_put_impl_")(part, indices, new, *flags)
     return x if whole is x else x.copy_(whole)
 
@@ -112,8 +128,7 @@ def of_two(real: Callable[..., Any], imaginary: Callable[..., Any]) -> Callable[
 
     def run(first: Any, second: Any) -> Tensor:
         dtype = torch.result_type(first, second)
-        if not dtype.is_complex:
-            raise polyop.NotSupportedError("only its factor or its result is complex")
+        require(dtype.is_complex)
         four = *parts(first, dtype), *parts(second, dtype)
         return joined(real(*four), imaginary(*four))
 
@@ -137,9 +152,16 @@ complex_kernel("div.Tensor", "div.Scalar")(over)
 complex_kernel("reciprocal")(lambda z: over(1, z))
 
 
+def promoted(value: Any, dtype: torch.dtype) -> Any:
+    """Before any arithmetic, in which a narrow type would wrap round."""
+    return value.to(dtype) if isinstance(value, Tensor) else value
+
+
 @complex_kernel("add.Tensor", "add.Scalar")
 def add(first: Any, second: Any, alpha: Any = 1) -> Tensor:
-    return plus(first, second if alpha == 1 else second * alpha)
+    dtype = torch.result_type(first, second)
+    require(dtype.is_complex)
+    return plus(first, second if alpha == 1 else promoted(second, dtype) * alpha)
 
 
 complex_kernel("sub.Tensor", "sub.Scalar")(lambda a, b, alpha=1: add(a, b, -alpha))
@@ -155,11 +177,21 @@ def equals(first: Any, second: Any) -> Tensor:
 
 complex_kernel("ne.Tensor", "ne.Scalar")(lambda first, second: ~equals(first, second))
 complex_kernel("abs")(lambda z: torch.hypot(*parts(z, z.dtype)))
+complex_kernel("abs_")(lambda z: require(False))
 complex_kernel("angle")(lambda z: torch.atan2(*parts(z, z.dtype)[::-1]))
 complex_kernel("log")(lambda z: joined(z.abs().log(), z.angle()))
 complex_kernel("isnan")(lambda z: z != z)
 kernel("conj_physical", "_conj_physical")(lambda z: z.conj().clone())
+kernel("conj_physical_")(lambda z: z.copy_(z.conj()))
+kernel("conj_physical.out")(lambda z, *, out: store(z.conj(), out, may_resize=True))
 share = formula(lambda part, length: where(length.equals(0), 0, part / length))
+
+
+@kernel("nan_to_num")
+def made_finite(x: Tensor, *replacements: Any) -> Tensor:
+    if x.is_complex():
+        return joined(*(it.nan_to_num(*replacements) for it in parts(x, x.dtype)))
+    return decomposed(operator_named("nan_to_num"), x, *replacements)
 
 
 @complex_kernel("sgn")
@@ -171,7 +203,7 @@ def direction(z: Tensor) -> Tensor:
 @complex_kernel("exp")
 def exponential(z: Tensor) -> Tensor:
     real, angle = parts(z, z.dtype)
-    length = real.exp()
+    length, angle = real.exp(), angle.where(real != -torch.inf, angle.nan_to_num(0, 0, 0))
     return joined(length * angle.cos(), angle.where(angle == 0, length * angle.sin()))
 
 
@@ -184,11 +216,20 @@ def power(z: Tensor, exponent: Any) -> Tensor:
 
 @complex_kernel("masked_fill.Scalar", "masked_fill.Tensor")
 def masked_fill(z: Tensor, mask: Tensor, value: Any) -> Tensor:
+    require(z.is_complex() and mask.dtype == torch.bool)
     return torch.where(mask, z.new_empty(()).fill_(value), z)
 
 
-complex_kernel("addcmul")(lambda z, first, second, value=1: add(z, first * second, value))
-complex_kernel("addcdiv")(lambda z, first, second, value=1: add(z, first / second, value))
+def add_combined(
+    combine: Callable[..., Tensor], term: Tensor, first: Tensor, second: Tensor, value: Any = 1
+) -> Tensor:
+    dtype, _ = elementwise_dtypes(term, first, second, type_promotion_kind=Promotion.NO_OPMATH)
+    require(dtype.is_complex)
+    return add(term.to(dtype), combine(first.to(dtype), second.to(dtype)), value)
+
+
+complex_kernel("addcmul")(functools.partial(add_combined, torch.mul))
+complex_kernel("addcdiv")(functools.partial(add_combined, torch.div))
 
 
 def product(name: str, first: Tensor, second: Tensor) -> Tensor:
@@ -200,9 +241,11 @@ def product(name: str, first: Tensor, second: Tensor) -> Tensor:
 
 
 def added_product(name: str, term: Tensor, *pair: Tensor, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    require(term.dtype == pair[0].dtype)
     result = product(name, *pair)
-    result = result if alpha == 1 else result * alpha
-    return result if beta == 0 else add(result, term.expand(result.shape), beta)
+    term = term.expand(result.shape)
+    result = result.zero_() if alpha == 0 else result if alpha == 1 else result * alpha
+    return result if beta == 0 else add(result, term, beta)
 
 
 for name, with_term in {"mm": "addmm", "bmm": "baddbmm", "mv": "addmv"}.items():

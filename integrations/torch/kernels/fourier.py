@@ -55,7 +55,8 @@ def of_reals(x: Tensor, axes: Sequence[int], normalization: int, is_one_sided: b
 def to_reals(z: Tensor, axes: Sequence[int], normalization: int, length: int) -> Tensor:
     *others, last = axes
     half = transform(z, others, 2, False) if others else z
-    mirrored = half.narrow(last, 1, (length - 1) // 2).flip(last).conj()
-    whole = torch.cat([half.narrow(last, 0, length // 2 + 1), mirrored], last)
+    between = half.narrow(last, 1, (length - 1) // 2)
+    ends = half.narrow(last, 0, 1), half.narrow(last, length // 2, 1 - length % 2)
+    whole = torch.cat([ends[0].real, between, ends[1].real, between.flip(last).conj()], last)
     x = along(pairs_of(whole), last, inverse=1)[..., 0]
     return normalized(x, [x.shape[axis] for axis in axes], normalization, True).contiguous()

@@ -28,7 +28,7 @@ OPTION_NAMES = {
     **{"lr": "learning_rate", "eps": "epsilon", "alpha": "beta2", "rho": "beta2"},
     "weight_decay": "weight_decay",
 }
-UNUSUAL = ("capturable", "differentiable", "has_complex", "has_sparse_grad")
+UNUSUAL = ("capturable", "differentiable", "has_sparse_grad")
 
 
 def settings_of(kind: str, options: Options) -> Options:
@@ -103,7 +103,9 @@ def replace_foreach(name: str, function: Callable[..., None]) -> None:
     @functools.wraps(original)
     def run(parameters: Tensors, *others: Any, **options: Any) -> None:
         are_ours = all(
-            storage.is_on_device(it) and type(it) in (Tensor, torch.nn.Parameter)
+            storage.is_on_device(it)
+            and type(it) in (Tensor, torch.nn.Parameter)
+            and not it.is_complex()
             for it in parameters
         )
         if torch.compiler.is_compiling() or not are_ours or not is_usual(options):
