@@ -139,6 +139,13 @@ static void unique(Context *c)
     Value *x = input(c, 0);
     int axis = axis_or_flat(c, &x);
     int64_t length = x->shape.dims[axis];
+    if (length > 0 && value_count(x) == 0) { /* empty rows are all alike, however many */
+        give(c, 0, value_narrow(c, x, axis, 0, 1));
+        give(c, 1, value_range(c, 1));
+        give(c, 2, value_filled(c, TYPE_INT64, SHAPE(is_wanted(c, 2) ? length : 0), 0));
+        give(c, 3, value_filled(c, TYPE_INT64, SHAPE(1), (double)length));
+        return;
+    }
     Table table = {NULL, x->dtype, length, value_count(x) / MAX(length, 1),
                    (int64_t)polyop_dtype_size(x->dtype)};
     int32_t *numbers = is_wanted(c, 2) ? SCRATCH(c, int32_t, length) : NULL, count = 0;

@@ -43,6 +43,12 @@ def test_unique_joins_the_nans_and_the_zeros(driver):
     assert (firsts.tolist(), counts.tolist()) == ([5, 6, 1, 2, 0], [1, 1, 3, 1, 2])
 
 
+def test_unique_of_empty_rows(driver):
+    body, x = "y, i, v, n = Unique<axis=0>(x)", np.zeros((5000, 0), np.float32)
+    wanted = x[:1], ints(0), np.zeros(5000, np.int64), ints(5000)
+    assert_agree(run(driver, body, {"x": x}, outputs="y, i, v, n"), wanted)
+
+
 def test_too_much_work_for_the_host_is_refused(driver):
     inputs = {"x": np.int32([7]), "size": ints(160_000_000)}
     with pytest.raises(polyop.Error, match=r"Unique .* more than 4096 MiB on the host"):
