@@ -246,8 +246,8 @@ def test_loading_elsewhere(device):
 
 def test_memory_is_counted_and_given_back(device):
     gc.collect()
-    torch.polyop.reset_peak_memory_stats(device)
     torch.polyop.empty_cache()  # of earlier transforms' plans, which count as allocated
+    torch.polyop.reset_peak_memory_stats(device)
     before = torch.polyop.memory_allocated(device)
     view = torch.ones(1 << 20, device=device)[5:]
     assert torch.polyop.memory_allocated(device) - before == 4 << 20
