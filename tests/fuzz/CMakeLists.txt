@@ -35,7 +35,7 @@ target_link_options(polyop_tape INTERFACE @${wrap_options})
 # Only the library's coverage should guide the search.
 target_compile_options(polyop_tape PRIVATE -fno-sanitize=fuzzer-no-link)
 
-add_executable(record_corpus record_corpus.c)
+add_executable(record_corpus record_corpus.c ${PROJECT_SOURCE_DIR}/host/base/os_posix.c)
 target_link_libraries(record_corpus PRIVATE polyop_tape polyop_mock polyop_conform)
 
 add_executable(fuzz_operators fuzz_operators.c)

@@ -4,6 +4,8 @@
 #include "mock_backend.h"
 #include "tape.h"
 
+#include "base/os.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,9 +17,7 @@ static bool record(const CaseKey *key, PolyopDevice *device, const char *folder)
     const uint8_t *tape = tape_stop_recording(&size);
     char path[4096];
     snprintf(path, sizeof path, "%s/%s-%d", folder, key->op->name, key->index);
-    FILE *file = fopen(path, "wb");
-    bool written = file && fwrite(tape, 1, size, file) == size;
-    if (!file || fclose(file) != 0 || !written) {
+    if (!os_file_replace(path, tape, size)) {
         perror(path);
         return false;
     }

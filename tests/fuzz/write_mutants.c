@@ -42,9 +42,7 @@ static bool write_mutant(const char *seed, const char *folder, long number)
         size = LLVMFuzzerCustomMutator(data, size, sizeof data, draw(&state, 1 << 24));
     char path[4096];
     snprintf(path, sizeof path, "%s/%ld", folder, number);
-    FILE *file = fopen(path, "wb");
-    bool written = file && fwrite(data, 1, size, file) == size;
-    return file && fclose(file) == 0 && written;
+    return os_file_replace(path, data, size);
 }
 
 int main(int argc, char **argv)
