@@ -43,6 +43,11 @@ def different_devices(first: object, second: object) -> RuntimeError:
     )
 
 
+def needs_floating(name: str, dtype: torch.dtype) -> RuntimeError:
+    """PyTorch refuses integers too, with this class and these first words."""
+    return NotImplementedError(f"{name} is not implemented for {dtype}; it needs a floating type")
+
+
 def check_cast(dtype: torch.dtype, out: torch.Tensor) -> None:
     if not torch.can_cast(dtype, out.dtype):
         raise RuntimeError(

@@ -60,6 +60,10 @@ def order_of(tensor: Tensor) -> Ints:
     return tuple(sorted(axes, key=lambda axis: (-strides[axis], tensor.shape[axis] == 1)))
 
 
+def inverse_of(order: Ints) -> Ints:
+    return tuple([order.index(axis) for axis in range(len(order))])
+
+
 def channels_last_order(ndim: int) -> Ints:
     return (0, *range(2, ndim), 1)
 
@@ -186,7 +190,7 @@ def tensor_of(root: polyop.Tensor, geometry: Geometry, key: Any = None) -> Tenso
 def plan_result(
     index: int, name: str, own: Ints, order: Ints | None, layout: Layout
 ) -> tuple[Geometry, Any]:
-    shape = own if order is None else tuple([own[order.index(axis)] for axis in range(len(own))])
+    shape = own if order is None else picked(own, inverse_of(order))
     geometry = Geometry(index, DTYPES[name], shape, dense_strides(shape, order))
     return geometry, (own, dense_strides(own), 0, DTYPES[name], layout)
 

@@ -8,6 +8,7 @@ import polyop
 import torch
 from torch import Tensor
 
+from .. import errors
 from ..dispatch import kernel
 from ..pointwise import define_all, formula, pointwise
 from ..storage import view, wrap_as
@@ -120,7 +121,7 @@ kernel("log_sigmoid_backward")(lambda grad, x, _: log_sigmoid_gradient(grad, x))
 def along(function: Callable[..., polyop.Tensor], dim: int, *tensors: Tensor) -> Tensor:
     first = tensors[0]
     if not first.is_floating_point():
-        raise NotImplementedError(f"softmax is not implemented for {first.dtype}")
+        raise errors.needs_floating("softmax", first.dtype)
     lines = (view(it if it.ndim else it[None]) for it in tensors)
     return wrap_as(function(*lines, axis_of(dim, first.ndim)), first, first.shape)
 

@@ -29,9 +29,9 @@ PART_BY_PART = {
 }
 
 
-def tensor_parts(tensor: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    pairs = torch.view_as_real(tensor.to(dtype).resolve_conj())
-    return pairs[..., 0], pairs[..., 1]
+def pairs_of(z: Tensor) -> Tensor:
+    """With a last axis for the two parts."""
+    return torch.view_as_real(z.resolve_conj())
 
 
 def parts(value: Any, dtype: torch.dtype) -> tuple[Any, Any]:
@@ -39,7 +39,8 @@ def parts(value: Any, dtype: torch.dtype) -> tuple[Any, Any]:
     if isinstance(value, complex) or is_number(value):
         number = complex(value.item() if isinstance(value, Tensor) else value)
         return number.real, number.imag
-    return tensor_parts(value, dtype)
+    pairs = pairs_of(value.to(dtype))
+    return pairs[..., 0], pairs[..., 1]
 
 
 def joined(real: Tensor, imaginary: Tensor) -> Tensor:
@@ -47,7 +48,7 @@ def joined(real: Tensor, imaginary: Tensor) -> Tensor:
     real, imaginary = torch.broadcast_tensors(real, imaginary)
     order = storage.order_of(real)
     pairs = torch.stack([real.permute(order), imaginary.permute(order)], -1).contiguous()
-    return torch.view_as_complex(pairs).permute([order.index(it) for it in range(real.ndim)])
+    return torch.view_as_complex(pairs).permute(storage.inverse_of(order))
 
 
 def require(holds: bool) -> None:
@@ -87,10 +88,10 @@ def part_by_part(name: str, places: Sequence[int], *arguments: Any, **keywords: 
     operands = pytree.tree_leaves([arguments[place] for place in places])
     dtype = keywords.pop("dtype", None) or common_type(operands)
     require(dtype.is_complex and ("scatter" not in name or operands[0].dtype == operands[1].dtype))
-    wholes = pytree.tree_map(lambda it: it.to(dtype), [arguments[it] for it in places])
+    pairs = pytree.tree_map(lambda it: pairs_of(it.to(dtype)), [arguments[it] for it in places])
 
     def part(side: int) -> Tensor:
-        halves = pytree.tree_map(lambda it: tensor_parts(it, dtype)[side], wholes)
+        halves = pytree.tree_map(lambda it: it[..., side], pairs)
         own = dict(zip(places, halves, strict=True))
         return operator_named(name)(*(dict(enumerate(arguments)) | own).values(), **keywords)
 
@@ -106,7 +107,7 @@ for names, places in PART_BY_PART.items():
 def put(x: Tensor, indices: Any, values: Tensor, *flags: bool) -> Tensor:
     require(x.dtype == values.dtype)
     whole = x.resolve_conj()
-    for part, new in zip(*(tensor_parts(it, x.dtype) for it in (whole, values)), strict=True):
+    for part, new in zip(pairs_of(whole).unbind(-1), pairs_of(values).unbind(-1), strict=True):
         operator_named("_index_put_impl_")(part, indices, new, *flags)
     return x if whole is x else x.copy_(whole)
 
@@ -177,7 +178,7 @@ def equals(first: Any, second: Any) -> Tensor:
 
 complex_kernel("ne.Tensor", "ne.Scalar")(lambda first, second: ~equals(first, second))
 complex_kernel("abs")(lambda z: torch.hypot(*parts(z, z.dtype)))
-complex_kernel("abs_")(lambda z: require(False))
+complex_kernel("abs_")(lambda z: require(False))  # which PyTorch refuses
 complex_kernel("angle")(lambda z: torch.atan2(*parts(z, z.dtype)[::-1]))
 complex_kernel("log")(lambda z: joined(z.abs().log(), z.angle()))
 complex_kernel("isnan")(lambda z: z != z)
@@ -200,10 +201,16 @@ def direction(z: Tensor) -> Tensor:
     return joined(*(share(it, length) for it in parts(z, z.dtype)))
 
 
+@formula
+def angle_that_counts(real: Term, angle: Term) -> Term:
+    """The exponential of minus infinity is 0 in any direction, even one that is not finite."""
+    return where(real.equals(-torch.inf) & ~(abs(angle) < torch.inf), 0, angle)
+
+
 @complex_kernel("exp")
 def exponential(z: Tensor) -> Tensor:
     real, angle = parts(z, z.dtype)
-    length, angle = real.exp(), angle.where(real != -torch.inf, angle.nan_to_num(0, 0, 0))
+    length, angle = real.exp(), angle_that_counts(real, angle)
     return joined(length * angle.cos(), angle.where(angle == 0, length * angle.sin()))
 
 

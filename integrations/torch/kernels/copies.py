@@ -68,7 +68,7 @@ def download(tensor: Tensor, order: Ints) -> Tensor:
     host = (
         torch.from_dlpack(own) if tensor.dtype == torch.bfloat16 else torch.from_numpy(own.numpy())
     )
-    return host.permute([order.index(axis) for axis in range(tensor.ndim)])
+    return host.permute(storage.inverse_of(order))
 
 
 def for_upload(source: Tensor, dtype: torch.dtype, order: Ints) -> Any:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..dispatch import kernel
+from .complex_numbers import pairs_of
 from .nodes import run_node
 
 
@@ -19,10 +20,6 @@ def along(x: Tensor, axis: int, **options: int) -> Tensor:
     moved = x.movedim(axis, -2)
     rows = run_node("DFT", moved.reshape(-1, *moved.shape[-2:]), **options)
     return rows.view(*moved.shape[:-2], *rows.shape[1:]).movedim(-2, axis)
-
-
-def pairs_of(z: Tensor) -> Tensor:
-    return torch.view_as_real(z.resolve_conj())
 
 
 def normalized(x: Tensor, lengths: Sequence[int], normalization: int, is_inverse: bool) -> Tensor:

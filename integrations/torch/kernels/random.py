@@ -9,7 +9,7 @@ import polyop
 import torch
 from torch import Tensor
 
-from .. import devices, seeds, storage
+from .. import devices, errors, seeds, storage
 from ..dispatch import kernel
 from ..pointwise import formula, widened
 from ..storage import name_of, view_in, wrap_in
@@ -22,7 +22,7 @@ def drawn(
     function: Callable[..., polyop.Tensor], x: Tensor, first: float, second: float, generator: Any
 ) -> Tensor:
     if not x.is_floating_point() and not x.is_complex():
-        raise NotImplementedError(f"this distribution is not implemented for {x.dtype}")
+        raise errors.needs_floating("this distribution", x.dtype)
     index, target = x.get_device(), view_in(x, storage.order_of(x))
     seed = seeds.next_seed(index, generator)
     function(
